@@ -1,0 +1,32 @@
+/* Reading files by mapping them, and writing them so that they appear whole or not at all. */
+#ifndef GRAPHOPT_BASE_FILE_H
+#define GRAPHOPT_BASE_FILE_H
+
+#include "base/buffer.h"
+
+typedef struct InputFile {
+    Str bytes; /* valid until file_close */
+    int descriptor;
+    bool mapped;
+} InputFile;
+
+/* "-" is standard input. What cannot be mapped, such as a pipe, is read into `arena`. */
+Status file_open(InputFile *file, Arena *arena, const char *path, Error *err);
+void file_close(InputFile *file);
+
+/* A stream of bytes. It keeps its first error, which output_commit reports. */
+typedef struct Output Output;
+
+/* "-" is standard output. A regular file is written under a temporary name until it is committed. */
+Status output_open(Output **out, Arena *arena, const char *path, Error *err);
+Output *output_to_buffer(Buffer *buffer);
+
+void output_write(Output *out, Str bytes);
+void output_printf(Output *out, const char *format, ...) PRINTF_LIKE(2, 3);
+size_t output_size(const Output *out);
+
+/* Exactly one of these ends an output. */
+Status output_commit(Output *out, Error *err);
+void output_abandon(Output *out);
+
+#endif

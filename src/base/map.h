@@ -1,0 +1,30 @@
+/* A hash map from borrowed byte strings to pointers: `Map map = {.arena = arena};`.
+ * It cannot be iterated, so no output can depend on its order. */
+#ifndef GRAPHOPT_BASE_MAP_H
+#define GRAPHOPT_BASE_MAP_H
+
+#include "base/str.h"
+
+typedef struct MapSlot MapSlot;
+typedef struct MapEntry MapEntry;
+
+typedef struct Map {
+    Arena *arena;
+    MapSlot *slots;
+    size_t slot_count;
+    VEC(MapEntry) entries;
+} Map;
+
+/* Differs from run to run, so that a model cannot be built to collide. */
+uint64_t hash_bytes(Str bytes);
+
+void map_reserve(Map *map, size_t count);
+void *map_get(const Map *map, Str key);
+
+/* Where the value of `key` is stored; NULL is stored if the key is new. Valid until the next insertion. */
+void **map_slot(Map *map, Str key);
+
+/* The same, but a new key is copied into the map's arena. */
+void **map_slot_copying(Map *map, Str key);
+
+#endif

@@ -1,0 +1,26 @@
+/* protobuf-c, made safe for untrusted input and given an arena. */
+#ifndef GRAPHOPT_PROTO_MESSAGE_H
+#define GRAPHOPT_PROTO_MESSAGE_H
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/str.h"
+
+/* False if `bytes` is malformed or nests past MAX_MESSAGE_DEPTH; `fault` then points at the place. */
+bool message_is_well_formed(const ProtobufCMessageDescriptor *type, Str bytes, const char **fault);
+
+/* NULL if the message is not well formed. */
+void *message_unpack(Arena *arena, const ProtobufCMessageDescriptor *type, Str bytes);
+Str message_pack(Arena *arena, const void *message);
+
+static inline Str str_of_field(ProtobufCBinaryData field)
+{
+    return (Str){(const char *)field.data, field.len};
+}
+
+static inline ProtobufCBinaryData field_of_str(Str s)
+{
+    return (ProtobufCBinaryData){s.size, (uint8_t *)s.data};
+}
+
+#endif

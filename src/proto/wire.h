@@ -1,0 +1,44 @@
+/* Protobuf's framing, read in place and written directly. Payloads are borrowed, never copied. */
+#ifndef GRAPHOPT_PROTO_WIRE_H
+#define GRAPHOPT_PROTO_WIRE_H
+
+#include "base/buffer.h"
+
+enum { MAX_MESSAGE_DEPTH = 100, MAX_MESSAGE_BYTES = INT32_MAX, MAX_VARINT_BYTES = 10 };
+
+typedef enum WireType {
+    WIRE_VARINT = 0,
+    WIRE_FIXED64 = 1,
+    WIRE_BYTES = 2,
+    WIRE_GROUP = 3,
+    WIRE_GROUP_END = 4,
+    WIRE_FIXED32 = 5,
+} WireType;
+
+typedef struct WireField {
+    uint32_t number;
+    WireType type;
+    uint64_t value; /* of a varint or a fixed-width field */
+    Str payload;    /* of any field: what follows the tag and the length */
+    Str whole;      /* the field with its tag */
+} WireField;
+
+/* Each takes one item off the front of `rest`. On malformed input it is false, and `rest` stays as it was;
+ * so after `while (wire_next(&rest, &field))`, anything left in `rest` is where the fault lies. */
+bool wire_take_varint(Str *rest, uint64_t *value);
+bool wire_next(Str *rest, WireField *field);
+
+size_t wire_varint_size(uint64_t value);
+size_t wire_bytes_size(uint32_t number, size_t payload_size); /* with the tag and the length */
+
+void wire_put_varint(Buffer *out, uint64_t value);
+void wire_put_tag(Buffer *out, uint32_t number, WireType type);
+void wire_put_int(Buffer *out, uint32_t number, uint64_t value);
+void wire_put_header(Buffer *out, uint32_t number, size_t payload_size);
+void wire_put_bytes(Buffer *out, uint32_t number, Str payload);
+
+/* For a payload whose size is not known beforehand: pass what wire_open returns to wire_close. */
+size_t wire_open(Buffer *out, uint32_t number);
+void wire_close(Buffer *out, size_t opened);
+
+#endif
