@@ -1,0 +1,72 @@
+/* Where and when each node runs: its frame, its scope, and what state lies upstream of it.
+ *
+ * A scope is a condition under which tensors are live. Within one frame, tensors of the same scope are live
+ * in exactly the same iterations of the same runs. Scopes form a tree in which a child implies its parent.
+ *
+ * Two node flags are set here too:
+ *   NODE_AFTER_EFFECT  the node or an ancestor has an effect, or reads state that the graph may write, so
+ *                      an edge from it carries order and reachability as well as liveness;
+ *   NODE_MUTABLE       its outputs may share the buffer of a variable that the graph may write.
+ *
+ * Sound rewrites keep all of this true, and the rewriter annotates what it builds. */
+#ifndef GRAPHOPT_GRAPH_FLOW_H
+#define GRAPHOPT_GRAPH_FLOW_H
+
+#include "graph/graph.h"
+
+struct Scope {
+    const Scope *parent; /* NULL for the root, which is always live */
+    const Scope *jump;   /* a further ancestor, which makes ancestor tests logarithmic */
+    Port predicate;      /* live if the parent is and this selects `branch`; node is NULL if opaque */
+    int32_t branch, branch_count;
+    uint32_t depth;
+    bool erratic; /* tensors may be absent, which is neither live nor dead */
+};
+
+struct Frame {
+    Str name;
+    Frame *parent; /* NULL for the root frame */
+    uint32_t depth;
+    /* As of the last flow_update. `merges` are those that have a back edge. */
+    NodeList enters, merges, next_iterations, exits;
+    Node *loop_cond;
+
+    /* A regular loop has one LoopCond; each Merge joins one plain Enter and one NextIteration; all these
+     * Enters are live together; and every NextIteration is live exactly when the condition holds. */
+    bool is_regular;
+    const Scope *header; /* if regular: the scope of the Merges, and in the parent that of Enters and Exits */
+    const Scope *body;   /* if regular */
+    const Scope *guard;  /* an outer scope that is known to hold in the body: that of a copied first test */
+};
+
+typedef VEC(Frame *) FrameList;
+
+/* Brings the annotations up to date. The graph must have no illegal cycle or missing input. */
+void flow_update(Graph *graph);
+
+/* The loop frames, each after its parent. */
+FrameList flow_frames(const Graph *graph);
+
+/* The first fault of frames that flow_update found, such as an edge between two frames; or NULL. */
+const char *flow_fault(const Graph *graph);
+
+/* For the rewriter: annotates a node, not a loop's Merge, Exit or NextIteration, from its inputs. */
+void flow_annotate(Node *node);
+
+const Scope *port_scope(Port port);
+
+/* The frame that the node's inputs are in, which differs from its own for Enter and Exit. */
+Frame *node_input_frame(const Node *node);
+
+/* Whether, in `frame`, a tensor of scope `b` is live whenever one of scope `a` is, and is never absent
+ * unless that one is. */
+bool scope_implies(Frame *frame, const Scope *a, const Scope *b);
+
+/* The port that a Switch must take because an enclosing branch tests the same predicate; or -1. */
+int32_t flow_enclosing_decision(const Node *switch_node);
+
+/* Whether a node's result depends on nothing but the values of its inputs: it is pure, is no control flow,
+ * and touches no ref, handle or mutable tensor. Only such a node may be folded, merged or moved. */
+bool node_is_computation(const Node *node);
+
+#endif

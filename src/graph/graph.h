@@ -1,0 +1,183 @@
+/* Nodes and edges. Loaders build a graph with the functions here; passes edit it through the rewriter. */
+#ifndef GRAPHOPT_GRAPH_GRAPH_H
+#define GRAPHOPT_GRAPH_GRAPH_H
+
+#include "base/map.h"
+#include "graph/op.h"
+
+typedef struct Model Model;
+typedef struct Graph Graph;
+typedef struct Frame Frame;
+typedef struct Scope Scope;
+typedef struct Flow Flow;
+typedef struct Edge Edge;
+
+enum { CONTROL_PORT = -1, COUNT_UNKNOWN = -1, MAX_OUTPUTS = 1 << 20 };
+
+/* One output of a node, or with CONTROL_PORT its completion. */
+typedef struct Port {
+    Node *node;
+    int32_t index;
+} Port;
+
+/* An input of `user`, and at the same time a link in the use list of `source`. */
+struct Edge {
+    Node *source, *user;
+    Edge *previous_use, *next_use;
+    int32_t port;
+    bool spells_port; /* was written "name:0" */
+};
+
+/* What few nodes have. Immutable, and never NULL. */
+typedef struct NodeExtra {
+    Str device;
+    Str other_fields; /* encoded NodeDef fields past the attributes, known or not */
+    /* For an unknown op in a function: port i is spelt "node:" + port_names[i], and is no flat index. */
+    const Str *port_names;
+    size_t port_name_count;
+} NodeExtra;
+
+/* What the caller does with a node. Bit i is port i; the last bit stands for all later ports. */
+typedef struct Role {
+    uint64_t fetched, fed;
+    bool is_target; /* is run, or looked up by name */
+} Role;
+
+typedef enum NodeFlag {
+    NODE_REMOVED = 1 << 0,
+    NODE_MISSING = 1 << 1,      /* stands for a name that inputs use but no node has; not in `nodes` */
+    NODE_DUPLICATE = 1 << 2,    /* an earlier node has this name */
+    NODE_MISORDERED = 1 << 3,   /* was written with a data input after a control input */
+    NODE_NEW = 1 << 4,          /* was built by a pass, and has no place in the file's order yet */
+    NODE_DEAD = 1 << 5,         /* set with the facts: it executes in no run */
+    NODE_AFTER_EFFECT = 1 << 6, /* see flow.h */
+    NODE_MUTABLE = 1 << 7,      /* see flow.h */
+    NODE_QUEUED = 1 << 8,       /* is on the rewriter's worklist */
+    NODE_WELL_TYPED = 1 << 9,   /* set with the facts: its inputs and attributes agree with its signature */
+} NodeFlag;
+
+struct Node {
+    Str name;
+    const Op *op;
+    Edge *inputs; /* data inputs, then control inputs */
+    Edge *uses;
+    uint32_t id; /* never reused; a table indexed by it has graph->id_limit entries */
+    uint32_t flags;
+    int32_t data_count, input_count, input_capacity;
+    int32_t use_count;
+    int32_t output_count; /* or COUNT_UNKNOWN */
+    uint32_t position;    /* in graph_order, while that is current */
+    AttrList attrs;
+    const Role *role; /* NULL unless the caller names the node */
+    const NodeExtra *extra;
+    Graph *graph;
+    Str encoded; /* the NodeDef as it was read; any edit empties it */
+
+    Fact *facts;        /* one for each output, or NULL; read them with port_fact */
+    Frame *frame;       /* the frame that its outputs are in; see flow.h */
+    const Scope *scope; /* when it is live; read it with port_scope */
+};
+
+typedef VEC(Node *) NodeList;
+typedef VEC(Port) PortList;
+
+struct Graph {
+    Model *model;
+    Arena *arena;       /* the model's */
+    Function *function; /* NULL at the top level */
+    NodeList nodes;     /* in the file's order; removed nodes linger until graph_compact */
+    Map names;
+    uint32_t id_limit;
+    size_t node_count; /* those not removed */
+    uint64_t version;  /* grows with every edit; analyses compare it with the one that they saw */
+
+    NodeList order;
+    uint64_t order_version;
+    Flow *flow;
+    uint64_t facts_version;
+    Arena facts_arena; /* emptied when the facts are inferred anew: copy what must outlive them */
+};
+
+Graph *graph_new(Model *model, Function *function);
+void graph_reserve(Graph *graph, size_t node_count);
+
+/* Borrows the name and the list of attributes. A repeated name is flagged for the verifier. */
+Node *graph_add_node(Graph *graph, Str name, const Op *op, AttrList attrs);
+
+/* NULL if there is no such node, or no longer. */
+Node *graph_find(const Graph *graph, Str name);
+
+/* For loaders, once every node is added: the node of that name, or a NODE_MISSING stand-in. */
+Node *graph_resolve(Graph *graph, Str name);
+
+/* Splits "name", "name:2" or "^name". */
+Str parse_input_name(Str text, int32_t *port, bool *spells_port);
+
+/* `wanted`, or that with a numeric suffix, so that no node has or had the name. */
+Str graph_fresh_name(Graph *graph, Str wanted);
+
+/* Drops removed nodes from `nodes`. */
+void graph_compact(Graph *graph);
+
+/* Raw edits, which keep the use lists true and nothing else. Each may move the node's edges. */
+void node_reserve_inputs(Node *node, int32_t count);
+Edge *node_add_input(Node *node, Port source); /* a data input goes before the control inputs */
+void node_remove_input(Node *node, int32_t index);
+void node_clear_inputs(Node *node);
+void edge_set_source(Edge *edge, Port source); /* data stays data, and control stays control */
+void node_set_op(Node *node, const Op *op, AttrList attrs);
+void node_set_device(Node *node, Str device);
+void node_rename(Node *node, Str name); /* the name must be free */
+void node_remove(Node *node);           /* its users must go too */
+
+/* Loops over what is not removed. Nodes that are added meanwhile are visited too. */
+#define FOR_EACH_NODE(node, graph) \
+    for (size_t node##_at = 0, node##_more = 1; node##_more && node##_at < (graph)->nodes.count; \
+         node##_at++) \
+        for (Node *node = (graph)->nodes.items[node##_at]; \
+             node && !(node->flags & NODE_REMOVED) && !(node##_more = 0); node = NULL, node##_more = 1)
+
+/* None of these survives an edit of the edges that it walks. */
+#define FOR_EACH_USE(edge, node) for (Edge *edge = (node)->uses; edge; edge = edge->next_use)
+#define FOR_EDGES(edge, node, first, limit) \
+    for (Edge *edge = (node)->inputs + (first); edge < (node)->inputs + (limit); edge++)
+#define FOR_EACH_INPUT(edge, node) FOR_EDGES(edge, node, 0, (node)->input_count)
+#define FOR_EACH_DATA_INPUT(edge, node) FOR_EDGES(edge, node, 0, (node)->data_count)
+#define FOR_EACH_CONTROL_INPUT(edge, node) FOR_EDGES(edge, node, (node)->data_count, (node)->input_count)
+
+static inline Port port_of(Node *node, int32_t index)
+{
+    return (Port){node, index};
+}
+
+static inline Port control_of(Node *node)
+{
+    return (Port){node, CONTROL_PORT};
+}
+
+static inline bool port_equal(Port a, Port b)
+{
+    return a.node == b.node && a.index == b.index;
+}
+
+static inline Port edge_source(const Edge *edge)
+{
+    return (Port){edge->source, edge->port};
+}
+
+static inline bool edge_is_control(const Edge *edge)
+{
+    return edge->port == CONTROL_PORT;
+}
+
+static inline int32_t edge_index(const Edge *edge)
+{
+    return (int32_t)(edge - edge->user->inputs);
+}
+
+static inline Port node_input(const Node *node, int32_t index)
+{
+    return edge_source(&node->inputs[index]);
+}
+
+#endif

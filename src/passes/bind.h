@@ -1,0 +1,17 @@
+/* Edits that the caller asks for before the pipeline runs. They change what the model computes. Each gives
+ * ST_USAGE if the request does not fit the graph. */
+#ifndef GRAPHOPT_PASSES_BIND_H
+#define GRAPHOPT_PASSES_BIND_H
+
+#include "passes/pass.h"
+
+/* --set. The tensor must last as long as the model. Call it before marking what is fed. */
+Status bind_value(Port port, const Tensor *value, Journal *journal, Error *err);
+
+/* --cut. Turns a tensor into a Placeholder, which `placeholder` receives. */
+Status bind_cut(Port port, Port *placeholder, Journal *journal, Error *err);
+
+/* --shape. Narrows a placeholder's declared shape. */
+Status bind_shape(Node *placeholder, Shape shape, Journal *journal, Error *err);
+
+#endif

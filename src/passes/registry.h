@@ -1,0 +1,37 @@
+/* Every pass, in the order of the default pipeline. */
+#ifndef GRAPHOPT_PASSES_REGISTRY_H
+#define GRAPHOPT_PASSES_REGISTRY_H
+
+#include "passes/pass.h"
+
+#define ALL_PASSES(X) \
+    X(prune) \
+    X(repair) \
+    X(strip_debug) \
+    X(inline) \
+    X(functional_branch) \
+    X(dead_branch) \
+    X(stack_push) \
+    X(constant_fold) \
+    X(identity) \
+    X(cse) \
+    X(arithmetic) \
+    X(fold_weights) \
+    X(dependency) \
+    X(loop_variables) \
+    X(single_trip) \
+    X(unroll) \
+    X(loop_invariant) \
+    X(functional_loop) \
+    X(library) \
+    X(strip_devices) \
+    X(strip_defaults)
+
+#define DECLARE_PASS(name) extern const Pass pass_##name;
+ALL_PASSES(DECLARE_PASS)
+#undef DECLARE_PASS
+
+const Pass *pass_at(size_t index); /* NULL past the last */
+const Pass *pass_find(Str name);
+
+#endif
