@@ -10,7 +10,8 @@ typedef struct InputFile {
     bool mapped;
 } InputFile;
 
-/* "-" is standard input. What cannot be mapped, such as a pipe, is read into `arena`. */
+/* Errors here name the file. "-" is standard input. What cannot be mapped, such as a pipe, is read
+ * into `arena`. */
 Status file_open(InputFile *file, Arena *arena, const char *path, Error *err);
 void file_close(InputFile *file);
 
@@ -20,6 +21,9 @@ typedef struct Output Output;
 /* "-" is standard output. A regular file is written under a temporary name until it is committed. */
 Status output_open(Output **out, Arena *arena, const char *path, Error *err);
 Output *output_to_buffer(Buffer *buffer);
+
+/* Lets the kernel copy large ranges of `file` that are written, so that their pages are never touched. */
+void output_set_source(Output *out, const InputFile *file);
 
 void output_write(Output *out, Str bytes);
 void output_printf(Output *out, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,26 @@
+/* Files and folders that are built under a temporary name, and vanish unless they are committed. */
+#ifndef GRAPHOPT_BASE_STAGING_H
+#define GRAPHOPT_BASE_STAGING_H
+
+#include "base/str.h"
+
+typedef struct Staged {
+    const char *path;      /* where it will end up, with symbolic links followed */
+    const char *temporary; /* where it is meanwhile */
+    bool replaces;         /* something is at `path` already */
+    bool is_folder;
+} Staged;
+
+/* Call once, first thing in main. From then on, exiting or dying of a signal removes whatever is staged,
+ * and a mapped input that is cut short ends the process with a message and the status of an I/O failure. */
+void staging_guard_process(void);
+
+/* Each is false with errno set if it fails. What is replaced passes on its permissions. */
+bool stage_file(Staged *staged, Arena *arena, const char *path, int *descriptor);
+bool stage_folder(Staged *staged, Arena *arena, const char *path);
+
+/* Exactly one of these ends the staging. A folder replaces the old one whole, with all that was in it. */
+bool staged_commit(const Staged *staged);
+void staged_discard(const Staged *staged);
+
+#endif
