@@ -1,0 +1,26 @@
+/* The families of this folder, and the helpers that their shape functions share. */
+#ifndef GRAPHOPT_OPS_STATE_FAMILIES_H
+#define GRAPHOPT_OPS_STATE_FAMILIES_H
+
+#include "ops/shape_rules.h"
+
+extern const OpFamily plumbing_family, variable_family, random_family, tensor_array_family,
+    tensor_list_family, table_family;
+
+/* The shape of `count` items put together along a new first axis, and back. */
+Shape shape_stacked(Arena *arena, Dim count, Shape item);
+Shape shape_of_rows(Shape stacked);
+
+/* Both descriptions together, or `trusted` alone if they contradict each other. */
+Shape shape_refined(Arena *arena, Shape trusted, Shape hint);
+
+/* A copy in the arena with every symbol forgotten, as Contents require. */
+const Contents *contents_make(Arena *arena, Contents contents);
+
+/* `before` once an item of this shape has been stored too. */
+Contents contents_after_write(Arena *arena, Contents before, Shape item);
+
+/* The size that an integer scalar gives, or DIM_UNKNOWN. */
+Dim fact_as_size(const Fact *fact);
+
+#endif

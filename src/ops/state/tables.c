@@ -1,0 +1,35 @@
+/* Lookup tables. Writes and initializers have no row, which leaves them observable. */
+#include "ops/state/families.h"
+
+/* Only a table of scalars says so, which tells a lookup that its result is shaped like its keys. */
+static Status shape_scalar_table(ShapeCtx *c)
+{
+    c->out[0].shape = SHAPE_SCALAR;
+    c->out[0].contents = contents_make(c->arena, (Contents){.dtype = node_attr_type(c->node, "value_dtype"),
+                                                            .shape = SHAPE_SCALAR,
+                                                            .length = DIM_UNKNOWN});
+    return ST_OK;
+}
+
+static Status shape_find(ShapeCtx *c)
+{
+    const Contents *table = c->in[0]->contents;
+    if (table && table->shape.rank == 0) c->out[0].shape = c->in[1]->shape;
+    return ST_OK;
+}
+
+static const OpDef rows[] = {
+    {OP_HashTable, EFFECT_UNIQUE, 0, NULL, NULL},
+    {OP_HashTableV2, EFFECT_UNIQUE, 0, shape_scalar_table, NULL},
+    {OP_MutableHashTable, EFFECT_UNIQUE, 0, NULL, NULL},
+    {OP_MutableHashTableV2, EFFECT_UNIQUE, 0, shape_scalar_table, NULL},
+    {OP_MutableHashTableOfTensorsV2, EFFECT_UNIQUE, 0, shape_all_scalars, NULL},
+    {OP_LookupTableFind, EFFECT_READS, 0, NULL, NULL},
+    {OP_LookupTableFindV2, EFFECT_READS, 0, shape_find, NULL},
+    {OP_LookupTableSize, EFFECT_READS, 0, shape_all_scalars, NULL},
+    {OP_LookupTableSizeV2, EFFECT_READS, 0, shape_all_scalars, NULL},
+    {OP_LookupTableExport, EFFECT_READS, 0, NULL, NULL},
+    {OP_LookupTableExportV2, EFFECT_READS, 0, NULL, NULL},
+};
+
+const OpFamily table_family = {"tables", rows, COUNT(rows)};

@@ -1,0 +1,169 @@
+/* TensorLists and Optionals: immutable values in variant scalars. They have no kernels, since no Const of
+ * ours could hold the result; the interpreter runs them.
+ *
+ * An item that was never set reads as zeros, of a shape put together from what the list and the reading op
+ * declare, and only failing that from the other items. */
+#include "ops/state/families.h"
+
+/* An `element_shape` input: a scalar -1 stands for an unknown rank. */
+static Shape declared_shape(Arena *arena, const Fact *fact)
+{
+    return fact->shape.rank == 1 ? fact_as_shape(arena, fact) : SHAPE_UNKNOWN;
+}
+
+static bool declares_no_size(const Fact *fact)
+{
+    int64_t sizes[MAX_RANK];
+    int count = 0;
+    if (!fact_ints(fact, sizes, MAX_RANK, &count)) return false;
+    for (int i = 0; i < count; i++)
+        if (sizes[i] >= 0) return false;
+    return count > 0;
+}
+
+static Status give_list(ShapeCtx *c, Contents contents)
+{
+    c->out[0].shape = SHAPE_SCALAR;
+    c->out[0].contents = contents_make(c->arena, contents);
+    return ST_OK;
+}
+
+/* A declaration that may be complete at run time counts as an item, since unset items then read that way. */
+static Contents new_list(const ShapeCtx *c, const Fact *element_shape, Dim length)
+{
+    Shape shape = declared_shape(c->arena, element_shape);
+    return (Contents){.dtype = node_attr_type(c->node, "element_dtype"),
+                      .is_unwritten = element_shape->value && !shape_is_known(shape),
+                      .shape = shape,
+                      .length = length};
+}
+
+static Contents input_list(const ShapeCtx *c)
+{
+    if (c->in[0]->contents) return *c->in[0]->contents;
+    return (Contents){
+        .dtype = node_attr_type(c->node, "element_dtype"), .shape = SHAPE_UNKNOWN, .length = DIM_UNKNOWN};
+}
+
+static Status shape_empty(ShapeCtx *c)
+{
+    return give_list(c, new_list(c, c->in[0], 0));
+}
+
+static Status shape_reserve(ShapeCtx *c)
+{
+    return give_list(c, new_list(c, c->in[0], fact_as_size(c->in[1])));
+}
+
+static Status shape_from_tensor(ShapeCtx *c)
+{
+    Shape whole = c->in[0]->shape;
+    return give_list(
+        c, contents_after_write(c->arena, new_list(c, c->in[1], shape_dim(whole, 0)), shape_of_rows(whole)));
+}
+
+static Status shape_set_item(ShapeCtx *c)
+{
+    Contents list = contents_after_write(c->arena, input_list(c), c->in[2]->shape);
+    if (node_attr_bool(c->node, "resize_if_index_out_of_bounds")) list.length = DIM_UNKNOWN;
+    return give_list(c, list);
+}
+
+static Status shape_push_back(ShapeCtx *c)
+{
+    Contents list = contents_after_write(c->arena, input_list(c), c->in[1]->shape);
+    if (dim_is_known(list.length) && !checked_add(list.length, 1, &list.length)) list.length = DIM_UNKNOWN;
+    return give_list(c, list);
+}
+
+static Shape item_shape(const ShapeCtx *c, const Fact *element_shape)
+{
+    Contents list = input_list(c);
+    Shape declared = declared_shape(c->arena, element_shape);
+    if (list.is_unwritten) return shape_refined(c->arena, list.shape, declared);
+    return declares_no_size(element_shape) ? list.shape : shape_join(c->arena, list.shape, declared);
+}
+
+static Status shape_get_item(ShapeCtx *c)
+{
+    c->out[0].shape = item_shape(c, c->in[2]);
+    return ST_OK;
+}
+
+static Status shape_pop_back(ShapeCtx *c)
+{
+    Contents list = input_list(c);
+    list.length = list.length > 0 ? list.length - 1 : DIM_UNKNOWN;
+    c->out[1].shape = item_shape(c, c->in[1]);
+    return give_list(c, list);
+}
+
+static Status give_stacked(ShapeCtx *c, Dim count, const Fact *element_shape)
+{
+    Shape item =
+        shape_refined(c->arena, declared_shape(c->arena, element_shape), item_shape(c, element_shape));
+    c->out[0].shape = shape_stacked(c->arena, count, item);
+    return ST_OK;
+}
+
+static Status shape_stack(ShapeCtx *c)
+{
+    int64_t required = node_attr_int(c->node, "num_elements");
+    return give_stacked(c, required >= 0 ? required : input_list(c).length, c->in[1]);
+}
+
+static Status shape_gather(ShapeCtx *c)
+{
+    return give_stacked(c, shape_count(c->in[1]->shape), c->in[2]);
+}
+
+static Status shape_length(ShapeCtx *c)
+{
+    Dim length = input_list(c).length;
+    c->out[0].shape = SHAPE_SCALAR;
+    if (dim_is_known(length)) c->out[0] = fact_of_value(tensor_scalar_int(c->arena, DT_I32, length));
+    return ST_OK;
+}
+
+static Status shape_optional_value(ShapeCtx *c)
+{
+    const Attr *shapes = node_attr_list(c->node, "output_shapes", ATTR_SHAPE);
+    if (shapes->count != (size_t)c->output_count) return ST_OK;
+    for (int i = 0; i < c->output_count; i++) c->out[i].shape = shapes->shapes[i];
+    return ST_OK;
+}
+
+#define ON_VARIANTS(name, shape) \
+    { \
+        OP_##name, EFFECT_PURE, TRAIT_EXACT, shape, NULL \
+    }
+
+static const OpDef rows[] = {
+    ON_VARIANTS(EmptyTensorList, shape_empty),
+    ON_VARIANTS(TensorListReserve, shape_reserve),
+    ON_VARIANTS(TensorListFromTensor, shape_from_tensor),
+    ON_VARIANTS(TensorListSetItem, shape_set_item),
+    ON_VARIANTS(TensorListPushBack, shape_push_back),
+    ON_VARIANTS(TensorListGetItem, shape_get_item),
+    ON_VARIANTS(TensorListPopBack, shape_pop_back),
+    ON_VARIANTS(TensorListStack, shape_stack),
+    ON_VARIANTS(TensorListGather, shape_gather),
+    ON_VARIANTS(TensorListLength, shape_length),
+    ON_VARIANTS(TensorListElementShape, NULL),
+    ON_VARIANTS(TensorListResize, shape_all_scalars),
+    ON_VARIANTS(TensorListScatter, shape_all_scalars),
+    ON_VARIANTS(TensorListScatterV2, shape_all_scalars),
+    ON_VARIANTS(TensorListScatterIntoExistingList, shape_all_scalars),
+    ON_VARIANTS(TensorListSplit, shape_all_scalars),
+    ON_VARIANTS(TensorListConcat, NULL),
+    ON_VARIANTS(TensorListConcatV2, NULL),
+    ON_VARIANTS(TensorListConcatLists, NULL),
+    ON_VARIANTS(TensorListPushBackBatch, NULL),
+
+    ON_VARIANTS(OptionalNone, shape_all_scalars),
+    ON_VARIANTS(OptionalFromValue, shape_all_scalars),
+    ON_VARIANTS(OptionalHasValue, shape_all_scalars),
+    ON_VARIANTS(OptionalGetValue, shape_optional_value),
+};
+
+const OpFamily tensor_list_family = {"tensor lists", rows, COUNT(rows)};
