@@ -1,0 +1,286 @@
+/* Convolutions and their gradients. All three relate the same image, filter and features, and each computes
+ * one of them from the other two. The gradient for the image is the transposed convolution. */
+#include "ops/nn/contract.h"
+#include "ops/nn/families.h"
+#include "ops/nn/operand.h"
+#include "ops/nn/window.h"
+
+/* Also the order of the inputs, where the one that is computed is missing or stands for its shape. */
+typedef enum Part { IMAGE, FILTER, FEATURES, PART_COUNT } Part;
+
+static bool is_depthwise(const Node *node)
+{
+    return node_is(node, OP_DepthwiseConv2dNative) || node_is(node, OP_DepthwiseConv2dNativeBackpropInput) ||
+           node_is(node, OP_DepthwiseConv2dNativeBackpropFilter);
+}
+
+static bool is_dilated(const Window *window)
+{
+    for (int i = 0; i < window->spatial_rank; i++)
+        if (window->axes[i].dilation != 1) return true;
+    return false;
+}
+
+static Status check_groups(ShapeCtx *c, Dim channels, Dim per_group, Dim features)
+{
+    if (!dim_is_known(channels) || !dim_is_known(per_group)) return ST_OK;
+    if (channels == 0 || per_group == 0) return fail(c->err, ST_DECLINED, "there are no channels");
+    if (channels % per_group == 0 && (!dim_is_known(features) || features % (channels / per_group) == 0))
+        return ST_OK;
+    return fail(c->err, ST_INVALID, "the filter does not divide %lld channels into equal groups",
+                (long long)channels);
+}
+
+static Status features_shape(ShapeCtx *c, Shape image, Shape filter, Window *window, Shape *features)
+{
+    TRY(window_of_convolution(c->node, image, filter, window, c->err));
+    Dim per_group = shape_dim(filter, -2), channels = shape_dim(filter, -1);
+    if (is_depthwise(c->node)) {
+        TRY(dims_agree(c, &per_group, window->channels, "channels of the image and the filter"));
+        channels = dim_times(per_group, channels);
+        /* Some of TensorFlow's kernels ignore the dilations, which changes the size unless it is kept. */
+        if (is_dilated(window) && window->padding != PADDING_SAME)
+            return fail(c->err, ST_DECLINED, "devices disagree on a dilated depthwise convolution");
+    } else {
+        TRY(check_groups(c, window->channels, per_group, channels));
+    }
+    *features = window_output_shape(c->arena, window, channels);
+    return ST_OK;
+}
+
+static Status shape_convolution(ShapeCtx *c)
+{
+    Window window;
+    return features_shape(c, c->in[IMAGE]->shape, c->in[FILTER]->shape, &window, &c->out[0].shape);
+}
+
+/* The shape that a gradient is to have: that of a tensor in the oldest ops, else spelt by a vector. */
+static Status requested_shape(ShapeCtx *c, Part part, Shape *shape)
+{
+    const Fact *request = c->in[part];
+    *shape = request->shape;
+    if (node_is(c->node, OP_Conv3DBackpropInput) || node_is(c->node, OP_Conv3DBackpropFilter)) return ST_OK;
+    TRY(operand_dims(c, (int)part, 1, NULL));
+    *shape = fact_as_shape(c->arena, request);
+    if (request->value && !shape_is_known(*shape))
+        return fail(c->err, ST_DECLINED, "the sizes are not a shape");
+    return ST_OK;
+}
+
+static Status check_gradient(ShapeCtx *c, Shape image, Shape filter, Window *window)
+{
+    Shape features, unified;
+    TRY(features_shape(c, image, filter, window, &features));
+    if (shape_unify(c->arena, features, c->in[FEATURES]->shape, &unified)) return ST_OK;
+    /* Not invalid, since TensorFlow skips the check for some empty tensors. */
+    return fail(c->err, ST_DECLINED, "input 2 should have shape %s, not %s", shape_text(c->arena, features),
+                shape_text(c->arena, c->in[FEATURES]->shape));
+}
+
+static Shape with_rank(Arena *arena, Shape shape, const Window *window)
+{
+    return shape.rank == RANK_UNKNOWN ? shape_make(arena, window->spatial_rank + 2, NULL) : shape;
+}
+
+static Status shape_image_gradient(ShapeCtx *c)
+{
+    Shape image, filter = c->in[FILTER]->shape;
+    Dim batch = shape_dim(c->in[FEATURES]->shape, 0);
+    TRY(requested_shape(c, IMAGE, &image));
+    if (image.rank == 2 && node_is(c->node, OP_Conv2DBackpropInput)) { /* only the height and the width */
+        bool channels_first;
+        TRY(layout_read(c->node, &channels_first, c->err));
+        Dim channels = shape_dim(filter, -2), height = image.dims[0], width = image.dims[1];
+        image = shape_make(c->arena, 4,
+                           channels_first ? (Dim[]){batch, channels, height, width}
+                                          : (Dim[]){batch, height, width, channels});
+    }
+    Window window;
+    TRY(check_gradient(c, image, filter, &window));
+    if (!dim_is_known(window.batch) && batch != DIM_UNKNOWN) window.batch = batch;
+    c->out[0].shape = shape_with_dim(c->arena, with_rank(c->arena, image, &window), 0, window.batch);
+    return ST_OK;
+}
+
+static Status shape_filter_gradient(ShapeCtx *c)
+{
+    Shape filter;
+    Window window;
+    TRY(requested_shape(c, FILTER, &filter));
+    TRY(check_gradient(c, c->in[IMAGE]->shape, filter, &window));
+    c->out[0].shape = with_rank(c->arena, filter, &window);
+    return ST_OK;
+}
+
+/* A convolution over an image that holds its own padding. */
+typedef struct Convolution {
+    Window window;
+    Shape shapes[PART_COUNT];
+    Dim padded_dims[MAX_IMAGE_RANK];
+    Shape padded;
+    int64_t steps[PART_COUNT][MAX_IMAGE_RANK]; /* for the image, those of the padded one */
+    Part arrays[PRODUCT_ARRAYS];
+} Convolution;
+
+static Status describe(EvalCtx *c, Part computed, Convolution *conv)
+{
+    *conv = (Convolution){
+        .arrays = {computed == IMAGE ? FEATURES : IMAGE, computed == FILTER ? FEATURES : FILTER, computed}};
+    for (Part part = IMAGE; part < PART_COUNT; part++)
+        conv->shapes[part] = part == computed ? c->inferred[0].shape : c->in[part]->shape;
+    Window *window = &conv->window;
+    TRY(window_of_convolution(c->node, conv->shapes[IMAGE], conv->shapes[FILTER], window, c->err));
+    if (shape_count(conv->shapes[FILTER]) <= 0)
+        return fail(c->err, ST_DECLINED, "the filter is empty or huge");
+    if (is_depthwise(c->node) && (is_dilated(window) || window->axes[0].stride != window->axes[1].stride))
+        return fail(c->err, ST_DECLINED, "a depthwise convolution needs equal strides and no dilation");
+
+    conv->padded = (Shape){window->spatial_rank + 2, conv->padded_dims};
+    memcpy(conv->padded_dims, conv->shapes[IMAGE].dims, (size_t)conv->padded.rank * sizeof(Dim));
+    for (int i = 0; i < window->spatial_rank; i++) {
+        Dim *dim = &conv->padded_dims[window_image_axis(window, i)];
+        if (!checked_add(*dim, window->axes[i].before + window->axes[i].after, dim)) *dim = DIM_UNKNOWN;
+    }
+    if (shape_count(conv->padded) < 0) return fail(c->err, ST_DECLINED, "the padded image is too large");
+    return ST_OK;
+}
+
+static void add_loop(const Convolution *conv, Product *product, int64_t size, int64_t image, int64_t filter,
+                     int64_t features)
+{
+    int64_t steps[] = {image, filter, features};
+    product_add_loop(product, size, steps[conv->arrays[LEFT]], steps[conv->arrays[RIGHT]],
+                     steps[conv->arrays[RESULT]]);
+}
+
+static void add_position_loops(const Convolution *conv, Product *product)
+{
+    const int64_t *image = conv->steps[IMAGE], *features = conv->steps[FEATURES];
+    add_loop(conv, product, conv->window.batch, image[0], 0, features[0]);
+    for (int i = 0; i < conv->window.spatial_rank; i++) {
+        const WindowAxis *axis = &conv->window.axes[i];
+        int at = window_image_axis(&conv->window, i);
+        if (axis->output > 1)
+            add_loop(conv, product, axis->output, axis->stride * image[at], 0, features[at]);
+    }
+}
+
+static void add_tap_loops(const Convolution *conv, Product *product)
+{
+    for (int i = 0; i < conv->window.spatial_rank; i++) {
+        const WindowAxis *axis = &conv->window.axes[i];
+        int64_t image = conv->steps[IMAGE][window_image_axis(&conv->window, i)];
+        if (axis->taps > 1)
+            add_loop(conv, product, axis->taps, axis->dilation * image, conv->steps[FILTER][i], 0);
+    }
+}
+
+/* A depthwise filter is a grouped one with a single channel in each group. */
+static void add_channel_loops(const Convolution *conv, bool depthwise, Product *product)
+{
+    Dim inputs = depthwise ? 1 : shape_dim(conv->shapes[FILTER], -2), groups = conv->window.channels / inputs;
+    int at = window_channel_axis(&conv->window);
+    Dim outputs = conv->shapes[FEATURES].dims[at] / groups;
+    int64_t image = conv->steps[IMAGE][at], features = conv->steps[FEATURES][at];
+    add_loop(conv, product, groups, inputs * image, outputs, outputs * features);
+    add_loop(conv, product, inputs, image, groups * outputs, 0);
+    add_loop(conv, product, outputs, 0, 1, features);
+}
+
+/* Copies between an image and the inside of its padded form, in either direction. */
+static void copy_inside(const Convolution *conv, size_t size, bool pads, const char *from, char *to)
+{
+    const Shape image = conv->shapes[IMAGE];
+    int last = window_image_axis(&conv->window, conv->window.spatial_rank - 1);
+    int64_t corner = 0, line = 1, lines = shape_count(image);
+    for (int i = 0; i < conv->window.spatial_rank; i++)
+        corner += conv->window.axes[i].before * conv->steps[IMAGE][window_image_axis(&conv->window, i)];
+    for (int axis = last; axis < image.rank; axis++) line *= image.dims[axis];
+    lines /= line;
+    for (int64_t index = 0; index < lines; index++) {
+        int64_t inside = corner, rest = index;
+        for (int axis = last - 1; axis >= 0; rest /= image.dims[axis--])
+            inside += rest % image.dims[axis] * conv->steps[IMAGE][axis];
+        size_t padded = (size_t)inside * size, plain = (size_t)(index * line) * size;
+        memcpy(to + (pads ? padded : plain), from + (pads ? plain : padded), (size_t)line * size);
+    }
+}
+
+/* Windows overlap, so the taps of a transposed convolution are added to the image one after the other. */
+static Status spread_taps(EvalCtx *c, const Convolution *conv, Product product)
+{
+    Product taps = {0};
+    add_tap_loops(conv, &taps);
+    const char *filter = product.right;
+    char *image = product.result;
+    int64_t size = (int64_t)dtype_size(product.type);
+    for (int64_t tap = 0; tap < product_cost(&taps); tap++) {
+        product.right = filter + nest_offset(&taps.nest, RIGHT, tap) * size;
+        product.result = image + nest_offset(&taps.nest, RESULT, tap) * size;
+        TRY(contract_accumulate(c, &product));
+    }
+    return ST_OK;
+}
+
+static Status convolve(EvalCtx *c, Part computed)
+{
+    Convolution conv;
+    TRY(describe(c, computed, &conv));
+    if (shape_count(conv.shapes[IMAGE]) == 0 || shape_count(conv.shapes[FEATURES]) == 0)
+        return contract_zeros(c);
+    Product product;
+    TRY(contract_begin(c, c->in[conv.arrays[LEFT]], c->in[conv.arrays[RIGHT]], &product));
+    for (Part part = IMAGE; part < PART_COUNT; part++)
+        dense_steps(part == IMAGE ? conv.padded : conv.shapes[part], conv.steps[part]);
+    add_position_loops(&conv, &product);
+    if (computed != IMAGE) add_tap_loops(&conv, &product);
+    add_channel_loops(&conv, is_depthwise(c->node), &product);
+
+    size_t size = dtype_size(product.type);
+    void *padded = NULL;
+    if (!window_is_unpadded(&conv.window)) TRY(eval_scratch(c, shape_count(conv.padded), size, &padded));
+    if (computed == IMAGE) {
+        Product into_padded = product;
+        if (padded) into_padded.result = padded;
+        TRY(spread_taps(c, &conv, into_padded));
+        if (padded) copy_inside(&conv, size, false, padded, product.result);
+    } else {
+        if (padded) {
+            copy_inside(&conv, size, true, product.left, padded);
+            product.left = padded;
+        }
+        TRY(contract_accumulate(c, &product));
+    }
+    return contract_finish(c, &product);
+}
+
+static Status eval_convolution(EvalCtx *c)
+{
+    return convolve(c, FEATURES);
+}
+
+static Status eval_image_gradient(EvalCtx *c)
+{
+    return convolve(c, IMAGE);
+}
+
+static Status eval_filter_gradient(EvalCtx *c)
+{
+    return convolve(c, FILTER);
+}
+
+static const OpDef rows[] = {
+    {OP_Conv2D, EFFECT_PURE, TRAIT_COPIES, shape_convolution, eval_convolution},
+    {OP_Conv3D, EFFECT_PURE, TRAIT_COPIES, shape_convolution, eval_convolution},
+    {OP_DepthwiseConv2dNative, EFFECT_PURE, TRAIT_COPIES, shape_convolution, eval_convolution},
+    {OP_Conv2DBackpropInput, EFFECT_PURE, 0, shape_image_gradient, eval_image_gradient},
+    {OP_Conv3DBackpropInput, EFFECT_PURE, 0, shape_image_gradient, eval_image_gradient},
+    {OP_Conv3DBackpropInputV2, EFFECT_PURE, 0, shape_image_gradient, eval_image_gradient},
+    {OP_DepthwiseConv2dNativeBackpropInput, EFFECT_PURE, 0, shape_image_gradient, eval_image_gradient},
+    {OP_Conv2DBackpropFilter, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
+    {OP_Conv3DBackpropFilter, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
+    {OP_Conv3DBackpropFilterV2, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
+    {OP_DepthwiseConv2dNativeBackpropFilter, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
+};
+
+const OpFamily convolution_family = {"convolution", rows, COUNT(rows)};

@@ -1,0 +1,219 @@
+/* Matrix products: plain, batched, and by an Einsum equation. */
+#include <complex.h>
+#include <math.h>
+
+#include "ops/nn/contract.h"
+#include "ops/nn/equation.h"
+#include "ops/nn/families.h"
+#include "ops/nn/operand.h"
+
+static bool is_batched(const Node *node)
+{
+    return !node_is(node, OP_MatMul) && !node_is(node, OP_SparseMatMul);
+}
+
+static bool is_transposed(const Node *node, int input)
+{
+    if (is_batched(node)) return node_attr_bool(node, input == LEFT ? "adj_x" : "adj_y");
+    return node_attr_bool(node, input == LEFT ? "transpose_a" : "transpose_b");
+}
+
+/* Counted from the end: the axis of an input that is summed over, and the one that is kept. */
+static int summed_axis(const Node *node, int input)
+{
+    return is_transposed(node, input) == (input == LEFT) ? -2 : -1;
+}
+
+static int kept_axis(const Node *node, int input)
+{
+    return -3 - summed_axis(node, input);
+}
+
+static Status batch_shape(ShapeCtx *c, Shape *batch)
+{
+    Shape shapes[2];
+    for (int i = 0; i < 2; i++) {
+        TRY(is_batched(c->node) ? operand_min_rank(c, i, 2) : operand_dims(c, i, 2, NULL));
+        shapes[i] =
+            is_batched(c->node) ? shape_with_tail(c->arena, c->in[i]->shape, 2, NULL, 0) : SHAPE_SCALAR;
+    }
+    if (node_is(c->node, OP_BatchMatMul) ? shape_unify(c->arena, shapes[0], shapes[1], batch)
+                                         : shape_broadcast(c->arena, shapes[0], shapes[1], batch))
+        return ST_OK;
+    return fail(c->err, ST_INVALID, "the batch dimensions %s and %s do not match",
+                shape_text(c->arena, shapes[0]), shape_text(c->arena, shapes[1]));
+}
+
+static Status shape_matmul(ShapeCtx *c)
+{
+    Shape batch, left = c->in[LEFT]->shape, right = c->in[RIGHT]->shape;
+    TRY(batch_shape(c, &batch));
+    Dim depth = shape_dim(left, summed_axis(c->node, LEFT));
+    TRY(dims_agree(c, &depth, shape_dim(right, summed_axis(c->node, RIGHT)), "inner dimensions"));
+    Dim matrix[] = {shape_dim(left, kept_axis(c->node, LEFT)), shape_dim(right, kept_axis(c->node, RIGHT))};
+    c->out[0].shape = shape_with_tail(c->arena, batch, 0, matrix, 2);
+    return ST_OK;
+}
+
+static Status conjugate(EvalCtx *c, const void **elements, int64_t count)
+{
+    double complex *copy;
+    TRY(eval_scratch(c, count, sizeof *copy, (void **)&copy));
+    for (int64_t i = 0; i < count; i++) copy[i] = conj(((const double complex *)*elements)[i]);
+    *elements = copy;
+    return ST_OK;
+}
+
+static Status eval_matmul(EvalCtx *c)
+{
+    const Node *node = c->node;
+    if (c->in[LEFT]->count == 0 || c->in[RIGHT]->count == 0) return contract_zeros(c);
+    Product product;
+    TRY(contract_begin(c, c->in[LEFT], c->in[RIGHT], &product));
+    if (product.type == DT_C128 && is_batched(node)) {
+        if (is_transposed(node, LEFT)) TRY(conjugate(c, &product.left, c->in[LEFT]->count));
+        if (is_transposed(node, RIGHT)) TRY(conjugate(c, &product.right, c->in[RIGHT]->count));
+    }
+
+    /* Steps are aligned at the last axis, and indexed from the end. */
+    Shape shapes[] = {c->in[LEFT]->shape, c->in[RIGHT]->shape, c->inferred[0].shape};
+    int64_t steps[PRODUCT_ARRAYS][MAX_RANK] = {0};
+    for (int i = 0; i < PRODUCT_ARRAYS; i++) dense_steps(shapes[i], steps[i] + MAX_RANK - shapes[i].rank);
+    const int64_t *left = steps[LEFT] + MAX_RANK, *right = steps[RIGHT] + MAX_RANK,
+                  *result = steps[RESULT] + MAX_RANK;
+
+    for (int axis = -shapes[RESULT].rank; axis < -2; axis++)
+        product_add_loop(&product, shape_dim(shapes[RESULT], axis), left[axis], right[axis], result[axis]);
+    product_add_loop(&product, shape_dim(shapes[RESULT], -2), left[kept_axis(node, LEFT)], 0, result[-2]);
+    product_add_loop(&product, shape_dim(shapes[RESULT], -1), 0, right[kept_axis(node, RIGHT)], result[-1]);
+    product_add_loop(&product, shape_dim(shapes[LEFT], summed_axis(node, LEFT)),
+                     left[summed_axis(node, LEFT)], right[summed_axis(node, RIGHT)], 0);
+    TRY(contract_accumulate(c, &product));
+    return contract_finish(c, &product);
+}
+
+static Status read_equation(const Node *node, int input_count, const int *ranks, Equation *equation,
+                            Error *err)
+{
+    TRY(equation_parse(node_attr_string(node, "equation"), equation, err));
+    if (equation->input_count != input_count)
+        return fail(err, ST_INVALID, "the equation has %d inputs, not %d", equation->input_count,
+                    input_count);
+    return equation_expand(equation, ranks, err);
+}
+
+static Status label_size(ShapeCtx *c, const Equation *equation, Label label, Dim *size)
+{
+    bool broadcasts = label >= FIRST_BROADCAST_LABEL;
+    *size = broadcasts ? 1 : DIM_UNKNOWN;
+    for (int i = 0; i < equation->input_count; i++) {
+        for (int axis = 0; axis < equation->inputs[i].count; axis++) {
+            if (equation->inputs[i].labels[axis] != label) continue;
+            Dim dim = shape_dim(c->in[i]->shape, axis);
+            Shape both;
+            if (broadcasts && shape_broadcast(c->arena, (Shape){1, size}, (Shape){1, &dim}, &both))
+                *size = both.dims[0];
+            else
+                TRY(dims_agree(c, size, dim, "sizes of one label"));
+        }
+    }
+    return ST_OK;
+}
+
+static Status shape_einsum(ShapeCtx *c)
+{
+    int ranks[2] = {0};
+    for (int i = 0; i < c->input_count && i < 2; i++) ranks[i] = c->in[i]->shape.rank;
+    Equation equation;
+    TRY(read_equation(c->node, c->input_count, ranks, &equation, c->err));
+    Dim size, dims[MAX_RANK];
+    for (int i = 0; i < equation.input_count; i++)
+        for (int axis = 0; axis < equation.inputs[i].count; axis++)
+            TRY(label_size(c, &equation, equation.inputs[i].labels[axis], &size));
+    for (int axis = 0; axis < equation.output.count; axis++) {
+        Label label = equation.output.labels[axis];
+        if (subscripts_find(&equation.inputs[0], label) < 0 &&
+            subscripts_find(&equation.inputs[1], label) < 0)
+            return fail(c->err, ST_DECLINED, "label '%c' of the result is in no input", label);
+        TRY(label_size(c, &equation, label, &dims[axis]));
+    }
+    c->out[0].shape = shape_make(c->arena, equation.output.count, dims);
+    return ST_OK;
+}
+
+/* Gives each label a loop. A repeated label walks a diagonal, so its steps add up. */
+static void add_label_loops(Product *product, const Subscripts *const *subscripts, const Shape *shapes)
+{
+    ProductLoop loops[LABEL_LIMIT] = {0};
+    for (int array = 0; array < PRODUCT_ARRAYS; array++) {
+        int64_t steps[MAX_RANK];
+        dense_steps(shapes[array], steps);
+        for (int axis = 0; axis < shapes[array].rank; axis++) {
+            ProductLoop *loop = &loops[subscripts[array]->labels[axis]];
+            loop->size = max_i64(loop->size, shapes[array].dims[axis]);
+            loop->steps[array] += steps[axis];
+        }
+    }
+    for (int array = LEFT; array <= RIGHT; array++) {
+        for (int axis = 0; axis < shapes[array].rank; axis++) {
+            ProductLoop *loop = &loops[subscripts[array]->labels[axis]];
+            product_add_loop(product, loop->size, loop->steps[LEFT], loop->steps[RIGHT], loop->steps[RESULT]);
+            loop->size = 1;
+        }
+    }
+}
+
+static bool is_finite(const void *elements, DType type, int64_t count)
+{
+    if (type == DT_U64) return true;
+    if (type == DT_C128) count *= 2;
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(type == DT_F32 ? ((const float *)elements)[i] : ((const double *)elements)[i]))
+            return false;
+    return true;
+}
+
+/* Whether the product multiplies where TensorFlow does not: that sums an input's own labels beforehand, and
+ * multiplies a single input by nothing. Only infinities and NaNs can tell. */
+static bool multiplies_more(const Product *product, int input_count)
+{
+    for (int i = 0; i < product->nest.count; i++) {
+        const int64_t *steps = product->nest.loops[i].steps;
+        if (steps[RESULT] == 0 && (steps[LEFT] == 0 || steps[RIGHT] == 0)) return true;
+    }
+    return input_count == 1;
+}
+
+static Status eval_einsum(EvalCtx *c)
+{
+    static const double complex one = 1;
+    const Tensor *left = c->in[0], *right = c->in[c->input_count - 1];
+    if (left->count == 0 || right->count == 0) return contract_zeros(c);
+    if (c->input_count == 1)
+        right = dtype_kind(left->dtype) == KIND_COMPLEX ? tensor_wrap(c->arena, DT_C128, SHAPE_SCALAR, &one)
+                                                        : tensor_scalar_int(c->arena, left->dtype, 1);
+    Equation equation;
+    TRY(read_equation(c->node, c->input_count, (int[]){left->shape.rank, right->shape.rank}, &equation,
+                      c->err));
+    Product product;
+    TRY(contract_begin(c, left, tensor_dense(c->arena, right), &product));
+    add_label_loops(&product,
+                    (const Subscripts *[]){&equation.inputs[0], &equation.inputs[1], &equation.output},
+                    (Shape[]){left->shape, right->shape, c->inferred[0].shape});
+    if (multiplies_more(&product, c->input_count) && !(is_finite(product.left, product.type, left->count) &&
+                                                       is_finite(product.right, product.type, right->count)))
+        return fail(c->err, ST_DECLINED, "this equation is evaluated only for finite values");
+    TRY(contract_accumulate(c, &product));
+    return contract_finish(c, &product);
+}
+
+static const OpDef rows[] = {
+    {OP_MatMul, EFFECT_PURE, TRAIT_COPIES, shape_matmul, eval_matmul},
+    {OP_BatchMatMul, EFFECT_PURE, TRAIT_COPIES, shape_matmul, eval_matmul},
+    {OP_BatchMatMulV2, EFFECT_PURE, TRAIT_COPIES, shape_matmul, eval_matmul},
+    {OP_BatchMatMulV3, EFFECT_PURE, TRAIT_COPIES, shape_matmul, eval_matmul},
+    {OP_SparseMatMul, EFFECT_PURE, TRAIT_COPIES, shape_matmul, NULL},
+    {OP_Einsum, EFFECT_PURE, 0, shape_einsum, eval_einsum},
+};
+
+const OpFamily matmul_family = {"matmul", rows, COUNT(rows)};
