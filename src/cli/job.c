@@ -1,0 +1,96 @@
+/* The steps from an input file to an output file. */
+#include "cli/job.h"
+
+#include "cli/terminal.h"
+
+enum { NAMES_SHOWN = 4 };
+
+static Status about_input(const Job *job, Status status, Error *err)
+{
+    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", source_name(job->request.input));
+}
+
+Status job_open(Job *job, const JobRequest *request, Error *err)
+{
+    *job = (Job){.request = *request};
+    job->journal = (Journal){.arena = &job->arena, .rewrite_limit = -1};
+    TRY(source_open_valid(&job->file, request->input, &request->source, err));
+    job->before = census_take(job->file.model, &job->arena);
+    job->before.bytes = job->file.input.bytes.size;
+
+    Format format = request->output ? format_for_output(request->output, &job->file) : FORMAT_BINARY;
+    if (request->format && !format_from_name(str_of(request->format), &format))
+        return fail(err, ST_USAGE, "unknown format '%s'", request->format);
+    job->container = (ContainerJob){.file = &job->file,
+                                    .output_format = format,
+                                    .signature = request->source.signature,
+                                    .checkpoint = request->freeze.checkpoint,
+                                    .freeze = request->freeze.freeze};
+    return ST_OK;
+}
+
+static Status prepare(Job *job, Error *err)
+{
+    StrList inputs = {0}, outputs = {0};
+    TRY(container_job_defaults(&job->container, &inputs, &outputs, err));
+    RoleOptions roles = job->request.roles;
+    if (!roles.inputs.count) roles.inputs = inputs;
+    if (!roles.outputs.count) roles.outputs = outputs;
+    TRY(roles_apply(job->file.model, &roles, &job->journal, &job->roles, err));
+    return container_job_prepare(&job->container, &job->journal, err);
+}
+
+Status job_prepare(Job *job, Error *err)
+{
+    return about_input(job, prepare(job, err), err);
+}
+
+Status job_run(Job *job, const Pipeline *pipeline, Error *err)
+{
+    if (!pipeline->passes.count) return ST_OK;
+    job->file.model->allows_approximation = pipeline->options.level >= 2;
+    return about_input(job, pipeline_run(pipeline, job->file.model, &job->journal, err), err);
+}
+
+Status job_save(Job *job, Error *err)
+{
+    TRY(about_input(job, container_job_finish(&job->container, err), err));
+    job->after = census_take(job->file.model, &job->arena);
+    return model_file_save(&job->file, job->request.output, job->container.output_format, &job->after.bytes,
+                           err);
+}
+
+static void say_guessed_outputs(Job *job)
+{
+    StrList names = {0};
+    for (size_t i = 0; i < job->roles.outputs.count; i++)
+        VEC_PUSH(&job->arena, &names, job->roles.outputs.items[i].node->name);
+    if (names.count)
+        say("  no --outputs given, so kept what nothing consumes: %s",
+            names_text(&job->arena, names, NAMES_SHOWN));
+}
+
+void job_summarize(Job *job, bool quiet)
+{
+    const Census *before = &job->before, *after = &job->after;
+    if (!quiet) {
+        say("%s -> %s", source_name(job->request.input),
+            strcmp(job->request.output, "-") == 0 ? "standard output" : job->request.output);
+        say("  nodes %zu -> %zu, ops %zu -> %zu, size %s -> %s", before->nodes, after->nodes, before->ops,
+            after->ops, size_text(&job->arena, before->bytes), size_text(&job->arena, after->bytes));
+        if (before->functions) say("  functions %zu -> %zu", before->functions, after->functions);
+        if (job->roles.outputs_are_guessed && job->journal.rounds) say_guessed_outputs(job);
+        for (size_t i = 0; i < job->container.notes.count; i++)
+            say("  %.*s", (int)job->container.notes.items[i].size, job->container.notes.items[i].data);
+    }
+    for (size_t i = 0; i < job->container.warnings.count; i++)
+        say_warning("%.*s", (int)job->container.warnings.items[i].size,
+                    job->container.warnings.items[i].data);
+}
+
+void job_close(Job *job)
+{
+    model_file_close(&job->file);
+    container_job_close(&job->container);
+    arena_free(&job->arena);
+}

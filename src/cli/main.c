@@ -1,0 +1,15 @@
+/* graphopt, an optimizer for TensorFlow graphs. */
+#include "base/staging.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+int main(int argc, char **argv)
+{
+    staging_guard_process();
+    Arena arena = {0};
+    Error err = {{0}};
+    Status status = command_line_run(argc, argv, &arena, &err);
+    if (status != ST_OK && err.message[0]) say_error("%s", err.message);
+    arena_free(&arena);
+    return (int)status;
+}
