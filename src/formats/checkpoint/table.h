@@ -1,0 +1,10 @@
+/* A checkpoint's index, which is a sorted table in LevelDB's layout. */
+#ifndef GRAPHOPT_FORMATS_CHECKPOINT_TABLE_H
+#define GRAPHOPT_FORMATS_CHECKPOINT_TABLE_H
+
+#include "base/map.h"
+
+/* Maps each key to a `const Str *`, which may borrow from `file`. */
+Status table_read(Map *entries, Str file, Error *err);
+
+#endif

@@ -1,0 +1,50 @@
+/* What the readers and writers of containers share. */
+#ifndef GRAPHOPT_FORMATS_CONTAINER_PARTS_H
+#define GRAPHOPT_FORMATS_CONTAINER_PARTS_H
+
+#include "formats/container.h"
+#include "proto/container.pb-c.h"
+#include "proto/message.h"
+#include "proto/wire.h"
+
+enum { SAVED_MODEL_META_GRAPHS = 2 };
+enum { META_INFO = 1, META_GRAPH_DEF, META_SAVER, META_COLLECTION, META_SIGNATURE, META_ASSET, META_OBJECTS };
+enum { INFO_OP_LIST = 2, INFO_TAGS = 4, INFO_FUNCTION_ALIASES = 8 };
+
+#define INIT_OP_SIGNATURE "__saved_model_init_op"
+#define TRAIN_OP_SIGNATURE "__saved_model_train_op"
+
+typedef enum CollectionKind {
+    COLLECTION_OTHER,
+    COLLECTION_INIT_OPS,
+    COLLECTION_ASSETS,      /* AssetFileDef messages */
+    COLLECTION_ASSET_PATHS, /* the tensors of those */
+    COLLECTION_TRAIN_OP,
+    COLLECTION_VARIABLES,
+    COLLECTION_CONTEXTS, /* Python's record of how it built conds and loops */
+} CollectionKind;
+
+CollectionKind collection_kind(Str key);
+
+/* Whether the output has this collection, or this signature. */
+bool container_keeps_collection(const Container *container, Str key);
+bool container_keeps_signature(const Container *container, Str name);
+
+/* Fills in the signatures, assets and ops from `rest`. */
+void container_index(Container *container, Arena *arena);
+
+/* Appends the tensors that a TensorInfo names. */
+void endpoints_add(Arena *arena, EndpointList *endpoints, Str key, const Tf__TensorInfo *info);
+
+/* Differs from an earlier result if any graph of the model was edited since. */
+uint64_t model_edit_count(const Model *model);
+
+/* Gives the ops that graphopt does not know their signatures from the container's list. */
+void op_list_teach(Model *model, const Tf__OpList *list);
+
+/* Appends an OpList of exactly the ops that the model uses, reusing the entries of `old`. */
+void op_list_encode(Buffer *out, const Model *model, const Tf__OpList *old);
+
+Status saved_model_write(Output *out, const Container *container, Model *model, Error *err);
+
+#endif
