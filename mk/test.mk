@@ -1,6 +1,7 @@
 # make test                  unit, golden and command-line tests; needs cmocka, but no Python or TensorFlow
 # make test ONLY=PATH...     some of them; tests/run describes the paths
 # make sanitize              the same under AddressSanitizer and UndefinedBehaviorSanitizer
+# make test-integration      packages, docs, completions and schemas; `scripts/bootstrap tools` installs their tools
 ONLY ?= tests/cli tests/unit tests/golden
 
 # A file in tests/unit that is no test is a helper, and is linked into each of them.
@@ -11,10 +12,13 @@ CHOSEN_UNIT_TESTS := $(filter $(foreach path,$(ONLY:/=),$(BUILD)/$(path:.c=) $(B
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: test sanitize
+.PHONY: test sanitize test-integration
 
 test: $(BUILD)/graphopt $(CHOSEN_UNIT_TESTS)
 	@BUILD=$(BUILD) tests/run $(ONLY)
+
+test-integration: $(BUILD)/graphopt
+	@BUILD=$(BUILD) tests/run tests/integration
 
 # SANITIZED tells the tests that limit memory, which the sanitizers cannot run under. No real status is 99.
 sanitize:

@@ -1,11 +1,13 @@
 /* graphopt, an optimizer for TensorFlow graphs. */
 #include "base/staging.h"
 #include "cli/command.h"
+#include "cli/json.h"
 #include "cli/terminal.h"
 
 int main(int argc, char **argv)
 {
     staging_guard_process();
+    json_guard_allocations();
     Arena arena = {0};
     Error err = {{0}};
     Status status = command_line_run(argc, argv, &arena, &err);
