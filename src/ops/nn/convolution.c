@@ -4,6 +4,7 @@
 #include "ops/nn/families.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/window.h"
+#include "ops/walk.h"
 
 /* Also the order of the inputs, where the one that is computed is missing or stands for its shape. */
 typedef enum Part { IMAGE, FILTER, FEATURES, PART_COUNT } Part;
@@ -24,11 +25,10 @@ static bool is_dilated(const Window *window)
 static Status check_groups(ShapeCtx *c, Dim channels, Dim per_group, Dim features)
 {
     if (!dim_is_known(channels) || !dim_is_known(per_group)) return ST_OK;
-    if (channels == 0 || per_group == 0) return fail(c->err, ST_DECLINED, "there are no channels");
+    if (channels == 0 || per_group == 0) return decline(c, "there are no channels");
     if (channels % per_group == 0 && (!dim_is_known(features) || features % (channels / per_group) == 0))
         return ST_OK;
-    return fail(c->err, ST_INVALID, "the filter does not divide %lld channels into equal groups",
-                (long long)channels);
+    return reject(c, "the filter does not divide %lld channels into equal groups", (long long)channels);
 }
 
 static Status features_shape(ShapeCtx *c, Shape image, Shape filter, Window *window, Shape *features)
@@ -36,11 +36,11 @@ static Status features_shape(ShapeCtx *c, Shape image, Shape filter, Window *win
     TRY(window_of_convolution(c->node, image, filter, window, c->err));
     Dim per_group = shape_dim(filter, -2), channels = shape_dim(filter, -1);
     if (is_depthwise(c->node)) {
-        TRY(dims_agree(c, &per_group, window->channels, "channels of the image and the filter"));
-        channels = dim_times(per_group, channels);
+        TRY(merge_dim(c, &per_group, window->channels));
+        channels = dim_mul(per_group, channels);
         /* Some of TensorFlow's kernels ignore the dilations, which changes the size unless it is kept. */
         if (is_dilated(window) && window->padding != PADDING_SAME)
-            return fail(c->err, ST_DECLINED, "devices disagree on a dilated depthwise convolution");
+            return decline(c, "devices disagree on a dilated depthwise convolution");
     } else {
         TRY(check_groups(c, window->channels, per_group, channels));
     }
@@ -62,8 +62,7 @@ static Status requested_shape(ShapeCtx *c, Part part, Shape *shape)
     if (node_is(c->node, OP_Conv3DBackpropInput) || node_is(c->node, OP_Conv3DBackpropFilter)) return ST_OK;
     TRY(operand_dims(c, (int)part, 1, NULL));
     *shape = fact_as_shape(c->arena, request);
-    if (request->value && !shape_is_known(*shape))
-        return fail(c->err, ST_DECLINED, "the sizes are not a shape");
+    if (request->value && !shape_is_known(*shape)) return decline(c, "the sizes are not a shape");
     return ST_OK;
 }
 
@@ -73,8 +72,8 @@ static Status check_gradient(ShapeCtx *c, Shape image, Shape filter, Window *win
     TRY(features_shape(c, image, filter, window, &features));
     if (shape_unify(c->arena, features, c->in[FEATURES]->shape, &unified)) return ST_OK;
     /* Not invalid, since TensorFlow skips the check for some empty tensors. */
-    return fail(c->err, ST_DECLINED, "input 2 should have shape %s, not %s", shape_text(c->arena, features),
-                shape_text(c->arena, c->in[FEATURES]->shape));
+    return decline(c, "input 2 should have shape %s, not %s", shape_text(c->arena, features),
+                   shape_text(c->arena, c->in[FEATURES]->shape));
 }
 
 static Shape with_rank(Arena *arena, Shape shape, const Window *window)
@@ -118,7 +117,7 @@ typedef struct Convolution {
     Shape shapes[PART_COUNT];
     Dim padded_dims[MAX_IMAGE_RANK];
     Shape padded;
-    int64_t steps[PART_COUNT][MAX_IMAGE_RANK]; /* for the image, those of the padded one */
+    View views[PART_COUNT]; /* for the image, that of the padded one */
     Part arrays[PRODUCT_ARRAYS];
 } Convolution;
 
@@ -130,10 +129,9 @@ static Status describe(EvalCtx *c, Part computed, Convolution *conv)
         conv->shapes[part] = part == computed ? c->inferred[0].shape : c->in[part]->shape;
     Window *window = &conv->window;
     TRY(window_of_convolution(c->node, conv->shapes[IMAGE], conv->shapes[FILTER], window, c->err));
-    if (shape_count(conv->shapes[FILTER]) <= 0)
-        return fail(c->err, ST_DECLINED, "the filter is empty or huge");
+    if (shape_count(conv->shapes[FILTER]) <= 0) return decline(c, "the filter is empty or huge");
     if (is_depthwise(c->node) && (is_dilated(window) || window->axes[0].stride != window->axes[1].stride))
-        return fail(c->err, ST_DECLINED, "a depthwise convolution needs equal strides and no dilation");
+        return decline(c, "a depthwise convolution needs equal strides and no dilation");
 
     conv->padded = (Shape){window->spatial_rank + 2, conv->padded_dims};
     memcpy(conv->padded_dims, conv->shapes[IMAGE].dims, (size_t)conv->padded.rank * sizeof(Dim));
@@ -141,7 +139,7 @@ static Status describe(EvalCtx *c, Part computed, Convolution *conv)
         Dim *dim = &conv->padded_dims[window_image_axis(window, i)];
         if (!checked_add(*dim, window->axes[i].before + window->axes[i].after, dim)) *dim = DIM_UNKNOWN;
     }
-    if (shape_count(conv->padded) < 0) return fail(c->err, ST_DECLINED, "the padded image is too large");
+    if (shape_count(conv->padded) < 0) return decline(c, "the padded image is too large");
     return ST_OK;
 }
 
@@ -155,7 +153,7 @@ static void add_loop(const Convolution *conv, Product *product, int64_t size, in
 
 static void add_position_loops(const Convolution *conv, Product *product)
 {
-    const int64_t *image = conv->steps[IMAGE], *features = conv->steps[FEATURES];
+    const int64_t *image = conv->views[IMAGE].strides, *features = conv->views[FEATURES].strides;
     add_loop(conv, product, conv->window.batch, image[0], 0, features[0]);
     for (int i = 0; i < conv->window.spatial_rank; i++) {
         const WindowAxis *axis = &conv->window.axes[i];
@@ -169,9 +167,9 @@ static void add_tap_loops(const Convolution *conv, Product *product)
 {
     for (int i = 0; i < conv->window.spatial_rank; i++) {
         const WindowAxis *axis = &conv->window.axes[i];
-        int64_t image = conv->steps[IMAGE][window_image_axis(&conv->window, i)];
+        int64_t image = conv->views[IMAGE].strides[window_image_axis(&conv->window, i)];
         if (axis->taps > 1)
-            add_loop(conv, product, axis->taps, axis->dilation * image, conv->steps[FILTER][i], 0);
+            add_loop(conv, product, axis->taps, axis->dilation * image, conv->views[FILTER].strides[i], 0);
     }
 }
 
@@ -181,29 +179,19 @@ static void add_channel_loops(const Convolution *conv, bool depthwise, Product *
     Dim inputs = depthwise ? 1 : shape_dim(conv->shapes[FILTER], -2), groups = conv->window.channels / inputs;
     int at = window_channel_axis(&conv->window);
     Dim outputs = conv->shapes[FEATURES].dims[at] / groups;
-    int64_t image = conv->steps[IMAGE][at], features = conv->steps[FEATURES][at];
+    int64_t image = conv->views[IMAGE].strides[at], features = conv->views[FEATURES].strides[at];
     add_loop(conv, product, groups, inputs * image, outputs, outputs * features);
     add_loop(conv, product, inputs, image, groups * outputs, 0);
     add_loop(conv, product, outputs, 0, 1, features);
 }
 
-/* Copies between an image and the inside of its padded form, in either direction. */
-static void copy_inside(const Convolution *conv, size_t size, bool pads, const char *from, char *to)
+/* Where the image lies in its padded form. */
+static View view_inside(const Convolution *conv)
 {
-    const Shape image = conv->shapes[IMAGE];
-    int last = window_image_axis(&conv->window, conv->window.spatial_rank - 1);
-    int64_t corner = 0, line = 1, lines = shape_count(image);
+    View view = conv->views[IMAGE];
     for (int i = 0; i < conv->window.spatial_rank; i++)
-        corner += conv->window.axes[i].before * conv->steps[IMAGE][window_image_axis(&conv->window, i)];
-    for (int axis = last; axis < image.rank; axis++) line *= image.dims[axis];
-    lines /= line;
-    for (int64_t index = 0; index < lines; index++) {
-        int64_t inside = corner, rest = index;
-        for (int axis = last - 1; axis >= 0; rest /= image.dims[axis--])
-            inside += rest % image.dims[axis] * conv->steps[IMAGE][axis];
-        size_t padded = (size_t)inside * size, plain = (size_t)(index * line) * size;
-        memcpy(to + (pads ? padded : plain), from + (pads ? plain : padded), (size_t)line * size);
-    }
+        view.offset += conv->window.axes[i].before * view.strides[window_image_axis(&conv->window, i)];
+    return view;
 }
 
 /* Windows overlap, so the taps of a transposed convolution are added to the image one after the other. */
@@ -229,24 +217,25 @@ static Status convolve(EvalCtx *c, Part computed)
     if (shape_count(conv.shapes[IMAGE]) == 0 || shape_count(conv.shapes[FEATURES]) == 0)
         return contract_zeros(c);
     Product product;
-    TRY(contract_begin(c, c->in[conv.arrays[LEFT]], c->in[conv.arrays[RIGHT]], &product));
+    TRY(contract_begin(c, (int)conv.arrays[LEFT], (int)conv.arrays[RIGHT], &product));
     for (Part part = IMAGE; part < PART_COUNT; part++)
-        dense_steps(part == IMAGE ? conv.padded : conv.shapes[part], conv.steps[part]);
+        conv.views[part] = view_dense(part == IMAGE ? conv.padded : conv.shapes[part]);
     add_position_loops(&conv, &product);
     if (computed != IMAGE) add_tap_loops(&conv, &product);
     add_channel_loops(&conv, is_depthwise(c->node), &product);
 
     size_t size = dtype_size(product.type);
+    View inside = view_inside(&conv), plain = view_dense(conv.shapes[IMAGE]);
     void *padded = NULL;
     if (!window_is_unpadded(&conv.window)) TRY(eval_scratch(c, shape_count(conv.padded), size, &padded));
     if (computed == IMAGE) {
         Product into_padded = product;
         if (padded) into_padded.result = padded;
         TRY(spread_taps(c, &conv, into_padded));
-        if (padded) copy_inside(&conv, size, false, padded, product.result);
+        if (padded) copy_view(product.result, &plain, padded, &inside, conv.shapes[IMAGE], size);
     } else {
         if (padded) {
-            copy_inside(&conv, size, true, product.left, padded);
+            copy_view(padded, &inside, product.left, &plain, conv.shapes[IMAGE], size);
             product.left = padded;
         }
         TRY(contract_accumulate(c, &product));

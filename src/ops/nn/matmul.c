@@ -2,10 +2,12 @@
 #include <complex.h>
 #include <math.h>
 
+#include "ops/convert.h"
 #include "ops/nn/contract.h"
 #include "ops/nn/equation.h"
 #include "ops/nn/families.h"
 #include "ops/nn/operand.h"
+#include "ops/walk.h"
 
 static bool is_batched(const Node *node)
 {
@@ -33,15 +35,15 @@ static Status batch_shape(ShapeCtx *c, Shape *batch)
 {
     Shape shapes[2];
     for (int i = 0; i < 2; i++) {
-        TRY(is_batched(c->node) ? operand_min_rank(c, i, 2) : operand_dims(c, i, 2, NULL));
+        TRY(is_batched(c->node) ? require_min_rank(c, i, 2) : operand_dims(c, i, 2, NULL));
         shapes[i] =
             is_batched(c->node) ? shape_with_tail(c->arena, c->in[i]->shape, 2, NULL, 0) : SHAPE_SCALAR;
     }
     if (node_is(c->node, OP_BatchMatMul) ? shape_unify(c->arena, shapes[0], shapes[1], batch)
                                          : shape_broadcast(c->arena, shapes[0], shapes[1], batch))
         return ST_OK;
-    return fail(c->err, ST_INVALID, "the batch dimensions %s and %s do not match",
-                shape_text(c->arena, shapes[0]), shape_text(c->arena, shapes[1]));
+    return reject(c, "the batch dimensions %s and %s do not match", shape_text(c->arena, shapes[0]),
+                  shape_text(c->arena, shapes[1]));
 }
 
 static Status shape_matmul(ShapeCtx *c)
@@ -49,7 +51,7 @@ static Status shape_matmul(ShapeCtx *c)
     Shape batch, left = c->in[LEFT]->shape, right = c->in[RIGHT]->shape;
     TRY(batch_shape(c, &batch));
     Dim depth = shape_dim(left, summed_axis(c->node, LEFT));
-    TRY(dims_agree(c, &depth, shape_dim(right, summed_axis(c->node, RIGHT)), "inner dimensions"));
+    TRY(merge_dim(c, &depth, shape_dim(right, summed_axis(c->node, RIGHT))));
     Dim matrix[] = {shape_dim(left, kept_axis(c->node, LEFT)), shape_dim(right, kept_axis(c->node, RIGHT))};
     c->out[0].shape = shape_with_tail(c->arena, batch, 0, matrix, 2);
     return ST_OK;
@@ -57,9 +59,9 @@ static Status shape_matmul(ShapeCtx *c)
 
 static Status conjugate(EvalCtx *c, const void **elements, int64_t count)
 {
-    double complex *copy;
+    Complex *copy;
     TRY(eval_scratch(c, count, sizeof *copy, (void **)&copy));
-    for (int64_t i = 0; i < count; i++) copy[i] = conj(((const double complex *)*elements)[i]);
+    for (int64_t i = 0; i < count; i++) copy[i] = conj(((const Complex *)*elements)[i]);
     *elements = copy;
     return ST_OK;
 }
@@ -69,24 +71,23 @@ static Status eval_matmul(EvalCtx *c)
     const Node *node = c->node;
     if (c->in[LEFT]->count == 0 || c->in[RIGHT]->count == 0) return contract_zeros(c);
     Product product;
-    TRY(contract_begin(c, c->in[LEFT], c->in[RIGHT], &product));
+    TRY(contract_begin(c, LEFT, RIGHT, &product));
     if (product.type == DT_C128 && is_batched(node)) {
         if (is_transposed(node, LEFT)) TRY(conjugate(c, &product.left, c->in[LEFT]->count));
         if (is_transposed(node, RIGHT)) TRY(conjugate(c, &product.right, c->in[RIGHT]->count));
     }
 
-    /* Steps are aligned at the last axis, and indexed from the end. */
-    Shape shapes[] = {c->in[LEFT]->shape, c->in[RIGHT]->shape, c->inferred[0].shape};
-    int64_t steps[PRODUCT_ARRAYS][MAX_RANK] = {0};
-    for (int i = 0; i < PRODUCT_ARRAYS; i++) dense_steps(shapes[i], steps[i] + MAX_RANK - shapes[i].rank);
-    const int64_t *left = steps[LEFT] + MAX_RANK, *right = steps[RIGHT] + MAX_RANK,
-                  *result = steps[RESULT] + MAX_RANK;
-
-    for (int axis = -shapes[RESULT].rank; axis < -2; axis++)
-        product_add_loop(&product, shape_dim(shapes[RESULT], axis), left[axis], right[axis], result[axis]);
-    product_add_loop(&product, shape_dim(shapes[RESULT], -2), left[kept_axis(node, LEFT)], 0, result[-2]);
-    product_add_loop(&product, shape_dim(shapes[RESULT], -1), 0, right[kept_axis(node, RIGHT)], result[-1]);
-    product_add_loop(&product, shape_dim(shapes[LEFT], summed_axis(node, LEFT)),
+    Shape shape = c->inferred[0].shape;
+    View views[] = {view_broadcast(c->in[LEFT]->shape, shape.rank),
+                    view_broadcast(c->in[RIGHT]->shape, shape.rank), view_dense(shape)};
+    /* Indexed from the end. */
+    const int64_t *left = views[LEFT].strides + shape.rank, *right = views[RIGHT].strides + shape.rank,
+                  *result = views[RESULT].strides + shape.rank;
+    for (int axis = -shape.rank; axis < -2; axis++)
+        product_add_loop(&product, shape_dim(shape, axis), left[axis], right[axis], result[axis]);
+    product_add_loop(&product, shape_dim(shape, -2), left[kept_axis(node, LEFT)], 0, result[-2]);
+    product_add_loop(&product, shape_dim(shape, -1), 0, right[kept_axis(node, RIGHT)], result[-1]);
+    product_add_loop(&product, shape_dim(c->in[LEFT]->shape, summed_axis(node, LEFT)),
                      left[summed_axis(node, LEFT)], right[summed_axis(node, RIGHT)], 0);
     TRY(contract_accumulate(c, &product));
     return contract_finish(c, &product);
@@ -114,7 +115,7 @@ static Status label_size(ShapeCtx *c, const Equation *equation, Label label, Dim
             if (broadcasts && shape_broadcast(c->arena, (Shape){1, size}, (Shape){1, &dim}, &both))
                 *size = both.dims[0];
             else
-                TRY(dims_agree(c, size, dim, "sizes of one label"));
+                TRY(merge_dim(c, size, dim));
         }
     }
     return ST_OK;
@@ -134,7 +135,7 @@ static Status shape_einsum(ShapeCtx *c)
         Label label = equation.output.labels[axis];
         if (subscripts_find(&equation.inputs[0], label) < 0 &&
             subscripts_find(&equation.inputs[1], label) < 0)
-            return fail(c->err, ST_DECLINED, "label '%c' of the result is in no input", label);
+            return decline(c, "label '%c' of the result is in no input", label);
         TRY(label_size(c, &equation, label, &dims[axis]));
     }
     c->out[0].shape = shape_make(c->arena, equation.output.count, dims);
@@ -146,12 +147,11 @@ static void add_label_loops(Product *product, const Subscripts *const *subscript
 {
     ProductLoop loops[LABEL_LIMIT] = {0};
     for (int array = 0; array < PRODUCT_ARRAYS; array++) {
-        int64_t steps[MAX_RANK];
-        dense_steps(shapes[array], steps);
+        View view = view_broadcast(shapes[array], shapes[array].rank);
         for (int axis = 0; axis < shapes[array].rank; axis++) {
             ProductLoop *loop = &loops[subscripts[array]->labels[axis]];
             loop->size = max_i64(loop->size, shapes[array].dims[axis]);
-            loop->steps[array] += steps[axis];
+            loop->steps[array] += view.strides[axis];
         }
     }
     for (int array = LEFT; array <= RIGHT; array++) {
@@ -186,23 +186,25 @@ static bool multiplies_more(const Product *product, int input_count)
 
 static Status eval_einsum(EvalCtx *c)
 {
-    static const double complex one = 1;
     const Tensor *left = c->in[0], *right = c->in[c->input_count - 1];
     if (left->count == 0 || right->count == 0) return contract_zeros(c);
-    if (c->input_count == 1)
-        right = dtype_kind(left->dtype) == KIND_COMPLEX ? tensor_wrap(c->arena, DT_C128, SHAPE_SCALAR, &one)
-                                                        : tensor_scalar_int(c->arena, left->dtype, 1);
     Equation equation;
     TRY(read_equation(c->node, c->input_count, (int[]){left->shape.rank, right->shape.rank}, &equation,
                       c->err));
     Product product;
-    TRY(contract_begin(c, left, tensor_dense(c->arena, right), &product));
+    TRY(contract_begin(c, 0, c->input_count - 1, &product));
+    if (c->input_count == 1) {
+        right = tensor_scalar_int(c->arena, DT_I32, 1);
+        void *one = NEW(c->arena, Complex);
+        convert_elements(product.type, one, DT_I32, &(int32_t){1}, 1);
+        product.right = one;
+    }
     add_label_loops(&product,
                     (const Subscripts *[]){&equation.inputs[0], &equation.inputs[1], &equation.output},
                     (Shape[]){left->shape, right->shape, c->inferred[0].shape});
     if (multiplies_more(&product, c->input_count) && !(is_finite(product.left, product.type, left->count) &&
                                                        is_finite(product.right, product.type, right->count)))
-        return fail(c->err, ST_DECLINED, "this equation is evaluated only for finite values");
+        return decline(c, "this equation is evaluated only for finite values");
     TRY(contract_accumulate(c, &product));
     return contract_finish(c, &product);
 }

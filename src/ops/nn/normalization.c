@@ -3,12 +3,11 @@
 #include "ops/nn/operand.h"
 #include "ops/nn/window.h"
 
-/* Counted from the end if the channels come last, so that it holds for any rank. */
-static Status channel_axis(const Node *node, int *axis, Error *err)
+static Status channel_axis(const Node *node, Shape shape, int *axis, Error *err)
 {
     bool channels_first;
     TRY(layout_read(node, &channels_first, err));
-    *axis = channels_first ? 1 : -1;
+    *axis = channels_first ? 1 : shape.rank - 1;
     return ST_OK;
 }
 
@@ -17,8 +16,8 @@ static Status channel_axis(const Node *node, int *axis, Error *err)
 static Status shape_per_channel(ShapeCtx *c, int first, int limit)
 {
     int axis;
-    TRY(channel_axis(c->node, &axis, c->err));
-    TRY(operand_min_rank(c, 0, 2));
+    TRY(channel_axis(c->node, c->in[0]->shape, &axis, c->err));
+    TRY(require_min_rank(c, 0, 2));
     Dim channels = shape_dim(c->in[0]->shape, axis);
     TRY(operand_vectors(c, first, limit, &channels));
     c->out[0].shape = shape_with_dim(c->arena, c->in[0]->shape, axis, channels);
@@ -35,7 +34,7 @@ static Status shape_fused_batch_norm(ShapeCtx *c)
 {
     int rank = c->in[0]->shape.rank;
     if (rank != RANK_UNKNOWN && rank != 4 && rank != 5)
-        return fail(c->err, ST_INVALID, "input 0 must have rank 4 or 5, not %d", rank);
+        return reject(c, "input 0 must have rank 4 or 5, not %d", rank);
     bool reads_statistics =
         !node_attr_bool(c->node, "is_training") || node_attr_float(c->node, "exponential_avg_factor") != 1;
     TRY(shape_per_channel(c, 1, reads_statistics ? 5 : 3));

@@ -4,7 +4,7 @@
 
 static Status shape_softmax(ShapeCtx *c)
 {
-    TRY(operand_min_rank(c, 0, 1));
+    TRY(require_min_rank(c, 0, 1));
     return shape_like_first_input(c);
 }
 
