@@ -3,9 +3,10 @@
 #define GRAPHOPT_FORMATS_LIBRARY_H
 
 #include "base/file.h"
-#include "graph/model.h"
+#include "graph/library.h"
 
-/* Reads an encoded FunctionDefLibrary, before the top-level nodes so that they can call its functions. */
+/* Reads an encoded FunctionDefLibrary, before the top-level nodes so that they can call its functions.
+ * Call library_link once those are read too. */
 Status library_read(Model *model, Str bytes, Error *err);
 
 /* The payload of the GraphDef's `library` field. */

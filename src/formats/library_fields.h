@@ -1,0 +1,22 @@
+/* Field numbers of the messages that make up a function library. */
+#ifndef GRAPHOPT_FORMATS_LIBRARY_FIELDS_H
+#define GRAPHOPT_FORMATS_LIBRARY_FIELDS_H
+
+enum { LIBRARY_FUNCTION = 1 };
+
+enum {
+    FUNCTION_SIGNATURE = 1,
+    FUNCTION_NODE = 3,
+    FUNCTION_RET = 4,
+    FUNCTION_ATTR = 5,
+    FUNCTION_CONTROL_RET = 6,
+    FUNCTION_ARG_ATTR = 7,
+    FUNCTION_RESOURCE_ID = 8,
+};
+
+enum { SIGNATURE_NAME = 1, SIGNATURE_INPUT = 2, SIGNATURE_OUTPUT = 3, SIGNATURE_CONTROL_OUTPUT = 20 };
+enum { PARAMETER_NAME = 1, PARAMETER_TYPE = 3 };
+enum { ARG_ATTRS_ENTRY = 1 };
+enum { MAP_KEY = 1, MAP_VALUE = 2 };
+
+#endif
