@@ -2,9 +2,13 @@
 #ifndef GRAPHOPT_EVAL_INFER_CALLS_H
 #define GRAPHOPT_EVAL_INFER_CALLS_H
 
-#include "graph/op.h"
+#include "graph/function.h"
 
-/* The shape function of every node for which call_effect is true. */
+/* The shape function of every node for which call_effect is true. What it says of a While's outputs holds of
+ * the loop's variables in every iteration. */
 Status shape_of_call(ShapeCtx *c);
+
+/* What the results of a function with a body are, given one fact for each argument. */
+Fact *infer_results(const Function *function, const Fact *arguments, Arena *arena);
 
 #endif

@@ -249,12 +249,13 @@ Function *function_clone(Function *original)
     Function *copy = NEW(arena, Function);
     *copy = (Function){
         .signature = original->signature,
-        .attrs = original->attrs,
+        .attrs = attrs_without(arena, original->attrs, STR("api_implements")),
         .other_fields = original->other_fields,
         .signature_other_fields = original->signature_other_fields,
         .inputs = copy_parameters(arena, original->inputs),
         .outputs = copy_parameters(arena, original->outputs),
         .effect = original->effect,
+        .keeps_state = original->keeps_state,
         .origin = original->origin ? original->origin : original,
     };
     add_to_library(model, copy, copy->origin->name, &copy->origin->copy_count);

@@ -42,6 +42,7 @@ struct Function {
     Effect effect;     /* of a call */
     bool is_exposed;   /* pinned, or used other than by a call that graphopt can edit */
     bool is_recursive; /* may call itself */
+    bool keeps_state;  /* a kernel in it has state, such as a seeded generator, that all its calls share */
     size_t use_count;  /* how often nodes name it */
     size_t index;      /* in the model's list */
 
@@ -58,7 +59,7 @@ bool call_effect(const Node *node, Effect *effect);
 /* Adds an empty function to the library. It is called `base`, or that with a suffix. */
 Function *function_new(Model *model, Str base);
 
-/* Adds a copy under a fresh name. The nodes keep their names. */
+/* Adds a copy under a fresh name. The nodes keep their names. It implements no interface. */
 Function *function_clone(Function *original);
 
 /* Raw edits of the signature, for a function that is not exposed. Every call must be edited to match, and

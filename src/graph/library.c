@@ -176,14 +176,24 @@ static FunctionList sort_callees_first(const Model *model, Arena *arena)
 
 /* Effects. */
 
-static Effect effect_of_calling(const Function *function)
+static bool kernel_keeps_state(const Node *node)
 {
-    if (!function->body || function->is_recursive) return EFFECT_OBSERVABLE;
-    Effect effect = EFFECT_PURE;
+    const Attr *shared_name = node_attr(node, "shared_name", ATTR_STRING);
+    if (shared_name && !shared_name->strings[0].size) return true;
+    return node_attr_int(node, "seed") || node_attr_int(node, "seed2");
+}
+
+/* Also sets `keeps_state`. */
+static Effect effect_of_calling(Function *function)
+{
+    function->keeps_state = !function->body;
+    if (!function->body) return EFFECT_OBSERVABLE;
+    Effect effect = function->is_recursive ? EFFECT_OBSERVABLE : EFFECT_PURE;
     FOR_EACH_NODE(node, function->body) {
         if (node_is(node, OP__Arg) || node_is(node, OP__Retval)) continue;
         Effect its = node_effect(node);
         if (its < effect) effect = its;
+        if (its != EFFECT_PURE && kernel_keeps_state(node)) function->keeps_state = true;
     }
     /* No pass follows a stack or a TensorArray into a call. */
     return effect == EFFECT_OWNED ? EFFECT_OBSERVABLE : effect;
