@@ -4,6 +4,9 @@
 
 #include "base/buffer.h"
 
+/* What a pipe may deliver, so that an endless one is refused. */
+#define MAX_STREAM_BYTES ((size_t)INT32_MAX)
+
 typedef struct InputFile {
     Str bytes; /* valid until file_close */
     int descriptor;
@@ -13,7 +16,8 @@ typedef struct InputFile {
 /* Errors here name the file. "-" is standard input. What cannot be mapped, such as a pipe, is read
  * into `arena`. */
 Status file_open(InputFile *file, Arena *arena, const char *path, Error *err);
-void file_close(InputFile *file);
+void file_close(InputFile *file);         /* also takes a zeroed file */
+const char *input_name(const char *path); /* for messages */
 
 /* A stream of bytes. It keeps its first error, which output_commit reports. */
 typedef struct Output Output;
@@ -21,6 +25,9 @@ typedef struct Output Output;
 /* "-" is standard output. A regular file is written under a temporary name until it is committed. */
 Status output_open(Output **out, Arena *arena, const char *path, Error *err);
 Output *output_to_buffer(Buffer *buffer);
+
+/* Whether the path names a descriptor, device or pipe, which is written in place. */
+bool output_is_stream(const char *path);
 
 /* Lets the kernel copy large ranges of `file` that are written, so that their pages are never touched. */
 void output_set_source(Output *out, const InputFile *file);

@@ -13,6 +13,9 @@ typedef enum ListingStyle {
 /* Translates a listing into a binary GraphDef in `arena`. Errors give the line and column. */
 Status listing_parse(Arena *arena, Str text, Str *graph_def, Error *err);
 
+/* Whether `text` opens with a node or a function, as no protobuf text does. */
+bool listing_starts_line(Str text);
+
 /* `graph_def` must be well formed. */
 void listing_print(Output *out, Str graph_def, ListingStyle style);
 void listing_print_model(Output *out, const Model *model, ListingStyle style);

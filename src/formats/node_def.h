@@ -38,4 +38,7 @@ typedef struct NodeWriter {
  * included. With a NULL `out` it only measures. */
 size_t node_def_write(NodeWriter *writer, Output *out, uint32_t number, const Node *node);
 
+/* The tag and length of a field whose payload the caller writes next. */
+void write_field_header(Output *out, uint32_t number, size_t payload_size);
+
 #endif

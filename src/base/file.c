@@ -1,0 +1,69 @@
+/* Input files, mapped where that is possible. */
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SMALLEST_MAPPED = 16 << 10, READ_SIZE = 64 << 10 };
+
+const char *input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static bool map_file(InputFile *file, const struct stat *info)
+{
+    if (!S_ISREG(info->st_mode) || info->st_size < SMALLEST_MAPPED || (uint64_t)info->st_size > SIZE_MAX)
+        return false;
+    if (lseek(file->descriptor, 0, SEEK_CUR) != 0) return false; /* the shell has read part of it */
+    void *mapping = mmap(NULL, (size_t)info->st_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
+    if (mapping == MAP_FAILED) return false;
+    file->bytes = (Str){mapping, (size_t)info->st_size};
+    file->mapped = true;
+    return true;
+}
+
+static bool read_stream(InputFile *file, Arena *arena, size_t expected)
+{
+    Buffer bytes = {.arena = arena};
+    for (size_t room = expected ? expected + 1 : READ_SIZE; bytes.size <= MAX_STREAM_BYTES;) {
+        ssize_t size = read(file->descriptor, buffer_extend(&bytes, room), room);
+        if (size < 0 && errno != EINTR) return false;
+        bytes.size -= room - (size < 0 ? 0 : (size_t)size);
+        if (size == 0) {
+            file->bytes = buffer_str(&bytes);
+            return true;
+        }
+        room = bytes.size < bytes.capacity ? bytes.capacity - bytes.size : READ_SIZE;
+    }
+    errno = EFBIG;
+    return false;
+}
+
+Status file_open(InputFile *file, Arena *arena, const char *path, Error *err)
+{
+    *file = (InputFile){0};
+    int descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return fail(err, ST_IO, "%s: %s", input_name(path), strerror(errno));
+    file->descriptor = descriptor;
+
+    struct stat info;
+    bool ok = fstat(descriptor, &info) == 0;
+    if (ok && map_file(file, &info)) return ST_OK;
+    ok = ok && read_stream(file, arena, S_ISREG(info.st_mode) ? (size_t)info.st_size : 0);
+    int cause = errno;
+    close(descriptor);
+    return ok ? ST_OK : fail(err, ST_IO, "%s: %s", input_name(path), strerror(cause));
+}
+
+void file_close(InputFile *file)
+{
+    if (file->mapped) {
+        munmap((void *)file->bytes.data, file->bytes.size);
+        close(file->descriptor);
+    }
+    *file = (InputFile){0};
+}

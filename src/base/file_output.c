@@ -1,0 +1,173 @@
+/* Output streams: to memory, to a device or pipe, or to a file that appears when it is complete. */
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/staging.h"
+
+enum { PENDING_CAPACITY = 128 << 10, SMALLEST_UNBUFFERED = 32 << 10 };
+
+struct Output {
+    Buffer *memory; /* if set, nothing below `size` is used */
+    size_t size;
+    Buffer pending;
+    const char *name;
+    int descriptor;
+    int error; /* the first errno */
+    Staged staged;
+    InputFile source;
+};
+
+/* The descriptor that a name such as /dev/stdout stands for, or -1. Reopening it would lose its position. */
+static int inherited_descriptor(Str path)
+{
+    if (str_is(path, "-") || str_is(path, "/dev/stdout")) return STDOUT_FILENO;
+    if (str_is(path, "/dev/stderr")) return STDERR_FILENO;
+    const Str folders[] = {STR("/dev/fd/"), STR("/proc/self/fd/")};
+    int32_t number = 0;
+    for (size_t i = 0; i < 2; i++)
+        if (str_starts_with(path, folders[i]) && str_to_index(str_drop(path, folders[i].size), &number))
+            return number;
+    return -1;
+}
+
+bool output_is_stream(const char *path)
+{
+    struct stat info;
+    return inherited_descriptor(str_of(path)) >= 0 ||
+           (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode));
+}
+
+static bool open_destination(Output *out, Arena *arena, const char *path)
+{
+    int inherited = inherited_descriptor(str_of(path));
+    if (inherited >= 0) {
+        out->descriptor = dup(inherited);
+    } else if (output_is_stream(path) || str_ends_with(str_of(path), STR("/"))) {
+        out->descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    } else {
+        return stage_file(&out->staged, arena, path, &out->descriptor);
+    }
+    return out->descriptor >= 0;
+}
+
+Status output_open(Output **out, Arena *arena, const char *path, Error *err)
+{
+    Output *opened = NEW(arena, Output);
+    opened->name = strcmp(path, "-") == 0 ? "standard output" : str_copy(arena, str_of(path)).data;
+    opened->pending.arena = arena;
+    if (!open_destination(opened, arena, path))
+        return fail(err, ST_IO, "cannot write %s: %s", opened->name, strerror(errno));
+    *out = opened;
+    return ST_OK;
+}
+
+Output *output_to_buffer(Buffer *buffer)
+{
+    Output *out = NEW(buffer->arena, Output);
+    out->memory = buffer;
+    return out;
+}
+
+void output_set_source(Output *out, const InputFile *file)
+{
+    out->source = *file;
+}
+
+static void write_fully(Output *out, Str bytes)
+{
+    while (bytes.size && !out->error) {
+        ssize_t written = write(out->descriptor, bytes.data, bytes.size);
+        if (written > 0) {
+            bytes = str_drop(bytes, (size_t)written);
+        } else if (written < 0 && errno == EAGAIN) { /* an inherited descriptor may not block */
+            poll(&(struct pollfd){.fd = out->descriptor, .events = POLLOUT}, 1, -1);
+        } else if (written == 0 || errno != EINTR) {
+            out->error = written ? errno : ENOSPC;
+        }
+    }
+}
+
+static void flush(Output *out)
+{
+    write_fully(out, buffer_str(&out->pending));
+    out->pending.size = 0;
+}
+
+/* Returns what the kernel did not copy. Whatever stopped it, an ordinary write then has the last word. */
+static Str copy_from_source(Output *out, Str bytes)
+{
+    uintptr_t start = (uintptr_t)bytes.data - (uintptr_t)out->source.bytes.data;
+    if (!out->source.mapped || start >= out->source.bytes.size || out->error) return bytes;
+    for (off64_t offset = (off64_t)start; bytes.size;) {
+        ssize_t copied =
+            copy_file_range(out->source.descriptor, &offset, out->descriptor, NULL, bytes.size, 0);
+        if (copied <= 0) {
+            out->source.mapped = false;
+            break;
+        }
+        bytes = str_drop(bytes, (size_t)copied);
+    }
+    return bytes;
+}
+
+void output_write(Output *out, Str bytes)
+{
+    out->size += bytes.size;
+    if (out->memory) {
+        buffer_add(out->memory, bytes);
+    } else if (bytes.size < SMALLEST_UNBUFFERED) {
+        if (out->pending.size + bytes.size > PENDING_CAPACITY) flush(out);
+        buffer_add(&out->pending, bytes);
+    } else {
+        flush(out);
+        write_fully(out, copy_from_source(out, bytes));
+    }
+}
+
+void output_printf(Output *out, const char *format, ...)
+{
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0) out_of_memory();
+    output_write(out, (Str){text, (size_t)length});
+    free(text);
+}
+
+size_t output_size(const Output *out)
+{
+    return out->size;
+}
+
+Status output_commit(Output *out, Error *err)
+{
+    if (out->memory) return ST_OK;
+    flush(out);
+    /* Only a replacement has something to lose in a crash. EINVAL: this file system does not sync. */
+    if (!out->error && out->staged.replaces && fsync(out->descriptor) != 0 && errno != EINVAL)
+        out->error = errno;
+    if (close(out->descriptor) != 0 && !out->error) out->error = errno;
+    if (out->staged.temporary && out->error) staged_discard(&out->staged);
+    if (out->staged.temporary && !out->error && !staged_commit(&out->staged)) out->error = errno;
+    if (!out->error) return ST_OK;
+    return fail(err, ST_IO, "cannot write %s: %s", out->name,
+                out->error == EFAULT ? "the input file was cut short while it was in use"
+                                     : strerror(out->error));
+}
+
+void output_abandon(Output *out)
+{
+    if (out->memory) return;
+    close(out->descriptor);
+    if (out->staged.temporary) staged_discard(&out->staged);
+}

@@ -1,0 +1,200 @@
+/* Temporary names, and their removal when the process ends early. */
+#include "base/staging.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/checked.h"
+
+enum { MAX_STAGED = 1024, MAX_LINKS = 40, MAX_FOLDER_DEPTH = 64, MAX_NAME_ATTEMPTS = 10000 };
+
+/* Global because a signal handler can reach nothing else. */
+static const char *_Atomic unfinished[MAX_STAGED];
+
+static bool swap_unfinished(const char *old_path, const char *new_path)
+{
+    for (size_t i = 0; i < MAX_STAGED; i++) {
+        const char *expected = old_path;
+        if (atomic_compare_exchange_strong(&unfinished[i], &expected, new_path)) return true;
+    }
+    return false;
+}
+
+/* Runs in signal handlers too, so it makes nothing but system calls. Never follows a link. */
+static void remove_tree(int parent, const char *name, int depth)
+{
+    if (unlinkat(parent, name, 0) == 0 || depth == MAX_FOLDER_DEPTH) return;
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0) return;
+    struct dirent64 entries[4];
+    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)((const char *)entries + at);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                remove_tree(folder, entry->d_name, depth + 1);
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void remove_unfinished(void)
+{
+    for (size_t i = 0; i < MAX_STAGED; i++) {
+        const char *path = atomic_load(&unfinished[i]);
+        if (path) remove_tree(AT_FDCWD, path, 0);
+    }
+}
+
+static void die_of_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    remove_unfinished();
+    if (number == SIGBUS && info->si_code == BUS_ADRERR) {
+        Str message =
+            STR("graphopt: an input file was cut short, or could not be read, while it was in use\n");
+        ssize_t written = write(STDERR_FILENO, message.data, message.size);
+        (void)written;
+        _exit(ST_IO);
+    }
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void staging_guard_process(void)
+{
+    static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE, SIGALRM, SIGUSR1,
+                                SIGUSR2, SIGXCPU, SIGABRT, SIGSEGV, SIGFPE,  SIGILL,  SIGBUS};
+    struct sigaction action = {.sa_sigaction = die_of_signal, .sa_flags = SA_SIGINFO};
+    sigfillset(&action.sa_mask);
+    for (size_t i = 0; i < COUNT(fatal); i++) {
+        struct sigaction old; /* nohup's choice stands, and so does a sanitizer's report of a crash */
+        if (sigaction(fatal[i], NULL, &old) == 0 && (old.sa_handler == SIG_DFL || fatal[i] == SIGBUS))
+            sigaction(fatal[i], &action, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
+    atexit(remove_unfinished);
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* Unlike realpath, also follows a link to a file that does not exist yet. */
+static const char *follow_links(Arena *arena, const char *path)
+{
+    for (int i = 0; i < MAX_LINKS; i++) {
+        Str trimmed = str_of(path);
+        while (trimmed.size > 1 && str_ends_with(trimmed, STR("/"))) trimmed.size--;
+        path = str_copy(arena, trimmed).data;
+        char target[PATH_MAX];
+        ssize_t size = readlink(path, target, sizeof target);
+        if (size <= 0) return path;
+        int kept = target[0] == '/' ? 0 : folder_length(path);
+        path = str_format(arena, "%.*s%.*s", kept, path, (int)size, target).data;
+    }
+    errno = ELOOP;
+    return NULL;
+}
+
+/* The name is registered before it exists, so that no signal can come in between. */
+static int create_temporary(Staged *staged, Arena *arena)
+{
+    for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS; attempt++) {
+        const char *name = str_format(arena, "%.*s.graphopt-%ld-%d", folder_length(staged->path),
+                                      staged->path, (long)gettid(), attempt)
+                               .data;
+        if (!swap_unfinished(NULL, name)) {
+            errno = EMFILE;
+            break;
+        }
+        staged->temporary = name;
+        int result =
+            staged->is_folder ? mkdir(name, 0777) : open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (result >= 0) return result;
+        swap_unfinished(name, NULL);
+        if (errno != EEXIST) break;
+    }
+    return -1;
+}
+
+static int stage(Staged *staged, Arena *arena, const char *path, bool is_folder)
+{
+    *staged = (Staged){.path = follow_links(arena, path), .is_folder = is_folder};
+    if (!staged->path) return -1;
+    struct stat old;
+    staged->replaces = stat(staged->path, &old) == 0;
+    if (!staged->replaces) return errno == ENOENT ? create_temporary(staged, arena) : -1;
+    if (S_ISDIR(old.st_mode) != is_folder) {
+        errno = is_folder ? ENOTDIR : EISDIR;
+        return -1;
+    }
+    if (access(staged->path, W_OK) != 0) return -1; /* a rename would defeat the write protection */
+    int result = create_temporary(staged, arena);
+    if (result >= 0) chmod(staged->temporary, old.st_mode & 0777);
+    return result;
+}
+
+bool stage_file(Staged *staged, Arena *arena, const char *path, int *descriptor)
+{
+    *descriptor = stage(staged, arena, path, false);
+    return *descriptor >= 0;
+}
+
+bool stage_folder(Staged *staged, Arena *arena, const char *path)
+{
+    return stage(staged, arena, path, true) >= 0;
+}
+
+/* For file systems that cannot exchange names. The old folder is aside for a moment, but never lost. */
+static bool exchange_by_renaming(const Staged *staged)
+{
+    char aside[PATH_MAX + sizeof "-old"];
+    snprintf(aside, sizeof aside, "%s-old", staged->temporary);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool done = false;
+    if (rename(staged->path, aside) == 0) {
+        done = rename(staged->temporary, staged->path) == 0;
+        int cause = errno;
+        rename(aside, done ? staged->temporary : staged->path);
+        errno = cause;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return done;
+}
+
+static bool move_into_place(const Staged *staged)
+{
+    if (!staged->is_folder || !staged->replaces) return rename(staged->temporary, staged->path) == 0;
+    if (renameat2(AT_FDCWD, staged->temporary, AT_FDCWD, staged->path, RENAME_EXCHANGE) == 0) return true;
+    return (errno == EINVAL || errno == ENOSYS) && exchange_by_renaming(staged);
+}
+
+bool staged_commit(const Staged *staged)
+{
+    bool done = move_into_place(staged);
+    staged_discard(staged); /* the old folder, or after a failure the new contents */
+    return done;
+}
+
+void staged_discard(const Staged *staged)
+{
+    int cause = errno;
+    remove_tree(AT_FDCWD, staged->temporary, 0);
+    swap_unfinished(staged->temporary, NULL);
+    errno = cause;
+}

@@ -1,0 +1,186 @@
+/* Binary or text, which message, and what to say about files that are often mistaken for a graph. */
+#include "formats/detect.h"
+
+#include "base/checked.h"
+#include "base/encoding.h"
+#include "formats/fields.h"
+#include "formats/listing.h"
+#include "proto/container.pb-c.h"
+#include "proto/text.h"
+
+enum { SAMPLE_BYTES = 4096 };
+
+typedef struct Stranger {
+    size_t offset;
+    const char *magic;
+    const char *verdict;
+} Stranger;
+
+static const Stranger strangers[] = {
+    {0, "\x1f\x8b", "compressed with gzip; unpack it first"},
+    {0, "BZh", "compressed with bzip2; unpack it first"},
+    {0,
+     "\xfd"
+     "7zXZ",
+     "compressed with xz; unpack it first"},
+    {0, "\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
+    {0, "\x04\x22\x4d\x18", "compressed with lz4; unpack it first"},
+    {0, "7z\xbc\xaf", "a compressed 7-Zip archive; unpack it first"},
+    {257, "ustar", "a tar archive; unpack it first"},
+    {30, "metadata.json",
+     "a .keras archive, which holds no graph; make a SavedModel with Keras's model.export()"},
+    {0, "PK\x03\x04",
+     "a compressed zip archive; unpack it first, or if it is a .keras file, export a SavedModel"},
+    {0, "\x89HDF", "an HDF5 (.h5) file, which holds no graph; make a SavedModel with Keras's model.export()"},
+    {4, "TFL3", "a TensorFlow Lite model; graphopt works on the graph before it is converted"},
+    {0, "\x93NUMPY", "a NumPy array, not a model"},
+    {0, "version https://git-lfs", "a Git LFS pointer; fetch the model itself with 'git lfs pull'"},
+    {0, "<", "an HTML or XML page, not a model; did a download go wrong?"},
+    {0, "{", "JSON, not a model in protobuf's binary or text format"},
+    {0, "model_checkpoint_path", "a list of checkpoints; the graph is in the .meta file beside it"},
+};
+
+static Status refuse_strangers(Str bytes, Error *err)
+{
+    for (size_t i = 0; i < COUNT(strangers); i++) {
+        const Stranger *stranger = &strangers[i];
+        if (bytes.size > stranger->offset &&
+            str_starts_with(str_drop(bytes, stranger->offset), str_of(stranger->magic)))
+            return fail(err, ST_INVALID, "this is %s", stranger->verdict);
+    }
+    if (str_ends_with(bytes, STR("\x57\xfb\x80\x8b\x24\x75\x47\xdb")))
+        return fail(err, ST_INVALID,
+                    "this is part of a checkpoint; the graph is in a .meta file or a SavedModel");
+    return ST_OK;
+}
+
+/* The payload of the first such field; its `data` is NULL if there is none. */
+static Str first_payload(Str message, uint32_t number)
+{
+    for (WireField field; wire_next(&message, &field);)
+        if (field.number == number && field.type == WIRE_BYTES) return field.payload;
+    return (Str){0};
+}
+
+static bool is_name(Str text)
+{
+    for (size_t i = 0; i < text.size && i < SAMPLE_BYTES; i++)
+        if ((unsigned char)text.data[i] < ' ') return false;
+    return true;
+}
+
+/* Field 2 of a GraphDef is a library, that of a MetaGraphDef a GraphDef, and that of a SavedModel a
+ * MetaGraphDef. Their first parts are in turn a function, a node and the tags. */
+static Format tell_binary_format(Str bytes)
+{
+    WireField first;
+    Str rest = bytes;
+    if (wire_next(&rest, &first) && first.number == 1 && first.type == WIRE_VARINT) return FORMAT_SAVED_MODEL;
+    Str head = first_payload(bytes, 1);
+    Str op = first_payload(head, NODE_DEF_OP);
+    if (op.size && is_name(op)) return FORMAT_BINARY;
+
+    Str second = first_payload(bytes, 2);
+    op = first_payload(first_payload(second, GRAPH_DEF_NODE), NODE_DEF_OP);
+    if (op.size && is_name(op)) return FORMAT_META_GRAPH;
+    op = first_payload(first_payload(first_payload(second, 2), GRAPH_DEF_NODE), NODE_DEF_OP);
+    if (op.size && is_name(op) && !head.data) return FORMAT_SAVED_MODEL;
+    return first_payload(second, GRAPH_DEF_VERSIONS).data ? FORMAT_META_GRAPH : FORMAT_BINARY;
+}
+
+/* ONNX opens with a version number, as a SavedModel does, but keeps its graph in field 7. */
+static bool is_onnx(Str bytes)
+{
+    return str_starts_with(bytes, STR("\x08")) && first_payload(bytes, 7).data;
+}
+
+/* Returns what is left from the first field that is not whole. */
+static Str skip_whole_fields(Str bytes)
+{
+    for (WireField field; wire_next(&bytes, &field);) continue;
+    return bytes;
+}
+
+static Status explain_broken_framing(Str bytes, Str rest, Error *err)
+{
+    size_t offset = bytes.size - rest.size;
+    uint64_t tag = 0;
+    uint64_t size = 0;
+    bool is_plausible = wire_take_varint(&rest, &tag) && (tag & 7) == WIRE_BYTES && tag >= 8 && tag < 64;
+    if (is_plausible && wire_take_varint(&rest, &size) && size <= MAX_MESSAGE_BYTES)
+        return fail(err, ST_INVALID, "byte %zu: the file is cut off: a field of %zu bytes has only %zu",
+                    offset, (size_t)size, rest.size);
+    if ((is_plausible || tag == 8) && bytes.size - offset < MAX_VARINT_BYTES)
+        return fail(err, ST_INVALID, "byte %zu: the file is cut off", offset);
+    return fail(err, ST_INVALID, "byte %zu: malformed protobuf; this is not a model, or it is damaged",
+                offset);
+}
+
+static Status check_binary(Str bytes, Format *format, Error *err)
+{
+    if (is_onnx(bytes))
+        return fail(err, ST_INVALID, "this is an ONNX model; graphopt reads TensorFlow graphs");
+    *format = tell_binary_format(bytes);
+    const MessageType *type = *format == FORMAT_BINARY ? &tf__graph_def__descriptor : NULL;
+    WireField field;
+    for (Str rest = bytes; type && wire_next(&rest, &field);)
+        if (schema_match(type, &field)) return ST_OK;
+    return type ? fail(err, ST_INVALID, "this is protobuf, but it has none of a GraphDef's fields") : ST_OK;
+}
+
+/* The first line that could belong to only one format decides. */
+static Format tell_text_format(Str text)
+{
+    Scanner in = scanner_of(text, NULL);
+    const Str opening = scan_word(&in);
+    if (scan_peek(&in) != '=' && !schema_find(&tf__graph_def__descriptor, opening) &&
+        !listing_starts_line(text)) {
+        if (schema_find(&tf__saved_model__descriptor, opening)) return FORMAT_SAVED_MODEL;
+        if (schema_find(&tf__meta_graph_def__descriptor, opening)) return FORMAT_META_GRAPH;
+    }
+    for (Str rest = text; rest.size;) {
+        Str line = str_split(&rest, '\n');
+        if (listing_starts_line(line)) return FORMAT_LISTING;
+        in = scanner_of(line, NULL);
+        if (scan_accept_word(&in, "node")) break;
+    }
+    return FORMAT_TEXT;
+}
+
+static Status decode_text(Arena *arena, Str bytes, Format *format, Str *message, Error *err)
+{
+    Str text;
+    TRY(text_from_bytes(arena, bytes, &text, err));
+    Scanner in = scanner_of(text, NULL);
+    if (scan_peek(&in) == END_OF_TEXT)
+        return fail(err, ST_INVALID, "the file is empty but for space and comments");
+    *format = tell_text_format(text);
+    switch (*format) {
+    case FORMAT_LISTING: return listing_parse(arena, text, message, err);
+    case FORMAT_META_GRAPH: return text_parse(arena, &tf__meta_graph_def__descriptor, text, message, err);
+    case FORMAT_SAVED_MODEL: return text_parse(arena, &tf__saved_model__descriptor, text, message, err);
+    default: return text_parse(arena, &tf__graph_def__descriptor, text, message, err);
+    }
+}
+
+Status detect_and_decode(Arena *arena, Str bytes, Format *format, Str *message, Error *err)
+{
+    if (!bytes.size) return fail(err, ST_INVALID, "the file is empty");
+    /* Text can be whole fields by accident, but a node's op has a tag that no text holds. */
+    bool looks_like_text = bytes_look_like_text(bytes);
+    Str broken = skip_whole_fields(bytes);
+    Str first_op = first_payload(first_payload(bytes, GRAPH_DEF_NODE), NODE_DEF_OP);
+    if (!broken.size && (!looks_like_text || first_op.size)) {
+        *message = bytes;
+        TRY(check_binary(bytes, format, err));
+    } else if (!looks_like_text || decode_text(arena, bytes, format, message, err) != ST_OK) {
+        TRY(refuse_strangers(bytes, err));
+        bool opens_as_node = bytes.data[0] == '\n' && bytes.size > 2 && bytes.data[2] == '\n' &&
+                             bytes.data[1] > ' ' && (size_t)bytes.data[1] > bytes.size - 2;
+        return looks_like_text && !opens_as_node ? ST_INVALID : explain_broken_framing(bytes, broken, err);
+    }
+    if (message->size > MAX_MESSAGE_BYTES)
+        return fail(err, ST_INVALID, "the model takes %zu bytes, and protobuf's limit is 2 GiB",
+                    message->size);
+    return ST_OK;
+}
