@@ -1,0 +1,106 @@
+"""Runs calls in TensorFlow, in a child process, since some inputs crash or hang it."""
+
+import enum
+import multiprocessing
+import os
+import resource
+import signal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.framework import op_def_registry
+
+from .dtypes import Array, type_number
+from .node import Call
+
+SECONDS_PER_CALL = 20
+MEMORY_BYTES = 3 << 30
+LARGEST_RESULT_BYTES = 1 << 20
+
+
+class Verdict(enum.IntEnum):
+    RAN = 0
+    REJECTED = 1
+    CRASHED = 2  # or hung, or ran out of memory: there is nothing to agree with
+
+
+@dataclass
+class Answer:
+    verdict: Verdict
+    outputs: list[tuple[int, Array]] = field(default_factory=list)  # each with its DataType
+    message: str = ""
+
+
+def unoptimized() -> tf.compat.v1.ConfigProto:
+    config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=1, intra_op_parallelism_threads=1)
+    config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return config
+
+
+def graph_of(call: Call) -> tf.compat.v1.GraphDef:
+    """The inputs are fed and have no declared shape, so that the kernel decides and not shape inference."""
+    graph = tf.compat.v1.GraphDef()
+    removal = op_def_registry.get(call.node.op).deprecation.version
+    graph.versions.producer = removal - 1 if removal else tf.version.GRAPH_DEF_VERSION
+    names = [f"in{index}" for index in range(len(call.inputs))]
+    for name, array in zip(names, call.inputs, strict=True):
+        graph.node.add(name=name, op="Placeholder").attr["dtype"].type = type_number(array.dtype)
+    graph.node.add(name="op", input=names).MergeFrom(call.node)
+    return graph
+
+
+def run(call: Call) -> Answer:
+    try:
+        with tf.Graph().as_default() as graph, tf.compat.v1.Session(config=unoptimized()) as session:
+            tf.import_graph_def(graph_of(call), name="")
+            op = graph.get_operation_by_name("op")
+            values, _ = session.run((op.outputs, op), dict(zip(op.inputs, call.inputs, strict=True)))
+    except (tf.errors.ResourceExhaustedError, MemoryError):
+        return Answer(Verdict.CRASHED)
+    except (tf.errors.OpError, ValueError) as error:
+        lines = [line for line in str(error).split("Original stack trace")[0].splitlines() if line.strip()]
+        reasons = [line for line in lines if "[[" not in line]
+        return Answer(Verdict.REJECTED, message=reasons[-1][:200] if reasons else "")
+    arrays = [np.array(value, object) if isinstance(value, bytes) else np.asarray(value) for value in values]
+    if sum(array.nbytes for array in arrays) > LARGEST_RESULT_BYTES:
+        return Answer(Verdict.CRASHED)
+    return Answer(Verdict.RAN, [(out.dtype.as_datatype_enum, array) for out, array in zip(op.outputs, arrays, strict=True)])
+
+
+def serve(calls: Sequence[Call], parent: Connection) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+    for call in calls:
+        signal.alarm(SECONDS_PER_CALL)
+        try:
+            parent.send(run(call))
+        except Exception as fault:  # Ours, not TensorFlow's: the parent raises it.
+            parent.send(RuntimeError(f"{call.node.op}: {fault!r}"))
+
+
+def answers_until_crash(calls: Sequence[Call]) -> Iterator[Answer]:
+    # Forking is safe because this process never makes a session, and so has none of TensorFlow's threads.
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=serve, args=(calls, sender), daemon=True)
+    child.start()
+    sender.close()
+    try:
+        while isinstance(answer := receiver.recv(), Answer):
+            yield answer
+        raise answer
+    except EOFError:
+        child.join()
+
+
+def ask(calls: Sequence[Call]) -> list[Answer]:
+    """A call counts as a crash only if it brings down a fresh process, since an earlier one may be to blame."""
+    answers: list[Answer] = []
+    while len(answers) < len(calls):
+        answers += list(answers_until_crash(calls[len(answers) :])) or [Answer(Verdict.CRASHED)]
+    return answers
