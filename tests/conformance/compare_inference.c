@@ -1,4 +1,5 @@
 /* Shows a shape function less than the whole truth about its inputs, and checks all that it concludes. */
+#include "base/buffer.h"
 #include "compare.h"
 #include "eval/evaluate.h"
 
