@@ -1,0 +1,88 @@
+/* Activation functions, and the gradients of elementwise functions. */
+#include <math.h>
+
+#include "ops/math/elementwise.h"
+
+#define SELU_SCALE 1.0507009873554804934
+#define SELU_SCALED_ALPHA 1.7580993408473768599
+
+static double sigmoid(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+
+static float leak(const Piece *p)
+{
+    return rounded(p, node_attr_float(p->c->node, "alpha"));
+}
+
+ELEMENTWISE(relu, inexact_for_odd_zeros(p); ON_FLOATS(x < 0 ? 0 : x); ON_SIGNED(x < 0 ? 0 : x);
+            ON_UNSIGNED(x))
+ELEMENTWISE(relu6, inexact_for_odd_zeros(p); ON_ORDERED(x > 6 ? 6 : x <= 0 ? 0 : x))
+ELEMENTWISE(leaky_relu, inexact_for_odd_zeros(p); float alpha = leak(p); ON_FLOATS(x > 0 ? x : x * alpha))
+ELEMENTWISE(elu, ON_DOUBLES(x < 0 ? expm1(x) : x))
+ELEMENTWISE(selu, ON_DOUBLES(x < 0 ? SELU_SCALED_ALPHA * expm1(x) : SELU_SCALE * x))
+ELEMENTWISE(softplus, ON_DOUBLES(x > 0 ? x + log1p(exp(-x)) : log1p(exp(x))))
+ELEMENTWISE(softsign, ON_DOUBLES(x / (fabs(x) + 1)))
+ELEMENTWISE(sigmoid, ON_DOUBLES(sigmoid(x)))
+
+/* Here x is the incoming gradient, and y the activation's input, or for Elu and Selu its output. */
+ELEMENTWISE(relu_grad, inexact_for_odd_zeros(p); ON_ORDERED((x) * (y > 0)))
+ELEMENTWISE(relu6_grad, inexact_for_odd_zeros(p); ON_ORDERED((x) * (y > 0 && y < 6)))
+ELEMENTWISE(leaky_relu_grad, inexact_for_odd_zeros(p); float alpha = leak(p);
+            ON_FLOATS(y > 0 ? x : x * alpha))
+ELEMENTWISE(elu_grad, ON_DOUBLES(y < 0 ? (y + 1) * x : x))
+ELEMENTWISE(selu_grad, ON_DOUBLES((x) * (y < 0 ? y + SELU_SCALED_ALPHA : SELU_SCALE)))
+ELEMENTWISE(softplus_grad, ON_DOUBLES(x / (exp(-y) + 1)))
+ELEMENTWISE(softsign_grad, ON_DOUBLES(x / ((fabs(y) + 1) * (fabs(y) + 1))))
+
+/* Here x is the function's output, and y the incoming gradient. */
+ELEMENTWISE(tanh_grad, ON_FLOATS((y) * (1 - x * x)))
+ELEMENTWISE(sigmoid_grad, ON_FLOATS((y)*x *(1 - x)))
+ELEMENTWISE(sqrt_grad, ON_FLOATS(y / 2 / x))
+ELEMENTWISE(rsqrt_grad, ON_FLOATS(-(x *x) / 2 * (y * x)))
+ELEMENTWISE(reciprocal_grad, ON_FLOATS(-y *(x *x)))
+
+/* These gradients ask only for as many elements in each operand. */
+static Status shape_of_flat_gradient(ShapeCtx *c)
+{
+    Dim count = shape_count(c->in[0]->shape);
+    TRY(merge_dim(c, &count, shape_count(c->in[1]->shape)));
+    return shape_like_first_input(c);
+}
+
+#define ACTIVATION(code, traits, kernel) \
+    { \
+        code, EFFECT_PURE, UNARY | (traits), shape_like_first_input, kernel \
+    }
+#define GRADIENT(code, traits, shape, kernel) \
+    { \
+        code, EFFECT_PURE, TRAIT_ELEMENTWISE | TRAIT_COPIES | (traits), shape, kernel \
+    }
+
+static const OpDef rows[] = {
+    ACTIVATION(OP_Relu, TRAIT_EXACT, eval_relu),
+    ACTIVATION(OP_Relu6, TRAIT_EXACT, eval_relu6),
+    ACTIVATION(OP_LeakyRelu, TRAIT_EXACT, eval_leaky_relu),
+    ACTIVATION(OP_Elu, 0, eval_elu),
+    ACTIVATION(OP_Selu, 0, eval_selu),
+    ACTIVATION(OP_Softplus, 0, eval_softplus),
+    ACTIVATION(OP_Softsign, 0, eval_softsign),
+    ACTIVATION(OP_Sigmoid, 0, eval_sigmoid),
+
+    GRADIENT(OP_ReluGrad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_relu_grad),
+    GRADIENT(OP_Relu6Grad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_relu6_grad),
+    GRADIENT(OP_LeakyReluGrad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_leaky_relu_grad),
+    GRADIENT(OP_EluGrad, 0, shape_equal_inputs, eval_elu_grad),
+    GRADIENT(OP_SeluGrad, TRAIT_STEPWISE, shape_equal_inputs, eval_selu_grad),
+    GRADIENT(OP_SoftplusGrad, 0, shape_equal_inputs, eval_softplus_grad),
+    GRADIENT(OP_SoftsignGrad, 0, shape_equal_inputs, eval_softsign_grad),
+    GRADIENT(OP_TanhGrad, 0, shape_of_flat_gradient, eval_tanh_grad),
+    GRADIENT(OP_SigmoidGrad, 0, shape_of_flat_gradient, eval_sigmoid_grad),
+    GRADIENT(OP_SqrtGrad, 0, shape_of_flat_gradient, eval_sqrt_grad),
+    GRADIENT(OP_RsqrtGrad, 0, shape_of_flat_gradient, eval_rsqrt_grad),
+    GRADIENT(OP_ReciprocalGrad, 0, shape_of_flat_gradient, eval_reciprocal_grad),
+    GRADIENT(OP_InvGrad, 0, shape_of_flat_gradient, eval_reciprocal_grad),
+};
+
+const OpFamily activation_family = {"Activations and gradients", rows, COUNT(rows)};

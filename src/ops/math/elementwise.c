@@ -1,0 +1,91 @@
+/* Runs a formula over broadcast operands, a block at a time. */
+#include "ops/math/elementwise.h"
+
+#include "ops/exactness.h"
+#include "ops/walk.h"
+
+void inexact_for_complex(Piece *p)
+{
+    if (p->type == DT_C128) p->c->approximate = true;
+}
+
+void inexact_for_odd_zeros(Piece *p)
+{
+    if (p->count == 0) doubt_odd_zeros(p->c);
+}
+
+float rounded(const Piece *p, float value)
+{
+    if (p->stored == DT_F16) return half_to_float(float_to_half(value));
+    return p->stored == DT_BF16 ? bfloat16_to_float(float_to_bfloat16(value)) : value;
+}
+
+static Status choose_working_type(Piece *p, Formula formula)
+{
+    bool makes_complex = dtype_kind(p->c->inferred[0].dtype) == KIND_COMPLEX;
+    p->type = p->stored == DT_STRING ? DT_STRING : makes_complex ? DT_C128 : working_type(p->stored);
+    /* Widening flushes the denormals that TensorFlow merely moves. */
+    if (p->type == DT_C128) doubt_odd_zeros(p->c);
+    if (formula(p)) return p->status;
+    p->type = p->type == DT_F32 ? DT_F64 : DT_INVALID;
+    return formula(p) ? p->status : eval_unsupported_type(p->c, p->stored);
+}
+
+/* View i is that of input i. Without broadcasting, an operand has one element or as many as the result. */
+static Walk walk_operands(const EvalCtx *c)
+{
+    const Tensor *result = c->out[0];
+    View views[MAX_OPERANDS];
+    bool broadcasts = node_has_trait(c->node, TRAIT_BROADCASTS);
+    for (int i = 0; i < c->input_count; i++)
+        views[i] = broadcasts ? view_broadcast(c->in[i]->shape, result->shape.rank)
+                              : (View){.strides = {c->in[i]->count != 1}};
+    return walk_over(broadcasts ? result->shape : (Shape){1, &result->count}, views, c->input_count);
+}
+
+static void compute_piece(Piece *p, Formula formula, const Walk *walk, int64_t first, void *out)
+{
+    Block operands[MAX_OPERANDS], results;
+    const EvalCtx *c = p->c;
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        p->in[i] = i < c->input_count
+                       ? load_block(&operands[i], p->type, c->in[i], walk->at[i] + first * walk->step[i],
+                                    walk->step[i], p->count)
+                       : p->in[0];
+    DType type = c->out[0]->dtype;
+    bool is_direct = type == p->type || type == DT_BOOL;
+    p->out = is_direct ? out : &results;
+    formula(p);
+    if (!is_direct) convert_elements(type, out, p->type, &results, p->count);
+}
+
+Status eval_elementwise(EvalCtx *c, Formula formula)
+{
+    Piece p = {.c = c, .stored = c->in[0]->dtype};
+    TRY(choose_working_type(&p, formula));
+    void *out;
+    TRY(eval_output(c, 0, &out));
+    size_t size = dtype_size(c->out[0]->dtype);
+    for (Walk walk = walk_operands(c); walk_next(&walk);) {
+        for (int64_t first = 0; first < walk.length; first += BLOCK_LENGTH) {
+            p.count = min_i64(BLOCK_LENGTH, walk.length - first);
+            compute_piece(&p, formula, &walk, first, out);
+            TRY(p.status);
+            out = element_at(out, p.count, size);
+        }
+    }
+    return ST_OK;
+}
+
+Status shape_broadcast_inputs(ShapeCtx *c)
+{
+    c->out[0].shape = c->in[0]->shape;
+    for (int i = 1; i < c->input_count; i++) TRY(broadcast_shape(c, &c->out[0].shape, c->in[i]->shape));
+    return ST_OK;
+}
+
+Status shape_equal_inputs(ShapeCtx *c)
+{
+    for (int i = 0; i < c->input_count; i++) TRY(merge_shape(c, &c->out[0].shape, c->in[i]->shape));
+    return ST_OK;
+}

@@ -1,0 +1,114 @@
+/* Powers, logarithms, trigonometry and special functions. They are computed in double and rounded once, which
+ * can differ from TensorFlow's polynomials in the last bits. */
+#include <complex.h>
+#include <math.h>
+
+#include "ops/math/elementwise.h"
+
+#define REAL_OR_COMPLEX(name) ELEMENTWISE(name, ON_DOUBLES(name(x)); ON_COMPLEX(c##name(x)))
+
+REAL_OR_COMPLEX(exp)
+REAL_OR_COMPLEX(log)
+REAL_OR_COMPLEX(sin)
+REAL_OR_COMPLEX(cos)
+REAL_OR_COMPLEX(tan)
+REAL_OR_COMPLEX(sinh)
+REAL_OR_COMPLEX(cosh)
+REAL_OR_COMPLEX(tanh)
+
+ELEMENTWISE(asin, ON_DOUBLES(asin(x)))
+ELEMENTWISE(acos, ON_DOUBLES(acos(x)))
+ELEMENTWISE(atan, ON_DOUBLES(atan(x)))
+ELEMENTWISE(asinh, ON_DOUBLES(asinh(x)))
+ELEMENTWISE(acosh, ON_DOUBLES(acosh(x)))
+ELEMENTWISE(atanh, ON_DOUBLES(atanh(x)))
+ELEMENTWISE(atan2, ON_DOUBLES(atan2(x, y)))
+ELEMENTWISE(expm1, ON_DOUBLES(expm1(x)))
+ELEMENTWISE(log1p, ON_DOUBLES(log1p(x)))
+ELEMENTWISE(erf, ON_DOUBLES(erf(x)))
+ELEMENTWISE(erfc, ON_DOUBLES(erfc(x)))
+ELEMENTWISE(log_gamma, ON_DOUBLES(lgamma_r(x, &(int){0})))
+ELEMENTWISE(inverse_root, ON_DOUBLES(1 / sqrt(x)); ON_COMPLEX(1 / csqrt(x)))
+ELEMENTWISE(x_log_y, ON_DOUBLES(x == 0 ? 0 : x * log(y)))
+ELEMENTWISE(x_log1p_y, ON_DOUBLES(x == 0 ? 0 : x * log1p(y)))
+
+static uint64_t integer_power(Piece *p, uint64_t base, uint64_t exponent)
+{
+    if (p->type == DT_I64 && (int64_t)exponent < 0)
+        p->status = reject(p->c, "an integer to a negative power");
+    uint64_t power = 1;
+    for (; exponent; exponent >>= 1, base *= base)
+        if (exponent & 1) power *= base;
+    return power;
+}
+
+ELEMENTWISE(power, ON_DOUBLES(pow(x, y)); ON_INTEGERS(integer_power(p, x, y)))
+
+static Status shape_of_beta(ShapeCtx *c)
+{
+    bool all_scalars = true;
+    for (int i = 0; i < c->input_count; i++) {
+        all_scalars &= c->in[i]->shape.rank == 0;
+        if (c->in[i]->shape.rank > 0) TRY(merge_shape(c, &c->out[0].shape, c->in[i]->shape));
+    }
+    if (all_scalars) c->out[0].shape = SHAPE_SCALAR;
+    return ST_OK;
+}
+
+#define FUNCTION(code, kernel) \
+    { \
+        code, EFFECT_PURE, UNARY, shape_like_first_input, kernel \
+    }
+#define FUNCTION_OF_TWO(code, kernel) \
+    { \
+        code, EFFECT_PURE, BROADCASTING, shape_broadcast_inputs, kernel \
+    }
+
+static const OpDef rows[] = {
+    FUNCTION(OP_Exp, eval_exp),
+    FUNCTION(OP_Expm1, eval_expm1),
+    FUNCTION(OP_Log, eval_log),
+    FUNCTION(OP_Log1p, eval_log1p),
+    FUNCTION(OP_Rsqrt, eval_inverse_root),
+    FUNCTION(OP_Sin, eval_sin),
+    FUNCTION(OP_Cos, eval_cos),
+    FUNCTION(OP_Tan, eval_tan),
+    FUNCTION(OP_Asin, eval_asin),
+    FUNCTION(OP_Acos, eval_acos),
+    FUNCTION(OP_Atan, eval_atan),
+    FUNCTION(OP_Sinh, eval_sinh),
+    FUNCTION(OP_Cosh, eval_cosh),
+    FUNCTION(OP_Tanh, eval_tanh),
+    FUNCTION(OP_Asinh, eval_asinh),
+    FUNCTION(OP_Acosh, eval_acosh),
+    FUNCTION(OP_Atanh, eval_atanh),
+    FUNCTION(OP_Erf, eval_erf),
+    FUNCTION(OP_Erfc, eval_erfc),
+    FUNCTION(OP_Lgamma, eval_log_gamma),
+    FUNCTION_OF_TWO(OP_Atan2, eval_atan2),
+    FUNCTION_OF_TWO(OP_Xlogy, eval_x_log_y),
+    FUNCTION_OF_TWO(OP_Xlog1py, eval_x_log1p_y),
+    {OP_Pow, EFFECT_PURE, BROADCASTING | TRAIT_FAILS_ON_INTEGERS, shape_broadcast_inputs, eval_power},
+
+    FUNCTION(OP_Digamma, NULL),
+    FUNCTION(OP_Erfinv, NULL),
+    FUNCTION(OP_Ndtri, NULL),
+    FUNCTION(OP_Dawsn, NULL),
+    FUNCTION(OP_Expint, NULL),
+    FUNCTION(OP_Spence, NULL),
+    FUNCTION(OP_FresnelCos, NULL),
+    FUNCTION(OP_FresnelSin, NULL),
+    FUNCTION(OP_BesselI0, NULL),
+    FUNCTION(OP_BesselI0e, NULL),
+    FUNCTION(OP_BesselI1, NULL),
+    FUNCTION(OP_BesselI1e, NULL),
+    FUNCTION_OF_TWO(OP_Igamma, NULL),
+    FUNCTION_OF_TWO(OP_Igammac, NULL),
+    FUNCTION_OF_TWO(OP_IgammaGradA, NULL),
+    FUNCTION_OF_TWO(OP_Polygamma, NULL),
+    FUNCTION_OF_TWO(OP_Zeta, NULL),
+    FUNCTION_OF_TWO(OP_NextAfter, NULL),
+    {OP_Betainc, EFFECT_PURE, TRAIT_COPIES, shape_of_beta, NULL},
+};
+
+const OpFamily transcendental_family = {"Transcendental functions", rows, COUNT(rows)};
