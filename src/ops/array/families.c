@@ -1,0 +1,10 @@
+/* The families of ops that move elements, or work with shapes and indices. */
+#include "ops/registry.h"
+
+extern const OpFamily shape_family, reshape_family, reorder_family, join_family, slice_family, repeat_family,
+    gather_family, pad_family;
+
+const OpFamily *const array_families[] = {
+    &shape_family,  &reshape_family, &reorder_family, &join_family, &slice_family,
+    &repeat_family, &gather_family,  &pad_family,     NULL,
+};

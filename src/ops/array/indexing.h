@@ -1,0 +1,19 @@
+/* Turning indices into positions, for gathers and scatters. */
+#ifndef GRAPHOPT_OPS_ARRAY_INDEXING_H
+#define GRAPHOPT_OPS_ARRAY_INDEXING_H
+
+#include "ops/array/movement.h"
+
+/* Slices of a dense tensor, each a run of `length` elements. */
+typedef struct Slices {
+    int64_t count, length;
+    const int64_t *starts;
+} Slices;
+
+/* The slices of a tensor of `shape` that the last axis of input `input` addresses. */
+Status locate_slices(EvalCtx *c, int input, Shape shape, Slices *slices);
+
+/* The shape of those slices, laid out as the indices are. */
+Status shape_of_slices(ShapeCtx *c, Shape indices, Shape indexed, Shape *slices);
+
+#endif

@@ -1,0 +1,74 @@
+/* What the ops that only move elements share. */
+#include "ops/array/movement.h"
+
+Status eval_view(EvalCtx *c, int port, const Tensor *source, const View *view, Shape shape)
+{
+    void *out;
+    TRY(eval_output(c, port, &out));
+    View dense = view_dense(shape);
+    copy_view(out, &dense, source->data, view, shape, element_size(source));
+    return ST_OK;
+}
+
+void track_view(ShapeCtx *c, int port, const Fact *source, const View *view, Shape shape)
+{
+    Element *entries = source->elements ? track_output(c, port) : NULL;
+    if (!entries) return;
+    View dense = view_dense(shape);
+    copy_view(entries, &dense, source->elements, view, shape, sizeof *entries);
+}
+
+Status eval_inferred(EvalCtx *c)
+{
+    for (int port = 0; port < c->output_count; port++) {
+        c->out[port] = c->inferred[port].value;
+        if (!c->out[port]) return eval_unsupported_type(c, c->inferred[port].dtype);
+    }
+    return ST_OK;
+}
+
+Status eval_filled_output(EvalCtx *c, const Tensor *filler, void **elements)
+{
+    static const Complex zero;
+    TRY(eval_output(c, 0, elements));
+    copy_run(*elements, 1, filler ? filler->data : &zero, 0, c->out[0]->count, element_size(c->out[0]));
+    return ST_OK;
+}
+
+void place_block(void *target, Shape shape, const int64_t *corner, const Tensor *source)
+{
+    if (source->count == 0) return;
+    View to = view_dense(shape), from = view_dense(source->shape);
+    for (int axis = 0; axis < shape.rank; axis++) to.offset += corner[axis] * to.strides[axis];
+    copy_view(target, &to, source->data, &from, source->shape, element_size(source));
+}
+
+Status input_as_axis(ShapeCtx *c, int input, int rank, int *axis)
+{
+    TRY(require_one_element(c, input));
+    int64_t requested;
+    *axis = -1;
+    if (rank == RANK_UNKNOWN || !fact_int(c->in[input], &requested)) return ST_OK;
+    return resolve_axis(c->err, requested, rank, axis);
+}
+
+Status merge_vector_length(ShapeCtx *c, int input, Dim *length)
+{
+    TRY(require_rank(c, input, 1, 1));
+    return merge_dim(c, length, shape_dim(c->in[input]->shape, 0));
+}
+
+Shape shape_or_rank(Arena *arena, Shape shape, Dim rank)
+{
+    if (shape.rank != RANK_UNKNOWN || !dim_is_known(rank) || rank > MAX_RANK) return shape;
+    return shape_make(arena, (int)rank, NULL);
+}
+
+Shape shape_inserting(Arena *arena, Shape shape, int axis, Dim dim)
+{
+    DimList dims = {0};
+    dims_append(&dims, shape_slice(shape, 0, axis));
+    dims_push(&dims, dim);
+    dims_append(&dims, shape_from(shape, axis));
+    return dims_shape(arena, &dims);
+}

@@ -1,0 +1,51 @@
+/* What the ops that only move elements share. They work on every type, by the size of its elements. */
+#ifndef GRAPHOPT_OPS_ARRAY_MOVEMENT_H
+#define GRAPHOPT_OPS_ARRAY_MOVEMENT_H
+
+#include "ops/convert.h"
+#include "ops/shape_rules.h"
+#include "ops/walk.h"
+
+#define MOVEMENT(code, shape, kernel) \
+    { \
+        code, EFFECT_PURE, TRAIT_EXACT, shape, kernel \
+    }
+
+static inline size_t element_size(const Tensor *tensor)
+{
+    return dtype_size(tensor->dtype);
+}
+
+/* Makes output `port` from what `view` shows of `source` over `shape`, which has as many elements. */
+Status eval_view(EvalCtx *c, int port, const Tensor *source, const View *view, Shape shape);
+
+/* The same for what is known of the entries of a small integer tensor. */
+void track_view(ShapeCtx *c, int port, const Fact *source, const View *view, Shape shape);
+
+/* The kernel of ops whose shape function finds the result whenever the inputs are known. */
+Status eval_inferred(EvalCtx *c);
+
+/* Makes output 0 with every element equal to the scalar `filler`, or to zero if that is NULL. */
+Status eval_filled_output(EvalCtx *c, const Tensor *filler, void **elements);
+
+/* Copies `source` into dense `target`, of `shape`, with its first element at index `corner`. */
+void place_block(void *target, Shape shape, const int64_t *corner, const Tensor *source);
+
+/* Reads input `input`, of one element, as an axis of a tensor of `rank`. -1 if either is unknown. */
+Status input_as_axis(ShapeCtx *c, int input, int rank, int *axis);
+
+/* A kernel's axis, which the shape function has checked. */
+static inline int checked_axis(int64_t axis, int rank)
+{
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
+/* Requires input `input` to be a vector, and merges its length into `*length`. */
+Status merge_vector_length(ShapeCtx *c, int input, Dim *length);
+
+/* `shape`, or if its rank is unknown, `rank` unknown dimensions. `rank` may be unknown too. */
+Shape shape_or_rank(Arena *arena, Shape shape, Dim rank);
+
+Shape shape_inserting(Arena *arena, Shape shape, int axis, Dim dim);
+
+#endif
