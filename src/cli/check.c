@@ -6,7 +6,7 @@
 
 static Status check(ModelFile *file, const Invocation *call, Error *err)
 {
-    const char *name = source_name(operand(call, 0));
+    const char *name = input_name(operand(call, 0));
     TRY(source_open(file, operand(call, 0), settings_values(&call->settings, &source_options), err));
     FaultList faults = verify_model(file->model, call->arena);
     for (size_t i = 0; i < faults.count; i++) output_line(call->out, "%s: %s", name, faults.items[i].message);

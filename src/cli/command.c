@@ -4,21 +4,20 @@
 #include <unistd.h>
 
 #include "base/checked.h"
+#include "cli/config.h"
 #include "cli/help.h"
 #include "cli/suggest.h"
 #include "cli/version.h"
 
-#pragma weak command_batch
 #pragma weak command_inspect
 #pragma weak command_diff
 #pragma weak command_run
 #pragma weak command_verify
 #pragma weak command_transform
-#pragma weak command_completion
 
 static const Command *const commands[] = {
     &command_optimize, &command_inspect, &command_print, &command_check,     &command_diff,
-    &command_verify,   &command_run,     &command_batch, &command_transform, &command_completion,
+    &command_verify,   &command_run,     &command_batch, &command_transform, &command_generate,
 };
 
 typedef struct GeneralOptions {
@@ -100,6 +99,7 @@ static Status invoke(const Command *command, Invocation *call, int argc, char **
         return ST_OK;
     }
     TRY(check_operands(command, call->settings.operands, call->arena, err));
+    TRY(config_apply(&call->settings, err));
     call->quiet = general->quiet;
     return command->run(call, err);
 }

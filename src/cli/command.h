@@ -12,7 +12,7 @@ typedef struct Invocation {
     bool quiet;
 } Invocation;
 
-enum { MAX_OPTION_GROUPS = 12, ANY_NUMBER = -1 };
+enum { MAX_OPTION_GROUPS = 16, ANY_NUMBER = -1 };
 
 typedef struct Command {
     const char *name;
@@ -28,7 +28,7 @@ typedef struct Command {
 } Command;
 
 extern const Command command_optimize, command_batch, command_print, command_check, command_inspect,
-    command_diff, command_run, command_verify, command_transform, command_completion;
+    command_diff, command_run, command_verify, command_transform, command_generate;
 
 const Command *command_at(size_t index); /* NULL past the last */
 

@@ -15,10 +15,17 @@ const char *usage_text(const Command *command, Arena *arena)
     return str_format(arena, "graphopt %s %s [OPTION]...", command->name, command->usage).data;
 }
 
+Str option_term(const Option *option, Arena *arena)
+{
+    const char *letter = option->letter ? str_format(arena, "-%c, ", option->letter).data : "";
+    return str_format(arena, "%s--%s%s%s", letter, option->name, option->value_name ? " " : "",
+                      option->value_name ? option->value_name : "");
+}
+
 const char *option_help_text(const Setting *setting, Arena *arena)
 {
     const Option *option = setting->option;
-    const void *field = (const char *)setting->values + option->offset;
+    const void *field = setting_field(setting);
     if (option->kind == OPTION_INT && *(const int64_t *)field > 0)
         return str_format(arena, "%s (default %" PRId64 ")", option->help, *(const int64_t *)field).data;
     if (option->kind == OPTION_REAL && *(const double *)field > 0)
@@ -64,10 +71,8 @@ static void write_options(Output *out, const Settings *settings, Arena *arena)
         if (strcmp(title, setting->group->title) != 0) write_heading(out, setting->group->title);
         title = setting->group->title;
 
-        const Option *option = setting->option;
-        const char *letter = option->letter ? str_format(arena, "-%c,", option->letter).data : "";
-        Str term = str_format(arena, "%-4s--%s%s%s", letter, option->name, option->value_name ? " " : "",
-                              option->value_name ? option->value_name : "");
+        Str term = option_term(setting->option, arena);
+        if (!setting->option->letter) term = str_format(arena, "    %s", term.data);
         write_entry(out, term, option_help_text(setting, arena));
     }
 }

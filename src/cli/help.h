@@ -7,6 +7,9 @@
 /* "graphopt diff A B [OPTION]..." */
 const char *usage_text(const Command *command, Arena *arena);
 
+/* "-o, --out FILE" */
+Str option_term(const Option *option, Arena *arena);
+
 /* An option's help, with its default if that is a number worth showing. */
 const char *option_help_text(const Setting *setting, Arena *arena);
 

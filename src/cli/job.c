@@ -1,20 +1,32 @@
 /* The steps from an input file to an output file. */
 #include "cli/job.h"
 
+#include <time.h>
+
+#include "cli/paths.h"
 #include "cli/terminal.h"
 
 enum { NAMES_SHOWN = 4 };
 
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
 static Status about_input(const Job *job, Status status, Error *err)
 {
-    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", source_name(job->request.input));
+    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(job->request.input));
 }
 
 Status job_open(Job *job, const JobRequest *request, Error *err)
 {
     *job = (Job){.request = *request};
     job->journal = (Journal){.arena = &job->arena, .rewrite_limit = -1};
+    double start = now();
     TRY(source_open_valid(&job->file, request->input, &request->source, err));
+    job->seconds.load = now() - start;
     job->before = census_take(job->file.model, &job->arena);
     job->before.bytes = job->file.input.bytes.size;
 
@@ -49,15 +61,21 @@ Status job_run(Job *job, const Pipeline *pipeline, Error *err)
 {
     if (!pipeline->passes.count) return ST_OK;
     job->file.model->allows_approximation = pipeline->options.level >= 2;
-    return about_input(job, pipeline_run(pipeline, job->file.model, &job->journal, err), err);
+    double start = now();
+    Status status = pipeline_run(pipeline, job->file.model, &job->journal, err);
+    job->seconds.optimize += now() - start;
+    return about_input(job, status, err);
 }
 
 Status job_save(Job *job, Error *err)
 {
     TRY(about_input(job, container_job_finish(&job->container, err), err));
     job->after = census_take(job->file.model, &job->arena);
-    return model_file_save(&job->file, job->request.output, job->container.output_format, &job->after.bytes,
-                           err);
+    double start = now();
+    Status status = model_file_save(&job->file, job->request.output, job->container.output_format,
+                                    &job->after.bytes, err);
+    job->seconds.save = now() - start;
+    return status;
 }
 
 static void say_guessed_outputs(Job *job)
@@ -74,8 +92,8 @@ void job_summarize(Job *job, bool quiet)
 {
     const Census *before = &job->before, *after = &job->after;
     if (!quiet) {
-        say("%s -> %s", source_name(job->request.input),
-            strcmp(job->request.output, "-") == 0 ? "standard output" : job->request.output);
+        say("%s -> %s", input_name(job->request.input),
+            is_standard_stream(job->request.output) ? "standard output" : job->request.output);
         say("  nodes %zu -> %zu, ops %zu -> %zu, size %s -> %s", before->nodes, after->nodes, before->ops,
             after->ops, size_text(&job->arena, before->bytes), size_text(&job->arena, after->bytes));
         if (before->functions) say("  functions %zu -> %zu", before->functions, after->functions);

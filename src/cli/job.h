@@ -27,6 +27,9 @@ typedef struct Job {
     Journal journal;
     Roles roles;
     Census before, after;
+    struct {
+        double load, optimize, save;
+    } seconds;
 } Job;
 
 /* Reads the model and checks its structure. Close the job whether or not this succeeds. */

@@ -36,6 +36,13 @@ const void *settings_values(const Settings *settings, const OptionGroup *group)
     return default_values(settings->arena, group);
 }
 
+bool str_list_has(StrList list, Str item)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (str_equal(list.items[i], item)) return true;
+    return false;
+}
+
 static Status parse_flag(const char *text, bool *value, Error *err)
 {
     *value = strcmp(text, "true") == 0 || strcmp(text, "1") == 0;
@@ -100,7 +107,7 @@ static Status parse_list(const Option *option, const char *text, StrList *list, 
 Status setting_assign(Setting *setting, Arena *arena, const char *text, Error *err)
 {
     const Option *option = setting->option;
-    void *field = (char *)setting->values + option->offset;
+    void *field = setting_field(setting);
     switch (option->kind) {
     case OPTION_FLAG: return parse_flag(text, field, err);
     case OPTION_INT: return parse_int(option, text, field, err);

@@ -15,7 +15,7 @@ typedef enum OptionKind {
     OPTION_TEXT,     /* const char * */
     OPTION_PATH,     /* const char * */
     OPTION_LIST,     /* StrList: comma-separated, or @FILE; may repeat */
-    OPTION_REPEATED, /* StrList: one item each time that it is given, commas and all */
+    OPTION_REPEATED, /* StrList: one NAME=VALUE each time that it is given, commas and all */
 } OptionKind;
 
 typedef struct Option {
@@ -59,6 +59,13 @@ Status settings_parse(Settings *settings, int argc, char **argv, Error *err);
 
 /* Checks one value and stores it, or adds it to a list. Borrows `text`. */
 Status setting_assign(Setting *setting, Arena *arena, const char *text, Error *err);
+
+static inline void *setting_field(const Setting *setting)
+{
+    return (char *)setting->values + setting->option->offset;
+}
+
+bool str_list_has(StrList list, Str item);
 
 /* The struct that `group` fills. It holds the defaults if the group was not added. */
 const void *settings_values(const Settings *settings, const OptionGroup *group);

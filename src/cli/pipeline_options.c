@@ -59,13 +59,6 @@ const OptionGroup pass_options = {
         },
 };
 
-static bool is_listed(StrList names, const char *name)
-{
-    for (size_t i = 0; i < names.count; i++)
-        if (str_is(names.items[i], name)) return true;
-    return false;
-}
-
 Pipeline pipeline_from_settings(const Settings *settings)
 {
     const PipelineOptions *options = settings_values(settings, &pipeline_options);
@@ -80,7 +73,7 @@ Pipeline pipeline_from_settings(const Settings *settings)
     if (!chosen.count && options->level > 0) chosen = default_passes(settings->arena, pipeline.options.level);
 
     for (size_t i = 0; i < chosen.count; i++)
-        if (!is_listed(options->skip, chosen.items[i]->name))
+        if (!str_list_has(options->skip, str_of(chosen.items[i]->name)))
             VEC_PUSH(settings->arena, &pipeline.passes, chosen.items[i]);
     return pipeline;
 }

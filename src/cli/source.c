@@ -31,11 +31,6 @@ const OptionGroup freeze_options = {
         },
 };
 
-const char *source_name(const char *path)
-{
-    return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
 Status source_open(ModelFile *file, const char *path, const SourceOptions *options, Error *err)
 {
     return model_file_open(file, path, options->tags, &op_table, err);
@@ -45,5 +40,5 @@ Status source_open_valid(ModelFile *file, const char *path, const SourceOptions 
 {
     TRY(source_open(file, path, options, err));
     Status status = verify_structure(file->model, err);
-    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", source_name(path));
+    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(path));
 }

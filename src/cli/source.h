@@ -21,7 +21,4 @@ extern const OptionGroup source_options, freeze_options;
 Status source_open(ModelFile *file, const char *path, const SourceOptions *options, Error *err);
 Status source_open_valid(ModelFile *file, const char *path, const SourceOptions *options, Error *err);
 
-/* A path as messages show it. */
-const char *source_name(const char *path);
-
 #endif

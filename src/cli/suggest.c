@@ -52,7 +52,8 @@ void suggestion_consider(Suggestion *suggestion, Str candidate)
         if (!is_scoped_form(candidate, suggestion->typed)) return;
         distance = 2;
     }
-    if (suggestion->best.data && distance >= suggestion->distance) return;
+    bool is_exact = str_equal(candidate, suggestion->typed);
+    if (suggestion->best.data && distance >= suggestion->distance && !is_exact) return;
     suggestion->best = candidate;
     suggestion->distance = distance;
 }

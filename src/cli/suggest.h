@@ -10,7 +10,7 @@ typedef struct Suggestion {
     size_t distance;
 } Suggestion;
 
-/* Of equally near candidates the first wins. */
+/* An exact match wins, and otherwise the first of the nearest. */
 void suggestion_consider(Suggestion *suggestion, Str candidate);
 
 /* Adds "; did you mean 'x'?" to the message if there is a guess. Yields ST_USAGE. */

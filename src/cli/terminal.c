@@ -43,6 +43,9 @@ static void say_labelled(const char *label, Color color, const char *format, va_
     if (label)
         fprintf(stderr, "graphopt: %s%s:%s %s\n", color_code(STDERR_FILENO, color), label,
                 color_code(STDERR_FILENO, COLOR_NONE), text);
+    else if (color != COLOR_NONE)
+        fprintf(stderr, "%s%s%s\n", color_code(STDERR_FILENO, color), text,
+                color_code(STDERR_FILENO, COLOR_NONE));
     else
         fprintf(stderr, "%s\n", text);
     arena_free(&arena);
@@ -53,6 +56,14 @@ void say(const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     say_labelled(NULL, COLOR_NONE, format, arguments);
+    va_end(arguments);
+}
+
+void say_in_color(Color color, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_labelled(NULL, color, format, arguments);
     va_end(arguments);
 }
 

@@ -14,6 +14,7 @@ const char *color_code(int descriptor, Color color);
 
 /* Each adds the newline. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
+void say_in_color(Color color, const char *format, ...) PRINTF_LIKE(2, 3);
 void say_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 void say_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
