@@ -1,0 +1,36 @@
+/* What the families of ops/data/ share. */
+#ifndef GRAPHOPT_OPS_DATA_FAMILIES_H
+#define GRAPHOPT_OPS_DATA_FAMILIES_H
+
+#include "ops/shape_rules.h"
+
+extern const OpFamily string_family, string_split_family, string_number_family, sparse_family, record_family;
+
+/* A row for an op that graphopt can remove, merge and move, but not compute. */
+#define PURE_ROW(name, shape) \
+    { \
+        OP_##name, EFFECT_PURE, 0, shape, NULL \
+    }
+#define EXACT_ROW(name, shape, kernel) \
+    { \
+        OP_##name, EFFECT_PURE, TRAIT_EXACT, shape, kernel \
+    }
+
+/* A shape of which only the rank is known. */
+static inline Shape shape_of_rank(ShapeCtx *c, int rank)
+{
+    return shape_make(c->arena, rank, NULL);
+}
+
+static inline Shape shape_matrix(Arena *arena, Dim rows, Dim columns)
+{
+    return shape_make(arena, 2, (Dim[]){rows, columns});
+}
+
+/* Outputs 0 to 2 are the indices, values and dense shape of a sparse tensor of that rank. */
+void set_sparse_outputs(ShapeCtx *c, Dim rank);
+
+/* Room for the text of a string result, charged to the budget. */
+Status eval_text(EvalCtx *c, size_t size, char **text);
+
+#endif

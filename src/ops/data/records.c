@@ -1,0 +1,139 @@
+/* Ops that encode or decode records: Examples, CSV, images, audio and summaries. They have no kernels, but a
+ * row shows that they have no effect either. Writing a summary is another op. */
+#include "ops/data/families.h"
+
+/* The outputs of the Example parsers begin with all sparse indices, values and shapes, then the dense values.
+ */
+static void set_example_outputs(ShapeCtx *c, Shape batch)
+{
+    int64_t sparse_count = (int64_t)node_attr_list(c->node, "sparse_types", ATTR_TYPE)->count;
+    const Attr *dense = node_attr_list(c->node, "dense_shapes", ATTR_SHAPE);
+    const char *count_attr = node_is(c->node, OP_ParseExample) ? "Nsparse" : "num_sparse";
+    if (node_attr_int(c->node, count_attr) != sparse_count ||
+        node_attr_list(c->node, "Tdense", ATTR_TYPE)->count != dense->count)
+        return;
+    Dim rank = batch.rank == RANK_UNKNOWN ? DIM_UNKNOWN : batch.rank + 1;
+    Fact *out = c->out;
+    for (int64_t i = 0; i < sparse_count; i++) {
+        out[i].shape = shape_matrix(c->arena, DIM_UNKNOWN, rank);
+        out[sparse_count + i].shape = shape_of_rank(c, 1);
+        out[2 * sparse_count + i].shape = shape_vector(c->arena, rank);
+    }
+    out += 3 * sparse_count;
+    for (size_t i = 0; i < dense->count; i++) {
+        DimList dims = {0};
+        dims_append(&dims, batch);
+        dims_append(&dims, dense->shapes[i]);
+        out[i].shape = dims_shape(c->arena, &dims);
+    }
+}
+
+static Status shape_parse_example(ShapeCtx *c)
+{
+    Shape batch = c->in[0]->shape;
+    if (node_is(c->node, OP_ParseExample)) batch = shape_vector(c->arena, shape_dim(batch, 0));
+    set_example_outputs(c, node_is(c->node, OP_ParseSingleExample) ? SHAPE_SCALAR : batch);
+    return ST_OK;
+}
+
+static Status shape_all_like_first_input(ShapeCtx *c)
+{
+    for (int i = 0; i < c->output_count; i++) c->out[i].shape = c->in[0]->shape;
+    return ST_OK;
+}
+
+static Status shape_decode_raw(ShapeCtx *c)
+{
+    DimList dims = {0};
+    dims_append(&dims, c->in[0]->shape);
+    dims_push(&dims, DIM_UNKNOWN);
+    c->out[0].shape = dims_shape(c->arena, &dims);
+    return ST_OK;
+}
+
+static Status shape_decode_picture(ShapeCtx *c)
+{
+    int64_t channels = node_attr_int(c->node, "channels");
+    c->out[0].shape =
+        shape_make(c->arena, 3, (Dim[]){DIM_UNKNOWN, DIM_UNKNOWN, channels > 0 ? channels : DIM_UNKNOWN});
+    return ST_OK;
+}
+
+static Status shape_decode_gif(ShapeCtx *c)
+{
+    c->out[0].shape = shape_of_rank(c, 4);
+    return ST_OK;
+}
+
+static Status shape_jpeg_shape(ShapeCtx *c)
+{
+    c->out[0].shape = shape_vector(c->arena, 3);
+    return ST_OK;
+}
+
+static Status shape_decode_wav(ShapeCtx *c)
+{
+    int64_t samples = node_attr_int(c->node, "desired_samples"),
+            channels = node_attr_int(c->node, "desired_channels");
+    c->out[0].shape =
+        shape_matrix(c->arena, samples > 0 ? samples : DIM_UNKNOWN, channels > 0 ? channels : DIM_UNKNOWN);
+    c->out[1].shape = SHAPE_SCALAR;
+    return ST_OK;
+}
+
+static Status shape_spectrogram(ShapeCtx *c)
+{
+    c->out[0].shape = shape_with_dim(c->arena, shape_of_rank(c, 3), 0, shape_dim(c->in[0]->shape, 1));
+    return ST_OK;
+}
+
+static Status shape_mfcc(ShapeCtx *c)
+{
+    Shape in = c->in[0]->shape;
+    Dim coefficients = max_i64(node_attr_int(c->node, "dct_coefficient_count"), DIM_UNKNOWN);
+    c->out[0].shape = shape_make(c->arena, 3, (Dim[]){shape_dim(in, 0), shape_dim(in, 1), coefficients});
+    return ST_OK;
+}
+
+static const OpDef rows[] = {
+    PURE_ROW(ParseExample, shape_parse_example),
+    PURE_ROW(ParseExampleV2, shape_parse_example),
+    PURE_ROW(ParseSingleExample, shape_parse_example),
+    PURE_ROW(ParseSequenceExample, NULL),
+    PURE_ROW(ParseSequenceExampleV2, NULL),
+    PURE_ROW(ParseSingleSequenceExample, NULL),
+    PURE_ROW(DecodeJSONExample, shape_like_first_input),
+    PURE_ROW(DecodeCSV, shape_all_like_first_input),
+    PURE_ROW(DecodeCompressed, shape_like_first_input),
+    PURE_ROW(DecodeRaw, shape_decode_raw),
+    PURE_ROW(DecodePaddedRaw, shape_decode_raw),
+    PURE_ROW(ParseTensor, NULL),
+    PURE_ROW(SerializeTensor, shape_all_scalars),
+
+    PURE_ROW(DecodeJpeg, shape_decode_picture),
+    PURE_ROW(DecodeAndCropJpeg, shape_decode_picture),
+    PURE_ROW(DecodePng, shape_decode_picture),
+    PURE_ROW(DecodeBmp, shape_decode_picture),
+    PURE_ROW(DecodeGif, shape_decode_gif),
+    PURE_ROW(DecodeImage, NULL),
+    PURE_ROW(ExtractJpegShape, shape_jpeg_shape),
+    PURE_ROW(EncodeJpeg, shape_all_scalars),
+    PURE_ROW(EncodeJpegVariableQuality, shape_all_scalars),
+    PURE_ROW(EncodePng, NULL),
+    PURE_ROW(DecodeWav, shape_decode_wav),
+    PURE_ROW(EncodeWav, shape_all_scalars),
+    PURE_ROW(AudioSpectrogram, shape_spectrogram),
+    PURE_ROW(Mfcc, shape_mfcc),
+
+    PURE_ROW(ScalarSummary, shape_all_scalars),
+    PURE_ROW(HistogramSummary, shape_all_scalars),
+    PURE_ROW(ImageSummary, shape_all_scalars),
+    PURE_ROW(AudioSummary, shape_all_scalars),
+    PURE_ROW(AudioSummaryV2, shape_all_scalars),
+    PURE_ROW(TensorSummaryV2, shape_all_scalars),
+    PURE_ROW(MergeSummary, shape_all_scalars),
+    /* It puts its own node's name into the result, so two of them are never the same. */
+    {OP_TensorSummary, EFFECT_UNIQUE, 0, shape_all_scalars, NULL},
+};
+
+const OpFamily record_family = {"records", rows, COUNT(rows)};
