@@ -3,10 +3,9 @@
 #ifndef GRAPHOPT_CLI_CONTAINER_JOB_H
 #define GRAPHOPT_CLI_CONTAINER_JOB_H
 
+#include "formats/checkpoint.h"
 #include "formats/model_file.h"
 #include "graph/journal.h"
-
-typedef struct Checkpoint Checkpoint;
 
 /* Set the first group; the rest starts zeroed. */
 typedef struct ContainerJob {
@@ -15,6 +14,7 @@ typedef struct ContainerJob {
     const char *signature;  /* --signature, or NULL */
     const char *checkpoint; /* --checkpoint, or NULL */
     bool freeze;            /* --freeze */
+    StrList outputs;        /* --outputs */
 
     StrList notes;        /* lines for the summary, unescaped */
     StrList warnings;     /* likewise */

@@ -1,0 +1,124 @@
+/* Finds the checkpoint, and runs the passes that freezing needs before and after it. */
+#include "cli/freeze_job.h"
+
+#include "cli/constants.h"
+#include "cli/roles.h"
+#include "cli/terminal.h"
+#include "formats/confine.h"
+#include "formats/container.h"
+#include "formats/graphdef.h"
+#include "graph/function.h"
+#include "passes/pipeline.h"
+#include "passes/registry.h"
+#include "proto/wire.h"
+
+enum { LARGEST_SHOWN = 5 };
+
+const LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers)
+{
+    const Container *container = job->file->container;
+    Model *model = job->file->model;
+    Port restore = {0};
+    Error ignored;
+    if (container && container->restore_op.size &&
+        find_port(model->graph, container->restore_op, &restore, &ignored) != ST_OK)
+        restore.node = NULL;
+    return freeze_plan(model, restore.node, initializers);
+}
+
+static const char *without_suffix(Arena *arena, const char *path, Str suffix)
+{
+    Str text = str_of(path);
+    return str_ends_with(text, suffix) ? str_copy(arena, (Str){path, text.size - suffix.size}).data : path;
+}
+
+static Status open_checkpoint(ContainerJob *job, Error *err)
+{
+    const Container *container = job->file->container;
+    Arena *arena = &job->file->model->arena;
+    if (job->checkpoint)
+        return checkpoint_open(&job->opened, without_suffix(arena, job->checkpoint, STR(".index")), NULL,
+                               err);
+    if (container && container->folder)
+        return checkpoint_open(&job->opened, path_join(arena, container->folder, "variables/variables"),
+                               container->folder, err);
+    /* A saver writes model.ckpt.meta beside model.ckpt.index. */
+    const char *prefix = without_suffix(arena, job->file->path, STR(".meta"));
+    if (prefix == job->file->path || !path_exists(str_format(arena, "%s.index", prefix).data))
+        return fail(err, ST_USAGE, "name the checkpoint with --checkpoint PREFIX");
+    const char *slash = strrchr(prefix, '/');
+    const char *folder = slash ? str_copy(arena, (Str){prefix, (size_t)(slash - prefix) + 1}).data : ".";
+    return checkpoint_open(&job->opened, prefix, folder, err);
+}
+
+/* The checkpoint is opened on first use, so a model without variables needs none. */
+static Status read_saved(void *context, Str key, Str slice, const Tensor **tensor, Error *err)
+{
+    ContainerJob *job = context;
+    if (!job->opened) TRY(open_checkpoint(job, err));
+    return checkpoint_read(job->opened, key, slice, tensor, err);
+}
+
+static Status run_exact(Model *model, PassList passes, Journal *journal, Error *err)
+{
+    Pipeline pipeline = {passes, .options = DEFAULT_PASS_OPTIONS};
+    pipeline.options.level = 1;
+    return pipeline_run(&pipeline, model, journal, err);
+}
+
+static Status drop_unused(Model *model, Journal *journal, Error *err)
+{
+    const Pass *passes[] = {&pass_prune, &pass_library};
+    return run_exact(model, (PassList){passes, COUNT(passes), COUNT(passes)}, journal, err);
+}
+
+/* Freezing follows calls, but not functions that an op such as a dataset's runs by itself. */
+static Status check_none_left(const Model *model, Error *err)
+{
+    for (size_t i = 0; i < model->functions.count; i++) {
+        const Function *function = model->functions.items[i];
+        NodeList nodes = function->body ? function->body->nodes : function->carried;
+        for (size_t k = 0; k < nodes.count; k++)
+            if (!node_is_removed(nodes.items[k]) && node_is_variable(nodes.items[k]))
+                return fail(err, ST_INVALID,
+                            "cannot freeze the variable '%.*s': function '%.*s' opens it by name",
+                            STR_ARG(nodes.items[k]->name), STR_ARG(function->name));
+    }
+    return ST_OK;
+}
+
+Status freeze_job_run(ContainerJob *job, const LoadPlan *plan, Journal *journal, Error *err)
+{
+    Model *model = job->file->model;
+    Arena *arena = &model->arena;
+    Freezing freezing = {plan, read_saved, .context = job};
+    TRY(drop_unused(model, journal, err));
+    Status status = freeze_variables(model, &freezing, journal, err);
+    if (status == ST_DECLINED) { /* the write may lie in a training branch that is never taken */
+        TRY(run_exact(model, default_passes(arena, 1), journal, err));
+        status = freeze_variables(model, &freezing, journal, err);
+    }
+    TRY(status == ST_DECLINED ? ST_INVALID : status);
+    TRY(drop_unused(model, journal, err));
+    VEC_PUSH(arena, &job->notes,
+             str_format(arena, "froze %zu variable%s, %s", freezing.variable_count,
+                        plural(freezing.variable_count), size_text(arena, freezing.bytes)));
+    return check_none_left(model, err);
+}
+
+Status freeze_job_check_size(const ContainerJob *job, Error *err)
+{
+    Model *model = job->file->model;
+    Arena *arena = &model->arena;
+    size_t size = graphdef_size(model);
+    if (size <= MAX_MESSAGE_BYTES) return ST_OK;
+    ConstantList constants = constants_by_size(model, arena);
+    Buffer largest = {.arena = arena};
+    for (size_t i = 0; i < constants.count && i < LARGEST_SHOWN; i++)
+        buffer_printf(&largest, "%s'%.*s' (%s)", i ? ", " : "", STR_ARG(constants.items[i].node->name),
+                      size_text(arena, (size_t)constants.items[i].bytes));
+    return fail(
+        err, ST_INVALID,
+        "the frozen graph would take %s, past protobuf's limit of 2 GiB; the largest tensors are %.*s",
+        size_text(arena, size), (int)largest.size, largest.data);
+}

@@ -1,0 +1,16 @@
+/* --freeze: joins the checkpoint reader to the rewrite. For container_job.c. */
+#ifndef GRAPHOPT_CLI_FREEZE_JOB_H
+#define GRAPHOPT_CLI_FREEZE_JOB_H
+
+#include "cli/container_job.h"
+#include "passes/freeze.h"
+
+const LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers);
+
+/* Prunes the model, and leaves it without a variable. */
+Status freeze_job_run(ContainerJob *job, const LoadPlan *plan, Journal *journal, Error *err);
+
+/* ST_INVALID, naming the largest constants, if the graph is past protobuf's limit. */
+Status freeze_job_check_size(const ContainerJob *job, Error *err);
+
+#endif
