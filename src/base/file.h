@@ -39,5 +39,6 @@ size_t output_size(const Output *out);
 /* Exactly one of these ends an output. */
 Status output_commit(Output *out, Error *err);
 void output_abandon(Output *out);
+Status output_finish(Output *out, Status written, Error *err); /* commits if `written` is ST_OK */
 
 #endif

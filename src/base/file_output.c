@@ -171,3 +171,10 @@ void output_abandon(Output *out)
     close(out->descriptor);
     if (out->staged.temporary) staged_discard(&out->staged);
 }
+
+Status output_finish(Output *out, Status written, Error *err)
+{
+    if (written == ST_OK) return output_commit(out, err);
+    output_abandon(out);
+    return written;
+}

@@ -2,10 +2,14 @@
 #ifndef GRAPHOPT_FORMATS_FIELDS_H
 #define GRAPHOPT_FORMATS_FIELDS_H
 
+#include "formats/library_fields.h"
+
 enum { GRAPH_DEF_NODE = 1, GRAPH_DEF_LIBRARY = 2, GRAPH_DEF_VERSIONS = 4, GRAPH_DEF_DEBUG_INFO = 5 };
 enum { VERSION_DEF_PRODUCER = 1 };
 enum { NODE_DEF_NAME = 1, NODE_DEF_OP = 2, NODE_DEF_INPUT = 3, NODE_DEF_DEVICE = 4, NODE_DEF_ATTR = 5 };
-enum { MAP_ENTRY_KEY = 1, MAP_ENTRY_VALUE = 2 };
+enum { NAME_ATTR_LIST_NAME = 1, NAME_ATTR_LIST_ATTR = 2 };
+enum { TENSOR_PROTO_DTYPE = 1, TENSOR_PROTO_SHAPE = 2, TENSOR_PROTO_CONTENT = 4 };
+enum { SIGNATURE_IS_STATEFUL = 17, PARAMETER_TYPE_ATTR = 4 };
 
 /* A ListValue numbers its fields the same way, but for functions. */
 enum {

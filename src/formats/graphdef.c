@@ -4,6 +4,7 @@
 #include "formats/fields.h"
 #include "formats/library.h"
 #include "formats/node_def.h"
+#include "graph/library.h"
 #include "proto/graph.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"
@@ -82,6 +83,7 @@ Status graphdef_read(Model *model, Str bytes, Error *err)
     Arena scratch = {0};
     Status status = read_nodes(model, bytes, &scratch, err);
     arena_free(&scratch);
+    if (status == ST_OK) library_link(model);
     return status;
 }
 

@@ -117,10 +117,6 @@ Status model_file_save(const ModelFile *file, const char *path, Format format, s
     Output *out = NULL;
     TRY(output_open(&out, &file->model->arena, path, err));
     Status status = model_file_write(file, out, format, err);
-    if (status != ST_OK) {
-        output_abandon(out);
-        return status;
-    }
     *size = output_size(out);
-    return output_commit(out, err);
+    return output_finish(out, status, err);
 }

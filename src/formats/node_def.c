@@ -203,10 +203,10 @@ static void insert(Encoding *encoding, Str bytes, const Tensor *elements, size_t
 
 static void begin_attr(Buffer *out, Str name, size_t value_size)
 {
-    size_t size = wire_bytes_size(MAP_ENTRY_KEY, name.size) + wire_bytes_size(MAP_ENTRY_VALUE, value_size);
+    size_t size = wire_bytes_size(MAP_KEY, name.size) + wire_bytes_size(MAP_VALUE, value_size);
     wire_put_header(out, NODE_DEF_ATTR, size);
-    wire_put_bytes(out, MAP_ENTRY_KEY, name);
-    wire_put_header(out, MAP_ENTRY_VALUE, value_size);
+    wire_put_bytes(out, MAP_KEY, name);
+    wire_put_header(out, MAP_VALUE, value_size);
 }
 
 static void encode_attr(Encoding *encoding, const Attr *attr)
