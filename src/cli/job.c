@@ -36,6 +36,7 @@ Status job_open(Job *job, const JobRequest *request, Error *err)
     job->container = (ContainerJob){.file = &job->file,
                                     .output_format = format,
                                     .signature = request->source.signature,
+                                    .outputs = request->roles.outputs,
                                     .checkpoint = request->freeze.checkpoint,
                                     .freeze = request->freeze.freeze};
     return ST_OK;
