@@ -31,17 +31,13 @@ static const char *folder_of(Arena *arena, const char *path)
     return str_copy(arena, (Str){path, slash == path ? 1 : (size_t)(slash - path)}).data;
 }
 
-static Status read_message(ModelFile *file, const char *path, StrList tags, Error *err)
+static Status read_message(ModelFile *file, StrList tags, Error *err)
 {
-    Model *model = file->model;
-    Str message;
-    TRY(detect_and_decode(&model->arena, file->input.bytes, &file->format, &message, err));
-    if (message.data != file->input.bytes.data) file_close(&file->input); /* text, no longer needed */
     switch (file->format) {
-    case FORMAT_META_GRAPH: return meta_graph_read(&file->container, model, message, err);
+    case FORMAT_META_GRAPH: return meta_graph_read(&file->container, file->model, file->message, err);
     case FORMAT_SAVED_MODEL:
-        return saved_model_read(&file->container, model, message, folder_of(&model->arena, path), tags, err);
-    default: return graphdef_read(model, message, err);
+        return saved_model_read(&file->container, file->model, file->message, file->folder, tags, err);
+    default: return graphdef_read(file->model, file->message, err);
     }
 }
 
@@ -51,8 +47,21 @@ Status model_file_open(ModelFile *file, const char *path, StrList tags, const Op
     Arena *arena = &file->model->arena;
     if (is_folder(path)) TRY(saved_model_find_file(arena, file->path, &path, err));
     TRY(file_open(&file->input, arena, path, err));
-    Status status = read_message(file, path, tags, err);
+    file->size = file->input.bytes.size;
+    file->folder = folder_of(arena, path);
+    Status status = detect_and_decode(arena, file->input.bytes, &file->format, &file->message, err);
+    if (file->message.data != file->input.bytes.data) file_close(&file->input);
+    if (status == ST_OK) status = read_message(file, tags, err);
     return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(path));
+}
+
+Status model_file_reopen(ModelFile *copy, const ModelFile *original, StrList tags, Error *err)
+{
+    *copy = *original;
+    copy->input = (InputFile){0};
+    copy->container = NULL;
+    copy->model = model_new(original->model->op_table);
+    return read_message(copy, tags, err);
 }
 
 void model_file_close(ModelFile *file)

@@ -18,7 +18,10 @@ typedef struct Container Container;
 typedef struct ModelFile {
     const char *path;
     Format format;
-    InputFile input;
+    size_t size;        /* of the file; of saved_model.pb for a folder */
+    InputFile input;    /* closed once text has been translated */
+    Str message;        /* the file as binary protobuf */
+    const char *folder; /* that holds the file; NULL for standard input */
     Model *model;
     Container *container; /* NULL for a plain GraphDef */
 } ModelFile;
@@ -27,6 +30,9 @@ typedef struct ModelFile {
  * Close the file whether or not this succeeds. */
 Status model_file_open(ModelFile *file, const char *path, StrList tags, const OpTable *ops, Error *err);
 void model_file_close(ModelFile *file);
+
+/* A second model, as the original was when it was opened. It borrows from the original, so close it first. */
+Status model_file_reopen(ModelFile *copy, const ModelFile *original, StrList tags, Error *err);
 
 /* The format that an output's name asks for. */
 Format format_for_output(const char *path, const ModelFile *source);
