@@ -18,4 +18,8 @@ typedef struct Evaluation {
 Status evaluate_node(const Node *node, const Tensor *const *inputs, Evaluation *result, Budget *budget,
                      Arena *arena, Error *err);
 
+/* The second half of evaluate_node, for a caller that already has what evaluate_shapes gives. */
+Status evaluate_kernel(const Node *node, const Tensor *const *inputs, const Fact *inferred,
+                       Evaluation *result, Budget *budget, Arena *arena, Error *err);
+
 #endif

@@ -11,6 +11,16 @@ extern const OpTable op_table;
 /* Infers the facts anew if the graph has changed. Updates the flow too. */
 void infer_facts(Graph *graph);
 
+/* Sets one node's facts from those of its inputs. The status says why a value was not computed. */
+Status infer_node(Node *node, Budget budget, Error *err);
+
+/* The same, into `outputs`; and its last step, which minds feeds and gives unknown sizes their symbols. */
+Status compute_facts(Node *node, Fact *outputs, Budget budget, Error *err);
+void finish_facts(Node *node, Fact *outputs);
+
+/* The port that a Switch takes whenever it is live, or -1. */
+int32_t switch_decision(const Node *node);
+
 /* What an ordinary node would give for these inputs. Values are computed within `budget`; if that fails,
  * the status says why, and `outputs` still holds what is known. */
 Status infer_outputs(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget, Arena *arena,

@@ -26,9 +26,9 @@ struct Copier {
     Str prefix; /* goes before the name of each copy, and of each copied frame */
     /* True if `original` is a leaf, for which `stand_in` is used. A NULL node there drops a control edge. */
     bool (*leaf)(Copier *copier, Port original, Port *stand_in);
-    Node *anchor;  /* if set, copies that would have no input get a control edge from it */
-    void *context; /* the callback's */
-    Map copies;    /* starts zeroed */
+    Node *anchor;            /* if set, copies that would have no input get a control edge from it */
+    void *context;           /* the callback's */
+    Map copies, frame_names; /* start zeroed */
 };
 
 /* Copies `root` and its ancestors up to the leaves. What this copier has copied before is reused. After

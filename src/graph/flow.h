@@ -3,10 +3,11 @@
  * A scope is a condition under which tensors are live. Within one frame, tensors of the same scope are live
  * in exactly the same iterations of the same runs. Scopes form a tree in which a child implies its parent.
  *
- * Two node flags are set here too:
+ * Three node flags are set here too:
  *   NODE_AFTER_EFFECT  the node or an ancestor has an effect, or reads state that the graph may write, so
  *                      an edge from it carries order and reachability as well as liveness;
- *   NODE_MUTABLE       its outputs may share the buffer of a variable that the graph may write.
+ *   NODE_MUTABLE       its outputs are refs, or may share a buffer that the graph may write;
+ *   NODE_PINNED        it reads such a tensor, or its frame is in doubt: it stays as and where it is.
  *
  * Sound rewrites keep all of this true, and the rewriter annotates what it builds. */
 #ifndef GRAPHOPT_GRAPH_FLOW_H
@@ -34,8 +35,11 @@ struct Frame {
     /* A regular loop has one LoopCond; each Merge joins one plain Enter and one NextIteration; all these
      * Enters are live together; and every NextIteration is live exactly when the condition holds. */
     bool is_regular;
-    const Scope *header; /* if regular: the scope of the Merges, and in the parent that of Enters and Exits */
+    bool is_faulty;      /* an edge crosses into it, or it has two parents or two LoopConds */
+    const Scope *entry;  /* if regular: the scope of those Enters' inputs, and of the Exits */
+    const Scope *header; /* if regular: the scope of the Merges */
     const Scope *body;   /* if regular */
+    Node *counter;       /* if regular: a Merge that the condition depends on, or NULL */
     const Scope *guard;  /* an outer scope that is known to hold in the body: that of a copied first test */
 };
 
@@ -43,9 +47,13 @@ typedef VEC(Frame *) FrameList;
 
 /* Brings the annotations up to date. The graph must have no illegal cycle or missing input. */
 void flow_update(Graph *graph);
+void flow_free(Graph *graph);
 
 /* The loop frames, each after its parent. */
 FrameList flow_frames(const Graph *graph);
+
+/* `wanted`, or that with a suffix, as the name of a new frame. */
+Str flow_claim_frame_name(Graph *graph, Str wanted);
 
 /* The first fault of frames that flow_update found, such as an edge between two frames; or NULL. */
 const char *flow_fault(const Graph *graph);
@@ -61,6 +69,9 @@ Frame *node_input_frame(const Node *node);
 /* Whether, in `frame`, a tensor of scope `b` is live whenever one of scope `a` is, and is never absent
  * unless that one is. */
 bool scope_implies(Frame *frame, const Scope *a, const Scope *b);
+
+/* The tensor whose value `port` passes on, through Identity, Switch and constant Enter. */
+Port port_origin(Port port);
 
 /* The port that a Switch must take because an enclosing branch tests the same predicate; or -1. */
 int32_t flow_enclosing_decision(const Node *switch_node);

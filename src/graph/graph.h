@@ -53,7 +53,10 @@ typedef enum NodeFlag {
     NODE_AFTER_EFFECT = 1 << 6, /* see flow.h */
     NODE_MUTABLE = 1 << 7,      /* see flow.h */
     NODE_QUEUED = 1 << 8,       /* is on the rewriter's worklist */
-    NODE_WELL_TYPED = 1 << 9,   /* set with the facts: its inputs and attributes agree with its signature */
+    NODE_CHECKED = 1 << 9,      /* the next flag is current; see node_is_well_typed */
+    NODE_WELL_TYPED = 1 << 10,
+    NODE_PINNED = 1 << 11, /* see flow.h */
+    NODE_FAILS = 1 << 12,  /* set with the facts: it fails whenever it executes */
 } NodeFlag;
 
 struct Node {
@@ -87,6 +90,7 @@ struct Graph {
     Function *function; /* NULL at the top level */
     NodeList nodes;     /* in the file's order; removed nodes linger until graph_compact */
     Map names;
+    Map name_counts; /* the last suffix that graph_fresh_name gave each name */
     uint32_t id_limit;
     size_t node_count; /* those not removed */
     uint64_t version;  /* grows with every edit; analyses compare it with the one that they saw */

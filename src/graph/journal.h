@@ -44,6 +44,7 @@ typedef struct Journal {
     bool reached_fixed_point;
     VEC(PassRecord *) passes; /* in the order in which they first ran */
     PassRecord *current;
+    const Graph *current_graph;
     VEC(Event) events;
     size_t settled_events; /* later ones belong to the rewrite in progress */
     VEC(RemarkList *) remark_lists;

@@ -95,8 +95,12 @@ static inline DType port_type(Port port)
     return node_output_type(port.node, port.index);
 }
 
-/* ST_INVALID if the count or types of inputs, or the kinds of attributes, contradict the signature. */
+/* ST_INVALID if the count or types of inputs, or the kinds of attributes, contradict the signature.
+ * ST_DECLINED for an attribute that graphopt cannot interpret. */
 Status node_check_signature(const Node *node, Error *err);
+
+/* Whether the op is known and that check passes. The answer is kept until the op or an attribute changes. */
+bool node_is_well_typed(Node *node);
 
 /* Roles. A node that has one keeps its name, and the ports that the role names keep their meaning. */
 
@@ -153,6 +157,11 @@ const Fact *port_fact(Port port); /* never NULL */
 static inline const Fact *input_fact(const Node *node, int32_t index)
 {
     return port_fact(node_input(node, index));
+}
+
+static inline bool port_is_dead(Port port)
+{
+    return !port_is_fed(port) && ((port.node->flags & NODE_DEAD) || port_fact(port)->dead);
 }
 
 /* The value of a tensor if that is known exactly; else NULL. It lasts only as long as the facts do. */

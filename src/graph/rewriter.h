@@ -31,7 +31,7 @@ typedef struct Ports {
 
 /* Attributes that follow from the inputs, such as T and N, are filled in. The lists are copied. */
 typedef struct NodeSpec {
-    OpCode op;
+    OpCode op;    /* in an edit, OP_UNKNOWN keeps the node's op */
     Ports inputs; /* may include control ports */
     AttrList attrs;
 } NodeSpec;
@@ -41,6 +41,9 @@ bool rewrite_allowed(const Rewriter *rw);
 
 /* Ends a rewrite: counts it under `rule`, and removes the nodes that it left without a purpose. */
 void rewrite_commit(Rewriter *rw, const char *rule, const Node *subject);
+
+/* Ends an attempt that edited nothing: removes the nodes that were built for it. */
+void rewrite_discard(Rewriter *rw);
 
 /* Gives `node` another op, inputs and attributes. The caller vouches that the ports in use keep their
  * values, and that the new inputs are live whenever the old ones were. Control inputs stay; what the dropped
@@ -72,6 +75,9 @@ void rewrite_depend(Rewriter *rw, Node *node, Port source);
 
 /* Whether rewrite_depend would have to do anything, were input `ignored` (or -1) not there. */
 bool rewrite_needs_dependency(const Node *node, Port source, int32_t ignored);
+
+/* Whether a control edge from the port's node would say something else than the port's liveness. */
+bool port_needs_pivot(Port port);
 
 /* A node that completes, live or dead, as `port` does: its own, or an Identity for a Switch or a feed. */
 Node *rewrite_pivot(Rewriter *rw, Port port);

@@ -29,4 +29,7 @@ Status verify_structure(Model *model, Error *err);
 /* Every fault of every graph. Where the structure is faulty, frames are not looked at. */
 FaultList verify_model(Model *model, Arena *arena);
 
+/* Whether an entry of a node's `_class` names a node that does not exist. */
+bool colocation_dangles(const Node *node, Str entry);
+
 #endif

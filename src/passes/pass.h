@@ -57,6 +57,9 @@ typedef struct Rule {
  * neighbours of each edit. */
 Status apply_rules(PassCtx *ctx, const Rule *rules, size_t count);
 
+/* The same, on the nodes that `accepts`. */
+Status apply_rules_where(PassCtx *ctx, const Rule *rules, size_t count, bool (*accepts)(const Node *node));
+
 /* A context for another graph of the model, with its flow up to date, for a pass that edits several. */
 PassCtx pass_ctx_for(const PassCtx *ctx, Graph *graph);
 

@@ -1,0 +1,87 @@
+#include "eval/rounding.h"
+
+#include <math.h>
+
+enum { MAX_PROBED_ELEMENTS = 4096 };
+
+bool node_amplifies_rounding(const Node *node)
+{
+    bool takes_floats = false;
+    for (int32_t i = 0; i < node->data_count && !takes_floats; i++)
+        takes_floats = dtype_rounds(node_input_type(node, i));
+    if (!takes_floats || node_is_control_flow(node)) return false;
+    if (node_is(node, OP_Shape) || node_is(node, OP_ShapeN) || node_is(node, OP_Size) ||
+        node_is(node, OP_Rank))
+        return false;
+    for (int32_t i = 0; i < node->output_count; i++)
+        if (!dtype_rounds(node_output_type(node, i))) return true;
+    return node_has_trait(node, TRAIT_STEPWISE) || node_is(node, OP_Range);
+}
+
+/* Far above any kernel's error. It is absolute below 1, where cancellation leaves no relative accuracy. */
+static double margin(DType type, double value)
+{
+    double tolerance = type == DT_F64 ? 1e-9 : type == DT_F32 ? 1e-4 : 5e-2;
+    return tolerance * fmax(fabs(value), 1);
+}
+
+static const Tensor *shifted(Arena *arena, const Tensor *tensor, double direction)
+{
+    double *values = NEW_ARRAY(arena, double, tensor->count);
+    for (int64_t i = 0; i < tensor->count; i++) {
+        double value = tensor_double(tensor, i);
+        values[i] = value + direction * margin(tensor->dtype, value);
+    }
+    return tensor_of_doubles(arena, tensor->dtype, tensor->shape, values);
+}
+
+/* For these, equal results at both ends of an interval mean equal results within it. */
+static bool is_monotonic(const Node *node)
+{
+    switch (node->op->code) {
+    case OP_Less:
+    case OP_LessEqual:
+    case OP_Greater:
+    case OP_GreaterEqual:
+    case OP_Floor:
+    case OP_Ceil:
+    case OP_Round:
+    case OP_Rint:
+    case OP_Sign: return true;
+    case OP_Cast: return dtype_is_integer(node_output_type(node, 0));
+    default: return false;
+    }
+}
+
+static bool are_far_apart(const Tensor *a, const Tensor *b)
+{
+    if (a->count != 1 && b->count != 1 && !shape_same(a->shape, b->shape)) return false;
+    for (int64_t i = 0; a->count && b->count && i < max_i64(a->count, b->count); i++) {
+        double x = tensor_double(a, i % a->count);
+        if (!(fabs(x - tensor_double(b, i % b->count)) > margin(a->dtype, x))) return false;
+    }
+    return true;
+}
+
+bool survives_rounding(const Node *node, const Fact *const *inputs, const Tensor *result, Budget budget,
+                       Arena *arena)
+{
+    bool is_equality = node_is(node, OP_Equal) || node_is(node, OP_NotEqual);
+    if (!is_equality && !is_monotonic(node)) return false;
+    const Tensor *values[2] = {inputs[0]->value, inputs[node->data_count - 1]->value};
+    if (!dtype_is_float(values[0]->dtype) ||
+        max_i64(values[0]->count, values[1]->count) > MAX_PROBED_ELEMENTS)
+        return false;
+    if (is_equality) return are_far_apart(values[0], values[1]);
+
+    /* Moving the first operand against the second covers an error in either. */
+    for (int direction = -1; direction <= 1; direction += 2) {
+        const Tensor *probe[2] = {shifted(arena, values[0], direction), values[1]};
+        Budget left = budget;
+        Evaluation probed;
+        Error ignored;
+        if (evaluate_node(node, probe, &probed, &left, arena, &ignored) != ST_OK) return false;
+        if (!tensor_equal(probed.outputs[0], result)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,44 @@
+#include "graph/model.h"
+
+#include "graph/flow.h"
+
+static const OpDef opaque_op = {.effect = EFFECT_OBSERVABLE};
+
+Model *model_new(const OpTable *op_table)
+{
+    Arena arena = {0};
+    Model *model = NEW(&arena, Model);
+    model->arena = arena;
+    model->op_table = op_table;
+    model->ops.arena = &model->arena;
+    model->graph = graph_new(model, NULL);
+    return model;
+}
+
+void model_free(Model *model)
+{
+    if (!model) return;
+    for (size_t i = 0; i < model->graphs.count; i++) {
+        arena_free(&model->graphs.items[i]->facts_arena);
+        flow_free(model->graphs.items[i]);
+    }
+    Arena arena = model->arena; /* the model itself lies in it */
+    arena_free(&arena);
+}
+
+Op *model_op(Model *model, Str name)
+{
+    void **slot = map_slot(&model->ops, name);
+    if (*slot) return *slot;
+    OpCode code = op_code_find(name);
+    const OpDef *def = code != OP_UNKNOWN && model->op_table ? model->op_table->find(code) : NULL;
+    Op *op = NEW(&model->arena, Op);
+    *op = (Op){name, code, signature_builtin(&model->arena, code), def ? def : &opaque_op, NULL};
+    *slot = op;
+    return op;
+}
+
+const Op *model_builtin_op(Model *model, OpCode code)
+{
+    return model_op(model, str_of(op_code_name(code)));
+}

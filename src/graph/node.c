@@ -1,0 +1,179 @@
+#include "graph/node.h"
+
+#include "graph/function.h"
+
+/* The last producer that wrote an unknown shape as an empty one. */
+enum { LAST_PRODUCER_WITHOUT_SCALAR_SHAPES = 21 };
+
+bool node_is_control_flow(const Node *node)
+{
+    return node_is_switch(node) || node_is_merge(node) || node_is_enter(node) || node_is_exit(node) ||
+           node_is_next_iteration(node) || node_is(node, OP_LoopCond) || node_is(node, OP_ControlTrigger);
+}
+
+bool node_is_constant_enter(const Node *node)
+{
+    return node_is_enter(node) && node_attr_bool(node, "is_constant");
+}
+
+bool node_is_loop_merge(const Node *node)
+{
+    if (!node_is_merge(node)) return false;
+    FOR_EACH_INPUT(edge, node)
+        if (node_is_next_iteration(edge->source)) return true;
+    return false;
+}
+
+bool node_is_placeholder(const Node *node)
+{
+    return node_is(node, OP_Placeholder) || node_is(node, OP_PlaceholderV2) ||
+           node_is(node, OP_PlaceholderWithDefault);
+}
+
+const Attr *node_find_attr(const Node *node, Str name)
+{
+    const Attr *attr = attrs_find(node->attrs, name);
+    if (attr) return attr;
+    const AttrSignature *declared = signature_find_attr(node->op->signature, name);
+    return declared ? declared->default_value : NULL;
+}
+
+const Attr *node_attr(const Node *node, const char *name, AttrKind kind)
+{
+    const Attr *attr = node_find_attr(node, str_of(name));
+    return attr && attr->kind == kind && !attr->is_list ? attr : NULL;
+}
+
+const Attr *node_attr_list(const Node *node, const char *name, AttrKind kind)
+{
+    static const Attr empty = {.kind = ATTR_EMPTY_LIST, .is_list = true};
+    const Attr *attr = node_find_attr(node, str_of(name));
+    return attr && attr->kind == kind && attr->is_list ? attr : &empty;
+}
+
+int64_t node_attr_int(const Node *node, const char *name)
+{
+    const Attr *attr = node_attr(node, name, ATTR_INT);
+    return attr ? attr->ints[0] : 0;
+}
+
+float node_attr_float(const Node *node, const char *name)
+{
+    const Attr *attr = node_attr(node, name, ATTR_FLOAT);
+    return attr ? attr->floats[0] : 0;
+}
+
+bool node_attr_bool(const Node *node, const char *name)
+{
+    const Attr *attr = node_attr(node, name, ATTR_BOOL);
+    return attr && attr->bools[0];
+}
+
+DType node_attr_type(const Node *node, const char *name)
+{
+    const Attr *attr = node_attr(node, name, ATTR_TYPE);
+    return attr ? attr->types[0] : DT_INVALID;
+}
+
+Str node_attr_string(const Node *node, const char *name)
+{
+    const Attr *attr = node_attr(node, name, ATTR_STRING);
+    return attr ? attr->strings[0] : STR("");
+}
+
+Shape node_attr_shape(const Node *node, const char *name)
+{
+    const Attr *attr = node_attr(node, name, ATTR_SHAPE);
+    return attr ? attr->shapes[0] : SHAPE_UNKNOWN;
+}
+
+const Tensor *node_const_value(const Node *node)
+{
+    const Attr *attr = node_is(node, OP_Const) ? node_attr(node, "value", ATTR_TENSOR) : NULL;
+    return attr ? attr->tensors[0] : NULL;
+}
+
+Shape node_declared_shape(const Node *node)
+{
+    Shape shape = node_attr_shape(node, "shape");
+    bool old_producer = node->graph->model->producer <= LAST_PRODUCER_WITHOUT_SCALAR_SHAPES;
+    bool ambiguous = node_is(node, OP_Variable) || (node_is(node, OP_Placeholder) && old_producer);
+    return shape.rank == 0 && ambiguous ? SHAPE_UNKNOWN : shape;
+}
+
+static bool attrs_included(const Node *node, const Node *in)
+{
+    for (size_t i = 0; i < node->attrs.count; i++) {
+        const Attr *attr = node->attrs.items[i];
+        if (str_is(attr->name, "_output_shapes") || str_is(attr->name, "_class")) continue;
+        const Attr *other = node_find_attr(in, attr->name);
+        if (!other || !attr_equal(attr, other)) return false;
+    }
+    return true;
+}
+
+bool node_same_operation(const Node *a, const Node *b)
+{
+    if (a->op != b->op) return false;
+    if (a->attrs.items == b->attrs.items && a->attrs.count == b->attrs.count) return true;
+    return attrs_included(a, b) && attrs_included(b, a);
+}
+
+static Role *editable_role(Node *node)
+{
+    if (!node->role) node->role = NEW(node->graph->arena, Role);
+    node->graph->version++;
+    return (Role *)node->role;
+}
+
+void node_mark_fetched(Node *node, int32_t port)
+{
+    editable_role(node)->fetched |= port == ALL_PORTS ? UINT64_MAX : port_bit(port);
+}
+
+void node_mark_fed(Node *node, int32_t port)
+{
+    editable_role(node)->fed |= port == ALL_PORTS ? UINT64_MAX : port_bit(port);
+}
+
+void node_mark_target(Node *node)
+{
+    editable_role(node)->is_target = true;
+}
+
+bool port_is_used(Port port)
+{
+    FOR_EACH_USE(use, port.node)
+        if (use->port == port.index) return true;
+    return port_is_named(port);
+}
+
+bool node_uses_only_first_output(const Node *node)
+{
+    if (node->output_count == 1) return true;
+    FOR_EACH_USE(use, node)
+        if (use->port > 0) return false;
+    return !node->role || (node->role->fetched | node->role->fed) <= port_bit(0);
+}
+
+Effect node_effect(const Node *node)
+{
+    Effect effect = node->op->def->effect;
+    if (effect != EFFECT_OBSERVABLE) return effect;
+    return call_effect(node, &effect) ? effect : EFFECT_OBSERVABLE;
+}
+
+const Fact *port_fact(Port port)
+{
+    static const Fact unknown = {.shape = {RANK_UNKNOWN, NULL}};
+    const Node *node = port.node;
+    return node->facts && port.index >= 0 && port.index < node->output_count ? &node->facts[port.index]
+                                                                             : &unknown;
+}
+
+const Tensor *port_value(Port port)
+{
+    const Fact *fact = port_fact(port);
+    if (fact->value) return fact->approximate ? NULL : fact->value;
+    return port.node->facts || port_is_fed(port) ? NULL : node_const_value(port.node);
+}
