@@ -102,7 +102,7 @@ void infer_facts(Graph *graph)
         Node *node = solver.order.items[solver.swept];
         if (node_is_exit(node)) settle(&solver); /* so that what follows a loop is inferred once */
         Error ignored;
-        infer_node(node, SMALL_BUDGET, &ignored);
+        update_facts(node, SMALL_BUDGET, &ignored);
         solver.swept++;
         if (node_is_next_iteration(node)) queue_users(&solver, node);
     }

@@ -12,7 +12,7 @@ extern const OpTable op_table;
 void infer_facts(Graph *graph);
 
 /* Sets one node's facts from those of its inputs. The status says why a value was not computed. */
-Status infer_node(Node *node, Budget budget, Error *err);
+Status update_facts(Node *node, Budget budget, Error *err);
 
 /* The same, into `outputs`; and its last step, which minds feeds and gives unknown sizes their symbols. */
 Status compute_facts(Node *node, Fact *outputs, Budget budget, Error *err);

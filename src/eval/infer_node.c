@@ -221,7 +221,7 @@ Status compute_facts(Node *node, Fact *outputs, Budget budget, Error *err)
     return status;
 }
 
-Status infer_node(Node *node, Budget budget, Error *err)
+Status update_facts(Node *node, Budget budget, Error *err)
 {
     Fact *facts = NEW_ARRAY(&node->graph->facts_arena, Fact, max_i64(node->output_count, 0));
     Status status = compute_facts(node, facts, budget, err);
@@ -232,7 +232,7 @@ Status infer_node(Node *node, Budget budget, Error *err)
 static void infer_edited_node(Node *node)
 {
     Error ignored;
-    infer_node(node, SMALL_BUDGET, &ignored);
+    update_facts(node, SMALL_BUDGET, &ignored);
 }
 
 const OpTable op_table = {op_def_find, infer_edited_node};

@@ -118,7 +118,7 @@ static Status check_for_new_faults(Run *run, const Pass *culprit)
     return ST_OK;
 }
 
-static Status run_pass(Run *run, size_t index, bool *changed)
+static Status run_pass(Run *run, size_t index)
 {
     const Pipeline *pipeline = run->pipeline;
     const Pass *pass = pipeline->passes.items[index];
@@ -128,7 +128,6 @@ static Status run_pass(Run *run, size_t index, bool *changed)
         if (graph) TRY(run_on_graph(run, pass, graph, &progress_of(run, graph)->idle_at[index]));
     }
     if (run->journal->rewrites == rewrites) return ST_OK;
-    *changed = true;
     if (pipeline->verify_each) TRY(check_for_new_faults(run, pass));
     return pipeline->after_change ? pipeline->after_change(pipeline->context, pass, run->err) : ST_OK;
 }
@@ -149,9 +148,11 @@ static Status run_rounds(Run *run)
     Journal *journal = run->journal;
     bool skipped_none = true;
     for (int round = 0; round < (run->pipeline->once ? 1 : MAX_ROUNDS); round++) {
-        bool changed = false;
+        uint64_t version = model_version(run->model);
+        int64_t rewrites = journal->rewrites;
         journal->rounds++;
-        for (size_t i = 0; i < run->pipeline->passes.count; i++) TRY(run_pass(run, i, &changed));
+        for (size_t i = 0; i < run->pipeline->passes.count; i++) TRY(run_pass(run, i));
+        bool changed = journal->rewrites != rewrites || model_version(run->model) != version;
         if (!changed && (skipped_none || run->model->functions.count == 0)) {
             journal->reached_fixed_point =
                 journal->rewrite_limit < 0 || journal->rewrites < journal->rewrite_limit;

@@ -9,6 +9,7 @@
     X(repair) \
     X(strip_debug) \
     X(inline) \
+    X(library) \
     X(functional_branch) \
     X(dead_branch) \
     X(stack_push) \
@@ -23,7 +24,6 @@
     X(unroll) \
     X(loop_invariant) \
     X(functional_loop) \
-    X(library) \
     X(strip_devices) \
     X(strip_defaults)
 
