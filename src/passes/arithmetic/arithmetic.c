@@ -1,0 +1,33 @@
+/* Exact identities. Every rule keeps every bit of every result, NaN payloads aside, and either removes a node
+ * or moves an edge to an earlier tensor, so the rules cannot cycle. */
+#include "passes/arithmetic/rules.h"
+#include "passes/registry.h"
+
+static const RuleFamily *const families[] = {
+    &view_rules, &region_rules,  &piece_rules,     &padding_rules, &cast_rules,
+    &sign_rules, &neutral_rules, &broadcast_rules, &logic_rules,   &size_rules,
+};
+
+static bool is_candidate(const Node *node)
+{
+    return node->data_count > 0 && node_is_computation(node);
+}
+
+static Status run(PassCtx *ctx)
+{
+    VEC(Rule) rules = {0};
+    for (size_t i = 0; i < COUNT(families); i++)
+        for (size_t j = 0; j < families[i]->count; j++) VEC_PUSH(ctx->scratch, &rules, families[i]->rules[j]);
+    TRY(apply_rules_where(ctx, rules.items, rules.count, is_candidate));
+    read_sizes_early(ctx);
+    gather_from_arrays(ctx);
+    return ST_OK;
+}
+
+const Pass pass_arithmetic = {
+    .name = "arithmetic",
+    .help = "apply exact identities of arithmetic and of moving elements",
+    .level = 1,
+    .needs_facts = true,
+    .run = run,
+};

@@ -1,0 +1,90 @@
+/* Padding that adds nothing, or that the next node can add itself. */
+#include <math.h>
+
+#include "passes/arithmetic/rules.h"
+
+static bool drop_idle_pad(PassCtx *ctx, Node *pad)
+{
+    return port_is_all(node_input(pad, 1), 0) && forward_to(ctx, pad, node_input(pad, 0));
+}
+
+/* The amounts of a node that pads with zeros: before and after, for each axis. */
+static bool zero_padding(const Node *node, Ints *amounts)
+{
+    if (!node_is(node, OP_Pad) && !(node_is(node, OP_PadV2) && port_is_all(node_input(node, 2), 0)))
+        return false;
+    if (!port_ints(node_input(node, 1), amounts) || amounts->count % 2) return false;
+    for (int i = 0; i < amounts->count; i++)
+        if (amounts->at[i] < 0 || amounts->at[i] > INT32_MAX / 2) return false;
+    return true;
+}
+
+static bool merge_pads(PassCtx *ctx, Node *pad)
+{
+    Node *inner = computed_by(node_input(pad, 0));
+    Ints amounts, inner_amounts;
+    if (!inner || !node_sole_use(inner) || !zero_padding(pad, &amounts)) return false;
+    if (!zero_padding(inner, &inner_amounts) || amounts.count != inner_amounts.count) return false;
+    for (int i = 0; i < amounts.count; i++) amounts.at[i] += inner_amounts.at[i];
+    Shape shape = {2, (const Dim[]){amounts.count / 2, 2}};
+    Port sum = build_const(ctx->rw, pad, "paddings", tensor_of_ints(ctx->arena, DT_I32, shape, amounts.at));
+    return replace_with(ctx, pad, OP_Pad, PORTS(node_input(inner, 0), sum));
+}
+
+/* Whether SAME pads an axis by these amounts. With a stride, that depends on the axis's size. */
+static bool is_same_padding(const int64_t *amounts, Dim size, Dim window, int64_t stride)
+{
+    if (window < 1 || stride < 1 || (stride > 1 && size < 1)) return false;
+    int64_t last_step = stride > 1 && size % stride ? size % stride : stride;
+    int64_t total = max_i64(window - last_step, 0);
+    return amounts[0] == total / 2 && amounts[1] == total - total / 2;
+}
+
+static bool pads_as_same(const Node *conv, const Node *pad, const Ints *amounts)
+{
+    Shape filter = input_shape(conv, 1);
+    const Attr *strides = node_attr_list(conv, "strides", ATTR_INT);
+    const Attr *dilations = node_attr_list(conv, "dilations", ATTR_INT);
+    if (amounts->count != 2 * filter.rank || strides->count != (size_t)filter.rank) return false;
+    for (size_t i = 0; i < dilations->count; i++)
+        if (dilations->ints[i] != 1) return false;
+    int first_spatial = node_has_channels_first(conv) ? 2 : 1;
+    for (int axis = 0; axis < filter.rank; axis++) {
+        int spatial = axis - first_spatial;
+        bool is_spatial = spatial >= 0 && spatial < filter.rank - 2;
+        if (!is_same_padding(&amounts->at[(size_t)axis * 2], shape_dim(input_shape(pad, 0), axis),
+                             is_spatial ? filter.dims[spatial] : 1, strides->ints[axis]))
+            return false;
+    }
+    return true;
+}
+
+static bool is_finite(const Tensor *tensor)
+{
+    if (!tensor || !dtype_is_float(tensor->dtype)) return false;
+    int64_t distinct = tensor->rescaling ? tensor->count : tensor->stored;
+    for (int64_t i = 0; i < distinct; i++)
+        if (!isfinite(tensor_double(tensor, i))) return false;
+    return true;
+}
+
+/* A kernel may skip its own padding, which differs from multiplying by zeros only if a weight is not finite.
+ */
+static bool absorb_pad(PassCtx *ctx, Node *conv)
+{
+    Node *pad = computed_by(node_input(conv, 0));
+    Ints amounts;
+    if (!pad || !zero_padding(pad, &amounts) || !str_is(node_attr_string(conv, "padding"), "VALID"))
+        return false;
+    if (!pads_as_same(conv, pad, &amounts) || !is_finite(port_value(node_input(conv, 1)))) return false;
+    rewrite_set_attr(ctx->rw, conv, attr_of_string(ctx->arena, "padding", STR("SAME")));
+    return change_input(ctx, conv, 0, node_input(pad, 0));
+}
+
+static const Rule rules[] = {
+    {OP_Pad, "idle-pad", drop_idle_pad},       {OP_PadV2, "idle-pad", drop_idle_pad},
+    {OP_MirrorPad, "idle-pad", drop_idle_pad}, {OP_Pad, "pad-of-pad", merge_pads},
+    {OP_PadV2, "pad-of-pad", merge_pads},      {OP_Conv2D, "same-padding", absorb_pad},
+    {OP_Conv3D, "same-padding", absorb_pad},   {OP_DepthwiseConv2dNative, "same-padding", absorb_pad},
+};
+RULE_FAMILY(padding_rules);

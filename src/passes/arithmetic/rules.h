@@ -1,0 +1,59 @@
+/* The rule families of the arithmetic pass, and what they share. A rule sees only computations. */
+#ifndef GRAPHOPT_PASSES_ARITHMETIC_RULES_H
+#define GRAPHOPT_PASSES_ARITHMETIC_RULES_H
+
+#include "passes/match.h"
+#include "passes/pass.h"
+
+typedef struct RuleFamily {
+    const Rule *rules;
+    size_t count;
+} RuleFamily;
+
+#define RULE_FAMILY(name) const RuleFamily name = {rules, COUNT(rules)}
+
+extern const RuleFamily view_rules, region_rules, piece_rules, padding_rules, cast_rules, sign_rules,
+    neutral_rules, broadcast_rules, logic_rules, size_rules;
+
+/* One sweep that moves each Shape to the earliest tensor that can answer it. */
+void read_sizes_early(PassCtx *ctx);
+
+/* One sweep that replaces each TensorArray that only hands out the rows of a tensor. */
+void gather_from_arrays(PassCtx *ctx);
+
+/* The edits that end a rule. Each is true, so that a rule can return it. */
+
+static inline bool forward_to(PassCtx *ctx, Node *node, Port source)
+{
+    rewrite_forward(ctx->rw, node, source);
+    return true;
+}
+
+static inline bool replace_with(PassCtx *ctx, Node *node, OpCode op, Ports inputs)
+{
+    rewrite_replace(ctx->rw, node, (NodeSpec){op, inputs, NO_ATTRS});
+    return true;
+}
+
+static inline bool change_input(PassCtx *ctx, Node *node, int32_t index, Port source)
+{
+    rewrite_set_input(ctx->rw, node, index, source);
+    return true;
+}
+
+/* Whether reshape_from can give the view's result from a tensor of that shape. */
+bool can_reshape_from(Node *view, Shape shape);
+
+/* Makes the view take the same elements from `source`, which has another shape. */
+bool reshape_from(PassCtx *ctx, Node *view, Port source);
+
+/* Whether the second Transpose puts every axis back where the first one found it. */
+bool transposes_cancel(const Node *first, const Node *second);
+
+/* Whether nothing could tell if the node stopped flushing denormal elements of `operand` to zero. */
+bool flushing_is_unseen(const Node *node, Port operand);
+
+/* Whether nothing could tell if the zeros in the node's result changed their signs. */
+bool zero_sign_is_unseen(const Node *node);
+
+#endif

@@ -1,0 +1,21 @@
+/* Removes nodes and control edges that only order or gate other nodes, where that changes neither which
+ * effects run, nor their order, nor what is dead. */
+#include "passes/dependency/steps.h"
+#include "passes/registry.h"
+
+static Status run(PassCtx *ctx)
+{
+    TRY(remove_idle_nodes(ctx));
+    drop_idle_controls(ctx);
+    release_constants(ctx);
+    drop_implied_controls(ctx);
+    return ST_OK;
+}
+
+const Pass pass_dependency = {
+    .name = "dependency",
+    .help = "remove NoOps, proven Asserts, and control edges that carry nothing",
+    .level = 1,
+    .needs_facts = true,
+    .run = run,
+};

@@ -1,0 +1,220 @@
+/* Merges the constant scales and shifts around a convolution or matrix product into its weights and one bias.
+ * The layer is linear, so this is exact but for rounding. Every tensor whose value changes has one use and
+ * is not named by the caller. */
+#include <math.h>
+
+#include "passes/fold_weights/layer.h"
+#include "passes/registry.h"
+
+/* A longer chain is folded a part at a time. */
+enum { MAX_CHAIN = 32 };
+
+/* A larger shift of the input probably cancels most of it, and summing first would lose those digits. */
+static const double max_input_shift = 256;
+
+typedef struct Step {
+    Node *node;
+    int32_t data; /* the input that the chain runs through */
+} Step;
+
+/* The scales and shifts on one side of a layer, nearest first, and what they do together. */
+typedef struct Chain {
+    Step steps[MAX_CHAIN];
+    int count;
+    Affine total;
+    Channels channels; /* at the farthest step */
+} Chain;
+
+/* Zeros that are added after a shift would have to be shifted too. */
+static bool adds_zeros(const Node *node)
+{
+    return node_is(node, OP_Pad) || node_is(node, OP_SpaceToBatchND);
+}
+
+static Chain chain_after(Arena *arena, const Layer *layer, bool may_scale)
+{
+    Channels channels = layer->out.channels;
+    Chain chain = {.total = affine_identity(arena, channels.count), .channels = channels};
+    Affine step = affine_identity(arena, channels.count);
+    Node *node = layer->node;
+    for (int length = 0; channels.count && length < MAX_CHAIN; length++) {
+        const Edge *use = node_sole_use(node);
+        node = use && use->port == 0 ? computed_by(port_of(use->user, 0)) : NULL;
+        if (!node) break;
+        if (read_step(node, edge_index(use), &channels, &step)) {
+            if (!may_scale && affine_scales(&step)) break;
+            affine_compose(&chain.total, &step, &chain.total);
+            chain.steps[chain.count++] = (Step){node, edge_index(use)};
+            chain.channels = channels;
+        } else if (edge_index(use) != 0 || adds_zeros(node) ||
+                   !carry_channels(node, output_shape(node), &channels)) {
+            break;
+        }
+    }
+    return chain;
+}
+
+/* The input of a step before the layer, unless the step broadcasts it. */
+static int32_t data_input(Node *node)
+{
+    if (!node_has_trait(node, TRAIT_BROADCASTS) || node->data_count != 2) return 0;
+    int32_t data = port_value(node_input(node, 0)) != NULL;
+    return shape_broadcasts_into(input_shape(node, 1 - data), input_shape(node, data)) ? data : -1;
+}
+
+static Chain chain_before(Arena *arena, const Layer *layer, bool may_shift)
+{
+    Channels channels = layer->in.channels;
+    Chain chain = {.total = affine_identity(arena, channels.count)};
+    Affine step = affine_identity(arena, channels.count);
+    Port port = node_input(layer->node, layer->data);
+    for (int length = 0; channels.count && length < MAX_CHAIN; length++) {
+        Node *node = port.index == 0 ? computed_by(port) : NULL;
+        int32_t data = node && node->data_count && node_sole_use(node) ? data_input(node) : -1;
+        if (data < 0) break;
+        if (read_step(node, data, &channels, &step)) {
+            if (!may_shift && affine_shifts(&step)) break;
+            affine_compose(&step, &chain.total, &chain.total);
+            chain.steps[chain.count++] = (Step){node, data};
+        } else if (data != 0 || !carry_channels(node, input_shape(node, 0), &channels)) {
+            break;
+        }
+        may_shift = may_shift && !adds_zeros(node);
+        port = node_input(node, data);
+    }
+    return chain;
+}
+
+static void skip_step(PassCtx *ctx, Step step)
+{
+    rewrite_forward(ctx->rw, step.node, node_input(step.node, step.data));
+}
+
+/* BiasAdd where it fits, since importers look for it; else an Add that broadcasts. */
+static void become_bias(PassCtx *ctx, Step step, const Channels *channels, const double *shifts)
+{
+    bool channels_first = channels->inner == 2 && channels->tensor_rank == 4;
+    bool is_bias =
+        channels->rank == 1 && channels->tensor_rank >= 2 && (channels->inner == 0 || channels_first);
+    Dim dims[2 * MAX_RANK];
+    Shape shape = {is_bias ? 1 : channels->rank + channels->inner, dims};
+    for (int i = 0; i < shape.rank; i++) dims[i] = i < channels->rank ? channels->dims[i] : 1;
+    const Tensor *bias = tensor_of_doubles(ctx->arena, output_type(step.node), shape, shifts);
+    Ports inputs = PORTS(node_input(step.node, step.data), build_const(ctx->rw, step.node, "bias", bias));
+    const Attr *format =
+        attr_of_string(ctx->arena, "data_format", channels_first ? STR("NCHW") : STR("NHWC"));
+    OpCode add = node_is_add(step.node) ? step.node->op->code : OP_Add;
+    rewrite_replace(ctx->rw, step.node,
+                    is_bias ? (NodeSpec){OP_BiasAdd, inputs, ATTRS(format)}
+                            : (NodeSpec){add, inputs, NO_ATTRS});
+}
+
+/* Leaves of the chain after a layer only its last node, as the bias, or not even that. */
+static void collapse_into_bias(PassCtx *ctx, const Chain *chain)
+{
+    Step last = chain->steps[chain->count - 1];
+    for (int i = 0; i < chain->count - 1; i++) skip_step(ctx, chain->steps[i]);
+    if (affine_shifts(&chain->total))
+        become_bias(ctx, last, &chain->channels, chain->total.shift);
+    else
+        skip_step(ctx, last);
+}
+
+static bool can_rescale(PassCtx *ctx, const Layer *layer, const Side *side, const Affine *affine)
+{
+    const char *obstacle = affine_scales(affine) ? rescaling_obstacle(ctx, layer, side, affine->scale) : NULL;
+    if (obstacle) pass_remark(ctx, layer->node, "keeps a scale beside it: %s", obstacle);
+    return !obstacle;
+}
+
+static bool fold_after(PassCtx *ctx, const Layer *layer, Arena *arena)
+{
+    Chain chain = chain_after(arena, layer, true);
+    if (!can_rescale(ctx, layer, &layer->out, &chain.total)) chain = chain_after(arena, layer, false);
+    if (chain.count == 0 || !all_fit(output_type(layer->node), chain.total.shift, chain.total.count))
+        return false;
+    const Node *first = chain.steps[0].node;
+    bool is_bias = node_is_add(first) || node_is(first, OP_BiasAdd) || node_is(first, OP_Sub);
+    if (chain.count == 1 && is_bias && affine_shifts(&chain.total) && !affine_scales(&chain.total))
+        return false;
+    if (affine_scales(&chain.total)) rescale_weights(ctx, layer, &layer->out, chain.total.scale);
+    collapse_into_bias(ctx, &chain);
+    return true;
+}
+
+static bool has_modest_shifts(const Affine *affine)
+{
+    for (int64_t c = 0; c < affine->count; c++)
+        if (!(fabs(affine->shift[c]) <= max_input_shift)) return false;
+    return true;
+}
+
+/* Puts a bias after the layer: its users get an Identity, which then becomes the bias. */
+static Step append_step(PassCtx *ctx, Node *layer)
+{
+    Node *bias =
+        build_node(ctx->rw, layer, "shifted", (NodeSpec){OP_Identity, PORTS(port_of(layer, 0)), NO_ATTRS});
+    for (Edge *use = layer->uses, *next; use; use = next) {
+        next = use->next_use;
+        if (use->user != bias && !edge_is_control(use)) rewrite_move_use(ctx->rw, use, port_of(bias, 0));
+    }
+    return (Step){bias, 0};
+}
+
+/* The bias that stands for the shifts of a chain before the layer, or NULL if they must stay. */
+static double *shifts_as_bias(Arena *arena, const Layer *layer, const Chain *chain)
+{
+    const Tensor *weights = layer_weights(layer);
+    if (!weights || (weights->stored < weights->count && !weights->rescaling)) return NULL;
+    if (!has_modest_shifts(&chain->total)) return NULL;
+    /* A lone shift only moves, unless it finds a bias to join. */
+    if (chain->count == 1 && !affine_scales(&chain->total) && !chain_after(arena, layer, false).count)
+        return NULL;
+    double *bias = NEW_ARRAY(arena, double, layer->out.channels.count);
+    push_shifts_through(layer, chain->total.shift, bias);
+    return all_fit(weights->dtype, bias, layer->out.channels.count) ? bias : NULL;
+}
+
+static bool fold_before(PassCtx *ctx, const Layer *layer, Arena *arena)
+{
+    bool may_shift = layer->sums_every_weight && layer->out.channels.count && !node_is_named(layer->node);
+    Chain chain = chain_before(arena, layer, may_shift);
+    const double *bias = affine_shifts(&chain.total) ? shifts_as_bias(arena, layer, &chain) : NULL;
+    if (!bias && affine_shifts(&chain.total)) chain = chain_before(arena, layer, false);
+    if (chain.count == 0 || !can_rescale(ctx, layer, &layer->in, &chain.total)) return false;
+    if (affine_scales(&chain.total)) rescale_weights(ctx, layer, &layer->in, chain.total.scale);
+    for (int i = 0; i < chain.count; i++) skip_step(ctx, chain.steps[i]);
+    if (bias) become_bias(ctx, append_step(ctx, layer->node), &layer->out.channels, bias);
+    return true;
+}
+
+typedef bool (*Fold)(PassCtx *ctx, const Layer *layer, Arena *arena);
+
+static void fold_every_layer(PassCtx *ctx, const char *rule, Fold fold)
+{
+    Arena arena = {0};
+    FOR_EACH_NODE(node, ctx->graph) {
+        Layer layer;
+        if (!rewrite_allowed(ctx->rw) || (node->flags & NODE_DEAD) || !read_layer(node, &layer)) continue;
+        if (fold(ctx, &layer, &arena)) rewrite_commit(ctx->rw, rule, node);
+        arena_reset(&arena);
+    }
+    arena_free(&arena);
+}
+
+/* What lies between two layers goes into the first, where padding does not matter. */
+static Status run(PassCtx *ctx)
+{
+    fold_every_layer(ctx, "after-layer", fold_after);
+    fold_every_layer(ctx, "before-layer", fold_before);
+    return ST_OK;
+}
+
+const Pass pass_fold_weights = {
+    .name = "fold-weights",
+    .help = "merge batch norms and other constant scales and shifts into weights and biases",
+    .level = 2,
+    .needs_facts = true,
+    .applies_to = node_is_layer,
+    .run = run,
+};

@@ -1,0 +1,208 @@
+/* Read-only questions that rules ask about a node's operands. */
+#include "passes/match.h"
+
+#include <math.h>
+
+Node *computed_by(Port port)
+{
+    Node *node = port.node;
+    return node_is_computation(node) && !node_is_fed(node) && node_is_well_typed(node) ? node : NULL;
+}
+
+Node *computed_with(Port port, OpCode op)
+{
+    return node_is(port.node, op) ? computed_by(port) : NULL;
+}
+
+bool node_has_channels_first(const Node *node)
+{
+    return str_starts_with(node_attr_string(node, "data_format"), STR("NC"));
+}
+
+bool port_ints(Port port, Ints *ints)
+{
+    const Tensor *value = port_value(port);
+    if (!value || !dtype_is_integer(value->dtype) || value->count > MAX_TRACKED_ELEMENTS) return false;
+    ints->count = (int)value->count;
+    for (int i = 0; i < ints->count; i++) ints->at[i] = tensor_int(value, i);
+    return true;
+}
+
+bool port_int(Port port, int64_t *value)
+{
+    Ints ints;
+    if (!port_ints(port, &ints) || ints.count != 1) return false;
+    *value = ints.at[0];
+    return true;
+}
+
+bool normalize_axis(int rank, int64_t *axis)
+{
+    if (rank == RANK_UNKNOWN || *axis < -rank || *axis >= rank) return false;
+    if (*axis < 0) *axis += rank;
+    return true;
+}
+
+static bool is_real(DType type)
+{
+    return dtype_is_float(type) || dtype_is_integer(type) || type == DT_BOOL;
+}
+
+/* The input that all the elements of a node's result are copied from, or -1. */
+static int32_t repeated_input(const Node *node)
+{
+    switch (node->op->code) {
+    case OP_Fill: return 1;
+    case OP_BroadcastTo:
+    case OP_ExpandDims:
+    case OP_Identity:
+    case OP_Reshape:
+    case OP_Squeeze:
+    case OP_Tile:
+    case OP_Transpose: return 0;
+    default: return -1;
+    }
+}
+
+bool port_uniform(Port port, double *value)
+{
+    if (!is_real(port_type(port))) return false;
+    for (int depth = 0; depth < MATCH_DEPTH; depth++) {
+        const Tensor *known = port_value(port);
+        if (known) {
+            if (!tensor_is_uniform(known)) return false;
+            *value = tensor_double(known, 0);
+            return true;
+        }
+        const Node *node = computed_by(port);
+        if (!node) return false;
+        if (node_is(node, OP_ZerosLike) || node_is(node, OP_OnesLike)) {
+            *value = node_is(node, OP_OnesLike);
+            return true;
+        }
+        int32_t input = repeated_input(node);
+        if (input < 0) return false;
+        port = node_input(node, input);
+    }
+    return false;
+}
+
+bool port_is_all(Port port, double value)
+{
+    double found;
+    if (!port_uniform(port, &found) || found != value) return false;
+    return !dtype_is_float(port_type(port)) || !signbit(found) == !signbit(value);
+}
+
+/* Whether the shapes are equal once their sizes of 1 are left out. */
+static bool same_but_for_ones(Shape a, Shape b)
+{
+    if (a.rank == RANK_UNKNOWN || b.rank == RANK_UNKNOWN) return false;
+    for (int i = 0, j = 0;; i++, j++) {
+        while (i < a.rank && a.dims[i] == 1) i++;
+        while (j < b.rank && b.dims[j] == 1) j++;
+        if (i == a.rank || j == b.rank) return i == a.rank && j == b.rank;
+        if (!dim_same(a.dims[i], b.dims[j])) return false;
+    }
+}
+
+static bool transposes_only_ones(const Node *node)
+{
+    Shape shape = input_shape(node, 0);
+    Ints order;
+    if (!port_ints(node_input(node, 1), &order)) return false;
+    int64_t last = -1;
+    for (int i = 0; i < order.count; i++) {
+        if (order.at[i] < 0) return false;
+        if (shape_dim(shape, order.at[i]) == 1) continue;
+        if (order.at[i] < last) return false;
+        last = order.at[i];
+    }
+    return true;
+}
+
+static bool has_unit_strides(const Node *slice)
+{
+    return port_is_all(node_input(slice, 3), 1);
+}
+
+bool node_is_view(Node *node)
+{
+    switch (node->op->code) {
+    case OP_ExpandDims:
+    case OP_Reshape:
+    case OP_Squeeze: return true;
+    case OP_Pack: return node->data_count == 1;
+    case OP_Unpack: return node->output_count == 1;
+    case OP_Transpose: return transposes_only_ones(node);
+    case OP_StridedSlice:
+        return has_unit_strides(node) && same_but_for_ones(input_shape(node, 0), output_shape(node));
+    /* These only add elements or only take some away. A reduction of one element copies it. */
+    case OP_All:
+    case OP_Any:
+    case OP_BroadcastTo:
+    case OP_Max:
+    case OP_Mean:
+    case OP_Min:
+    case OP_Prod:
+    case OP_Slice:
+    case OP_Sum:
+    case OP_Tile: return same_but_for_ones(input_shape(node, 0), output_shape(node));
+    default: return false;
+    }
+}
+
+/* The input that spells the shape of a node's result, or -1. */
+static int32_t shape_input(const Node *node)
+{
+    switch (node->op->code) {
+    case OP_Fill:
+    case OP_RandomStandardNormal:
+    case OP_RandomUniform: return 0;
+    case OP_BroadcastTo:
+    case OP_Reshape: return 1;
+    default: return -1;
+    }
+}
+
+static bool has_shape_of_input(Node *node, int32_t index)
+{
+    if (shape_same(input_shape(node, index), output_shape(node))) return true;
+    if (node_has_trait(node, TRAIT_BROADCASTS))
+        return node->data_count == 2 && (input_shape(node, 1 - index).rank == 0 ||
+                                         port_equal(node_input(node, 0), node_input(node, 1)));
+    if (node_has_trait(node, TRAIT_ELEMENTWISE) && node->data_count == 1) return true;
+    return index == 0 && (node_is(node, OP_BiasAdd) || node_is(node, OP_Softmax) ||
+                          node_is(node, OP_Identity) || node_is(node, OP_ZerosLike));
+}
+
+bool shape_parent(Port port, Port *parent)
+{
+    Node *node = port.node;
+    if (port.index != 0 || node_is_fed(node) || !node_is_well_typed(node)) return false;
+    int32_t spelling = shape_input(node);
+    const Node *shape = spelling < 0 ? NULL : operand_of(node, spelling, OP_Shape);
+    if (shape) {
+        *parent = node_input(shape, 0);
+        return true;
+    }
+    if (!computed_by(port)) return false;
+    for (int32_t i = 0; i < node->data_count && i < 3; i++) {
+        if (!has_shape_of_input(node, i)) continue;
+        *parent = node_input(node, i);
+        return true;
+    }
+    return false;
+}
+
+static Port shape_ancestor(Port port)
+{
+    for (int depth = 0; depth < MATCH_DEPTH && shape_parent(port, &port);) depth++;
+    return port;
+}
+
+bool ports_have_same_shape(Port a, Port b)
+{
+    return shape_same(port_fact(a)->shape, port_fact(b)->shape) ||
+           port_equal(shape_ancestor(a), shape_ancestor(b));
+}

@@ -1,0 +1,25 @@
+/* Each output gets an Identity that waits for the node if it must, and that is bypassed where it can be. */
+#include "passes/outputs.h"
+
+bool forward_outputs(PassCtx *ctx, Node *node, const Node *holder, int32_t first)
+{
+    if (node_is_named(node)) return false;
+    VEC(Edge *) uses = {0};
+    FOR_EACH_USE(use, node)
+        if (!edge_is_control(use)) VEC_PUSH(ctx->scratch, &uses, use);
+    if (uses.count == 0) return false;
+
+    Node **stand_ins = NEW_ARRAY(ctx->scratch, Node *, node->output_count);
+    for (size_t i = 0; i < uses.count; i++) {
+        int32_t index = uses.items[i]->port;
+        if (!stand_ins[index]) {
+            NodeSpec spec = {OP_Identity, PORTS(node_input(holder, first + index)), NO_ATTRS};
+            stand_ins[index] = build_node(ctx->rw, node, "output", spec);
+            rewrite_depend(ctx->rw, stand_ins[index], control_of(node));
+        }
+        rewrite_move_use(ctx->rw, uses.items[i], port_of(stand_ins[index], 0));
+    }
+    for (int32_t i = 0; i < node->output_count; i++)
+        if (stand_ins[i]) rewrite_bypass(ctx->rw, stand_ins[i]);
+    return true;
+}

@@ -1,0 +1,105 @@
+/* Passes that run only when asked, because they take away something that a caller may want: checks and
+ * printing, placement, and attributes that merely spell out their defaults. */
+#include "passes/registry.h"
+
+/* Applies `strip` once to every node, whatever is known of it. */
+static Status strip_each(PassCtx *ctx, const char *rule, bool (*strip)(PassCtx *ctx, Node *node))
+{
+    FOR_EACH_NODE(node, ctx->graph)
+        if (rewrite_allowed(ctx->rw) && strip(ctx, node)) rewrite_commit(ctx->rw, rule, node);
+    return ST_OK;
+}
+
+static bool only_reports(const Node *node)
+{
+    return node_is(node, OP_Assert) || node_is(node, OP_PrintV2);
+}
+
+static bool reports_and_passes_on(const Node *node)
+{
+    switch (node->op->code) {
+    case OP_CheckNumerics:
+    case OP_CheckNumericsV2:
+    case OP_DebugIdentity:
+    case OP_DebugIdentityV2:
+    case OP_DebugIdentityV3:
+    case OP_Print: return node->data_count > 0;
+    default: return false;
+    }
+}
+
+static bool is_debug_node(const Node *node)
+{
+    return !node_is_fed(node) && (only_reports(node) || reports_and_passes_on(node));
+}
+
+static bool strip_debug_node(PassCtx *ctx, Node *node)
+{
+    if (!is_debug_node(node)) return false;
+    if (only_reports(node))
+        rewrite_replace(ctx->rw, node, (NodeSpec){OP_NoOp, NO_PORTS, NO_ATTRS});
+    else
+        rewrite_forward(ctx->rw, node, node_input(node, 0));
+    return true;
+}
+
+static Status strip_debug(PassCtx *ctx)
+{
+    return strip_each(ctx, "debug-node", strip_debug_node);
+}
+
+static bool has_device(const Node *node)
+{
+    return node->extra->device.size > 0;
+}
+
+static bool strip_device(PassCtx *ctx, Node *node)
+{
+    if (!has_device(node)) return false;
+    rewrite_set_device(ctx->rw, node, STR(""));
+    return true;
+}
+
+static Status strip_devices(PassCtx *ctx)
+{
+    return strip_each(ctx, "device", strip_device);
+}
+
+static bool strip_default_attrs(PassCtx *ctx, Node *node)
+{
+    const Signature *signature = node->op->signature;
+    bool changed = false;
+    for (size_t i = 0; signature && i < signature->attr_count; i++) {
+        const AttrSignature *declared = &signature->attrs[i];
+        const Attr *attr = attrs_find(node->attrs, declared->name);
+        if (!attr || !declared->default_value || !attr_equal(attr, declared->default_value)) continue;
+        rewrite_drop_attr(ctx->rw, node, declared->name);
+        changed = true;
+    }
+    return changed;
+}
+
+static Status strip_defaults(PassCtx *ctx)
+{
+    return strip_each(ctx, "default-attributes", strip_default_attrs);
+}
+
+const Pass pass_strip_debug = {
+    .name = "strip-debug",
+    .help = "remove Assert, CheckNumerics and Print",
+    .applies_to = is_debug_node,
+    .run = strip_debug,
+};
+
+const Pass pass_strip_devices = {
+    .name = "strip-devices",
+    .help = "remove device assignments",
+    .applies_to = has_device,
+    .run = strip_devices,
+};
+
+const Pass pass_strip_defaults = {
+    .name = "strip-defaults",
+    .help = "remove attributes that have their default value, for older runtimes",
+    .run = strip_defaults,
+};
