@@ -148,3 +148,11 @@ Status eval_output_from(EvalCtx *c, int port, DType type, const void *elements)
     convert_elements(inferred->dtype, out, type, elements, c->out[port]->count);
     return ST_OK;
 }
+
+Status eval_scratch_ints(EvalCtx *c, int64_t count, int64_t **values)
+{
+    void *memory;
+    TRY(eval_scratch(c, count, sizeof **values, &memory));
+    *values = memory;
+    return ST_OK;
+}

@@ -34,4 +34,18 @@ Status eval_input_ints(EvalCtx *c, int index, const int64_t **values);
  * types are equal, so they belong in the arena. */
 Status eval_output_from(EvalCtx *c, int port, DType type, const void *elements);
 
+/* Zeroed working memory for `count` integers. */
+Status eval_scratch_ints(EvalCtx *c, int64_t count, int64_t **values);
+
+/* Whether *a < *b, for a working type other than the complex one. */
+static inline bool working_less(DType type, const void *a, const void *b)
+{
+    switch (type) {
+    case DT_F32: return *(const float *)a < *(const float *)b;
+    case DT_F64: return *(const double *)a < *(const double *)b;
+    case DT_I64: return *(const int64_t *)a < *(const int64_t *)b;
+    default: return *(const uint64_t *)a < *(const uint64_t *)b;
+    }
+}
+
 #endif

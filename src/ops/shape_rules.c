@@ -158,3 +158,21 @@ void set_uniform_output(ShapeCtx *c, int port, const void *element)
     if (checked_mul(count, size, &bytes))
         out->value = tensor_splat(c->arena, out->dtype, out->shape, element);
 }
+
+Status item_shape(ShapeCtx *c, Shape indices, Shape data, Shape *item)
+{
+    *item = SHAPE_UNKNOWN;
+    if (indices.rank == RANK_UNKNOWN || data.rank == RANK_UNKNOWN) return ST_OK;
+    TRY(merge_shape(c, &indices, shape_slice(data, 0, (int)min_i64(indices.rank, data.rank))));
+    *item = shape_from(data, indices.rank);
+    return ST_OK;
+}
+
+Shape shape_inserting(Arena *arena, Shape shape, int axis, Dim dim)
+{
+    DimList dims = {0};
+    dims_append(&dims, shape_slice(shape, 0, axis));
+    dims_push(&dims, dim);
+    dims_append(&dims, shape_from(shape, axis));
+    return dims_shape(arena, &dims);
+}

@@ -29,6 +29,12 @@ Shape dims_shape(Arena *arena, const DimList *list);
 Shape shape_slice(Shape shape, int first, int end);
 Shape shape_from(Shape shape, int first);
 Shape shape_with_dim(Arena *arena, Shape shape, int axis, Dim dim);
+Shape shape_inserting(Arena *arena, Shape shape, int axis, Dim dim);
+
+static inline Dim rank_as_dim(Shape shape)
+{
+    return shape.rank == RANK_UNKNOWN ? DIM_UNKNOWN : shape.rank;
+}
 
 Status require_rank(ShapeCtx *c, int input, int least, int most);
 Status require_min_rank(ShapeCtx *c, int input, int least);
@@ -38,6 +44,9 @@ Status require_one_element(ShapeCtx *c, int input);
 Status merge_dim(ShapeCtx *c, Dim *dim, Dim other);
 Status merge_shape(ShapeCtx *c, Shape *shape, Shape other);
 Status broadcast_shape(ShapeCtx *c, Shape *shape, Shape other);
+
+/* The shape of what `data` holds for each of `indices`, which lays out its leading axes. */
+Status item_shape(ShapeCtx *c, Shape indices, Shape data, Shape *item);
 
 /* Maps an axis in [-rank, rank) to [0, rank). */
 Status resolve_axis(Error *err, int64_t axis, int rank, int *resolved);

@@ -67,43 +67,40 @@ static Status eval_gather(EvalCtx *c)
     int64_t batches = dims_product(shape, 0, (int)batch_rank(c->node, c->in[1]->shape.rank));
     int64_t outer = dims_product(shape, 0, axis), inner = dims_product(shape, axis + 1, shape.rank);
     int64_t length = shape.dims[axis], picks = c->in[1]->count / batches;
-    size_t size = element_size(params);
     for (int64_t row = 0; row < outer; row++) {
         const int64_t *picked = indices + row / (outer / batches) * picks;
-        for (int64_t i = 0; i < picks; i++, out = element_at(out, inner, size)) {
+        for (int64_t i = 0; i < picks; i++) {
             if (picked[i] < 0 || picked[i] >= length) return reject_index(c, picked[i], length);
-            copy_run(out, 1, const_element_at(params->data, (row * length + picked[i]) * inner, size), 1,
-                     inner, size);
+            copy_elements(out, (row * picks + i) * inner, params, (row * length + picked[i]) * inner, inner);
         }
     }
     return ST_OK;
 }
 
-Status shape_of_slices(ShapeCtx *c, Shape indices, Shape indexed, Shape *slices)
+Status shape_of_slices(Shape indices, Shape indexed, Shape *slices, Arena *arena, Error *err)
 {
     Dim depth = shape_dim(indices, -1);
     *slices = SHAPE_UNKNOWN;
     if (!dim_is_known(depth) || indexed.rank == RANK_UNKNOWN) return ST_OK;
-    if (depth > indexed.rank) return reject(c, "an index has more entries than the tensor has axes");
+    if (depth > indexed.rank)
+        return fail(err, ST_INVALID, "an index has more entries than the tensor has axes");
     DimList dims = {0};
     dims_append(&dims, shape_slice(indices, 0, indices.rank - 1));
     dims_append(&dims, shape_from(indexed, (int)depth));
-    *slices = dims_shape(c->arena, &dims);
+    *slices = dims_shape(arena, &dims);
     return ST_OK;
 }
 
-Status locate_slices(EvalCtx *c, int input, Shape shape, Slices *slices)
+Status locate_slices(EvalCtx *c, int input, Shape layout, Shape shape, Slices *slices)
 {
-    Shape layout = c->in[input]->shape;
     int depth = (int)shape_dim(layout, -1);
     int64_t count = dims_product(layout, 0, layout.rank - 1);
     if (count == DIM_UNKNOWN) return decline(c, "there are too many indices");
     if (count > 0 && shape_count(shape) == 0) return reject(c, "the tensor to index is empty");
     const int64_t *index;
-    void *memory;
+    int64_t *starts;
     TRY(eval_input_ints(c, input, &index));
-    TRY(eval_scratch(c, count, sizeof(int64_t), &memory));
-    int64_t *starts = memory;
+    TRY(eval_scratch_ints(c, count, &starts));
     View dense = view_dense(shape);
     for (int64_t i = 0; i < count; i++) {
         for (int axis = 0; axis < depth; axis++, index++) {
@@ -119,7 +116,7 @@ static Status shape_of_gather_nd(ShapeCtx *c)
 {
     TRY(require_min_rank(c, 0, 1));
     TRY(require_min_rank(c, 1, 1));
-    return shape_of_slices(c, c->in[1]->shape, c->in[0]->shape, &c->out[0].shape);
+    return shape_of_slices(c->in[1]->shape, c->in[0]->shape, &c->out[0].shape, c->arena, c->err);
 }
 
 static Status eval_gather_nd(EvalCtx *c)
@@ -127,11 +124,10 @@ static Status eval_gather_nd(EvalCtx *c)
     void *out;
     Slices slices;
     TRY(eval_output(c, 0, &out));
-    TRY(locate_slices(c, 1, c->in[0]->shape, &slices));
-    size_t size = element_size(c->in[0]);
+    TRY(locate_slices(c, 1, c->in[1]->shape, c->in[0]->shape, &slices));
+
     for (int64_t i = 0; i < slices.count; i++)
-        copy_run(element_at(out, i * slices.length, size), 1,
-                 const_element_at(c->in[0]->data, slices.starts[i], size), 1, slices.length, size);
+        copy_elements(out, i * slices.length, c->in[0], slices.starts[i], slices.length);
     return ST_OK;
 }
 

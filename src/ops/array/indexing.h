@@ -10,10 +10,10 @@ typedef struct Slices {
     const int64_t *starts;
 } Slices;
 
-/* The slices of a tensor of `shape` that the last axis of input `input` addresses. */
-Status locate_slices(EvalCtx *c, int input, Shape shape, Slices *slices);
+/* The slices of a tensor of `shape` that input `input` addresses along the last axis of `layout`. */
+Status locate_slices(EvalCtx *c, int input, Shape layout, Shape shape, Slices *slices);
 
 /* The shape of those slices, laid out as the indices are. */
-Status shape_of_slices(ShapeCtx *c, Shape indices, Shape indexed, Shape *slices);
+Status shape_of_slices(Shape indices, Shape indexed, Shape *slices, Arena *arena, Error *err);
 
 #endif

@@ -38,8 +38,7 @@ Status eval_filled_output(EvalCtx *c, const Tensor *filler, void **elements)
 void place_block(void *target, Shape shape, const int64_t *corner, const Tensor *source)
 {
     if (source->count == 0) return;
-    View to = view_dense(shape), from = view_dense(source->shape);
-    for (int axis = 0; axis < shape.rank; axis++) to.offset += corner[axis] * to.strides[axis];
+    View to = view_from_corner(shape, corner), from = view_dense(source->shape);
     copy_view(target, &to, source->data, &from, source->shape, element_size(source));
 }
 
@@ -64,11 +63,36 @@ Shape shape_or_rank(Arena *arena, Shape shape, Dim rank)
     return shape_make(arena, (int)rank, NULL);
 }
 
-Shape shape_inserting(Arena *arena, Shape shape, int axis, Dim dim)
+void copy_elements(void *target, int64_t at, const Tensor *source, int64_t first, int64_t count)
 {
-    DimList dims = {0};
-    dims_append(&dims, shape_slice(shape, 0, axis));
-    dims_push(&dims, dim);
-    dims_append(&dims, shape_from(shape, axis));
-    return dims_shape(arena, &dims);
+    size_t size = element_size(source);
+    copy_run(element_at(target, at, size), 1, const_element_at(source->data, first, size), 1, count, size);
+}
+
+View view_from_corner(Shape shape, const int64_t *corner)
+{
+    View view = view_dense(shape);
+    for (int axis = 0; axis < shape.rank; axis++) view.offset += corner[axis] * view.strides[axis];
+    return view;
+}
+
+void unravel_index(int64_t position, Shape shape, int64_t *index)
+{
+    for (int axis = shape.rank - 1; axis >= 0; position /= shape.dims[axis--])
+        index[axis] = position % shape.dims[axis];
+}
+
+Status eval_output_rows(EvalCtx *c, int port, int64_t rows, void **elements)
+{
+    return eval_output_shaped(c, port, shape_with_dim(c->arena, c->inferred[port].shape, 0, rows), elements);
+}
+
+Status eval_output_ints(EvalCtx *c, int port, int64_t count, const int64_t *values)
+{
+    DType type = c->inferred[port].dtype;
+    if (!dtype_is_integer(type)) return eval_unsupported_type(c, type);
+    void *out;
+    TRY(eval_output_shaped(c, port, (Shape){1, &count}, &out));
+    convert_elements(type, out, DT_I64, values, count);
+    return ST_OK;
 }

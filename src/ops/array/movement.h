@@ -46,6 +46,19 @@ Status merge_vector_length(ShapeCtx *c, int input, Dim *length);
 /* `shape`, or if its rank is unknown, `rank` unknown dimensions. `rank` may be unknown too. */
 Shape shape_or_rank(Arena *arena, Shape shape, Dim rank);
 
-Shape shape_inserting(Arena *arena, Shape shape, int axis, Dim dim);
+/* Copies `count` elements of a dense tensor, from `first` on, to element `at` of `target`. */
+void copy_elements(void *target, int64_t at, const Tensor *source, int64_t first, int64_t count);
+
+/* The dense view of `shape`, moved to start at index `corner`. */
+View view_from_corner(Shape shape, const int64_t *corner);
+
+/* The index of element `position` of a dense tensor. */
+void unravel_index(int64_t position, Shape shape, int64_t *index);
+
+/* Makes output `port`, whose inferred shape lacks only its first size. */
+Status eval_output_rows(EvalCtx *c, int port, int64_t rows, void **elements);
+
+/* Makes output `port` a vector of these numbers. */
+Status eval_output_ints(EvalCtx *c, int port, int64_t count, const int64_t *values);
 
 #endif

@@ -20,7 +20,7 @@ static Status add_padding(ShapeCtx *c, Dim own, Element amount, Dim *total)
 static Status shape_of_pad(ShapeCtx *c)
 {
     Shape input = c->in[0]->shape, paddings = c->in[1]->shape;
-    Dim rank = input.rank == RANK_UNKNOWN ? DIM_UNKNOWN : input.rank, dims[MAX_RANK];
+    Dim rank = rank_as_dim(input), dims[MAX_RANK];
     TRY(require_rank(c, 1, 2, 2));
     TRY(merge_dim(c, &rank, shape_dim(paddings, 0)));
     TRY(merge_dim(c, &(Dim){2}, shape_dim(paddings, 1)));

@@ -19,7 +19,7 @@ static Status read_permutation(Error *err, const Fact *fact, int64_t order[MAX_R
 static Status shape_of_transpose(ShapeCtx *c)
 {
     Shape shape = c->in[0]->shape;
-    Dim rank = shape.rank == RANK_UNKNOWN ? DIM_UNKNOWN : shape.rank;
+    Dim rank = rank_as_dim(shape);
     TRY(merge_vector_length(c, 1, &rank));
     int64_t order[MAX_RANK];
     int count;
@@ -77,10 +77,9 @@ static Status eval_invert_permutation(EvalCtx *c)
 {
     int64_t count = c->in[0]->count;
     const int64_t *order;
-    void *memory;
+    int64_t *inverse;
     TRY(eval_input_ints(c, 0, &order));
-    TRY(eval_scratch(c, count, sizeof(int64_t), &memory));
-    int64_t *inverse = memory;
+    TRY(eval_scratch_ints(c, count, &inverse));
     for (int64_t i = 0; i < count; i++)
         if (order[i] >= 0 && order[i] < count) inverse[order[i]] = i;
     for (int64_t i = 0; i < count; i++)

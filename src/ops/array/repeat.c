@@ -46,7 +46,7 @@ static Status shape_of_constant_like(ShapeCtx *c)
 static Status shape_of_tile(ShapeCtx *c)
 {
     Shape input = c->in[0]->shape, multiples;
-    Dim rank = input.rank == RANK_UNKNOWN ? DIM_UNKNOWN : input.rank;
+    Dim rank = rank_as_dim(input);
     TRY(merge_vector_length(c, 1, &rank));
     TRY(input_as_shape(c, 1, &multiples));
     if (!dim_is_known(rank) || rank > MAX_RANK) return ST_OK;

@@ -27,7 +27,7 @@ static Status shape_of_shape(ShapeCtx *c)
 {
     for (int i = 0; i < c->input_count; i++) {
         Shape shape = c->in[i]->shape;
-        c->out[i].shape = shape_vector(c->arena, shape.rank == RANK_UNKNOWN ? DIM_UNKNOWN : shape.rank);
+        c->out[i].shape = shape_vector(c->arena, rank_as_dim(shape));
         if (shape.rank != RANK_UNKNOWN) TRY(set_sizes(c, i, shape.dims, shape.rank));
     }
     return ST_OK;
@@ -62,7 +62,7 @@ static Status shape_of_broadcast_args(ShapeCtx *c)
 {
     Shape operands[2], result;
     TRY(read_operand_shapes(c, operands, &result));
-    c->out[0].shape = shape_vector(c->arena, result.rank == RANK_UNKNOWN ? DIM_UNKNOWN : result.rank);
+    c->out[0].shape = shape_vector(c->arena, rank_as_dim(result));
     return result.rank == RANK_UNKNOWN ? ST_OK : set_sizes(c, 0, result.dims, result.rank);
 }
 

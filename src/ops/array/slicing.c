@@ -48,7 +48,7 @@ Status resolve_slice(Shape input, const Fact *const spec[2], Slicing *slicing, A
 {
     slicing->rank = RANK_UNKNOWN;
     slicing->result = SHAPE_UNKNOWN;
-    Dim rank = input.rank == RANK_UNKNOWN ? DIM_UNKNOWN : input.rank, dims[MAX_RANK];
+    Dim rank = rank_as_dim(input), dims[MAX_RANK];
     TRY(spec_length(spec, 2, &rank, err));
     if (!dim_is_known(rank) || rank > MAX_RANK) return ST_OK;
     for (int axis = 0; axis < rank; axis++) {

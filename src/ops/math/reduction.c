@@ -173,16 +173,6 @@ static Status shape_of_arg_extreme(ShapeCtx *c)
     return ST_OK;
 }
 
-static bool is_below(DType type, const void *values, int64_t a, int64_t b)
-{
-    switch (type) {
-    case DT_F32: return ((const float *)values)[a] < ((const float *)values)[b];
-    case DT_F64: return ((const double *)values)[a] < ((const double *)values)[b];
-    case DT_I64: return ((const int64_t *)values)[a] < ((const int64_t *)values)[b];
-    default: return ((const uint64_t *)values)[a] < ((const uint64_t *)values)[b];
-    }
-}
-
 /* Of equal elements, the first wins. */
 static Status eval_arg_extreme(EvalCtx *c)
 {
@@ -191,16 +181,21 @@ static Status eval_arg_extreme(EvalCtx *c)
     if (has_nan(c->in[0])) return decline(c, "the position of an extreme is unspecified with NaN");
     Lines lines;
     const void *values;
-    void *positions;
+    int64_t *positions;
     TRY(split_at_axis(c, &lines));
     TRY(eval_input_as(c, 0, type, &values));
-    TRY(eval_scratch(c, lines.outer * lines.inner, sizeof(int64_t), &positions));
+    TRY(eval_scratch_ints(c, lines.outer * lines.inner, &positions));
     bool wants_max = node_is(c->node, OP_ArgMax);
+    size_t size = dtype_size(type);
     for (int64_t line = 0; line < lines.outer * lines.inner; line++) {
-        int64_t first = line / lines.inner * lines.length * lines.inner + line % lines.inner, best = first;
-        for (int64_t i = 1, at = first + lines.inner; i < lines.length; i++, at += lines.inner)
-            if (wants_max ? is_below(type, values, best, at) : is_below(type, values, at, best)) best = at;
-        ((int64_t *)positions)[line] = (best - first) / lines.inner;
+        int64_t first = line / lines.inner * lines.length * lines.inner + line % lines.inner;
+        const void *best = const_element_at(values, first, size);
+        for (int64_t i = 1; i < lines.length; i++) {
+            const void *value = const_element_at(values, first + i * lines.inner, size);
+            if (!working_less(type, wants_max ? best : value, wants_max ? value : best)) continue;
+            best = value;
+            positions[line] = i;
+        }
     }
     return eval_output_from(c, 0, DT_I64, positions);
 }
