@@ -26,26 +26,39 @@ static bool is_boundary(const Node *node)
     return node->graph->function && (node_is(node, OP__Arg) || node_is(node, OP__Retval));
 }
 
+/* Where each op's entry is in the census, plus one. Known ops are found without hashing. */
+typedef struct Places {
+    uint32_t by_code[OP_CODE_COUNT];
+    Map by_name;
+} Places;
+
+static uint32_t *place_of(Places *places, const Op *op)
+{
+    if (op->code != OP_UNKNOWN) return &places->by_code[op->code];
+    void **place = map_slot(&places->by_name, op->name);
+    if (!*place) *place = NEW(places->by_name.arena, uint32_t);
+    return *place;
+}
+
 Census census_take(const Model *model, Arena *arena)
 {
     Census census = {.functions = model->functions.count};
-    Map counts = {.arena = arena};
+    VEC_RESERVE(arena, &census.op_counts, 1);
+    Places places = {.by_name = {.arena = arena}};
     GraphList graphs = graphs_of(model, arena);
     for (size_t i = 0; i < graphs.count; i++) {
         FOR_EACH_NODE(node, graphs.items[i]) {
             if (is_boundary(node)) continue;
             census.nodes++;
             census.ops += !node_is(node, OP_Const) && !node_is(node, OP_Placeholder);
-            void **count = map_slot(&counts, node->op->name);
-            if (!*count) {
-                *count = NEW(arena, size_t);
+            uint32_t *place = place_of(&places, node->op);
+            if (!*place) {
                 VEC_PUSH(arena, &census.op_counts, (OpCount){.op = node->op->name});
+                *place = (uint32_t)census.op_counts.count;
             }
-            ++*(size_t *)*count;
+            census.op_counts.items[*place - 1].count++;
         }
     }
-    for (size_t i = 0; i < census.op_counts.count; i++)
-        census.op_counts.items[i].count = *(size_t *)map_get(&counts, census.op_counts.items[i].op);
-    if (census.nodes) qsort(census.op_counts.items, census.op_counts.count, sizeof(OpCount), compare_ops);
+    qsort(census.op_counts.items, census.op_counts.count, sizeof(OpCount), compare_ops);
     return census;
 }

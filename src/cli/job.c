@@ -1,19 +1,11 @@
 /* The steps from an input file to an output file. */
 #include "cli/job.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "cli/paths.h"
 #include "cli/terminal.h"
 
 enum { NAMES_SHOWN = 4 };
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static Status about_input(const Job *job, Status status, Error *err)
 {
@@ -24,11 +16,11 @@ Status job_open(Job *job, const JobRequest *request, Error *err)
 {
     *job = (Job){.request = *request};
     job->journal = (Journal){.arena = &job->arena, .rewrite_limit = -1};
-    double start = now();
+    double start = seconds_now();
     TRY(source_open_valid(&job->file, request->input, &request->source, err));
-    job->seconds.load = now() - start;
+    job->seconds.load = seconds_now() - start;
     job->before = census_take(job->file.model, &job->arena);
-    job->before.bytes = job->file.input.bytes.size;
+    job->before.bytes = job->file.size;
 
     Format format = request->output ? format_for_output(request->output, &job->file) : FORMAT_BINARY;
     if (request->format && !format_from_name(str_of(request->format), &format))
@@ -60,11 +52,10 @@ Status job_prepare(Job *job, Error *err)
 
 Status job_run(Job *job, const Pipeline *pipeline, Error *err)
 {
-    if (!pipeline->passes.count) return ST_OK;
     job->file.model->allows_approximation = pipeline->options.level >= 2;
-    double start = now();
+    double start = seconds_now();
     Status status = pipeline_run(pipeline, job->file.model, &job->journal, err);
-    job->seconds.optimize += now() - start;
+    job->seconds.optimize += seconds_now() - start;
     return about_input(job, status, err);
 }
 
@@ -72,10 +63,10 @@ Status job_save(Job *job, Error *err)
 {
     TRY(about_input(job, container_job_finish(&job->container, err), err));
     job->after = census_take(job->file.model, &job->arena);
-    double start = now();
+    double start = seconds_now();
     Status status = model_file_save(&job->file, job->request.output, job->container.output_format,
                                     &job->after.bytes, err);
-    job->seconds.save = now() - start;
+    job->seconds.save = seconds_now() - start;
     return status;
 }
 
