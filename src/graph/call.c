@@ -55,6 +55,22 @@ bool call_effect(const Node *node, Effect *effect)
     return true;
 }
 
+bool call_is_lowered(const Node *node)
+{
+    return node_call_kind(node) >= CALL_IF && node_attr_bool(node, "_lower_using_switch_merge");
+}
+
+bool call_splits_effects(const Node *node)
+{
+    if (!call_is_lowered(node)) return false;
+    CallKind kind = node_call_kind(node);
+    for (size_t i = 0, count = count_callees(node, kind); i < count; i++) {
+        const Function *callee = find_callee(node, kind, i);
+        if (!callee || callee->has_loose_effects) return true;
+    }
+    return false;
+}
+
 static bool arguments_agree(const Call *call, const Signature *signature)
 {
     if (signature->input_count != (size_t)call->argument_count) return false;
@@ -110,8 +126,6 @@ int64_t call_chosen_branch(const Call *call, const Fact *selector)
 {
     if (call->kind == CALL_IF) {
         bool truth = false;
-        /* Lowered to a Switch, an If tests a bool's value whatever its rank, and otherwise its size. */
-        if (selector->shape.rank != 0 && selector->dtype == DT_BOOL) return -1;
         if (!fact_truth(selector, &truth)) return -1;
         return truth ? IF_THEN : IF_ELSE;
     }

@@ -26,10 +26,23 @@ typedef struct Call {
     size_t callee_count;
 } Call;
 
+/* The position of an _Arg or a _Retval in its function's signature. */
+static inline int32_t parameter_index(const Node *node)
+{
+    return (int32_t)node_attr_int(node, "index");
+}
+
 CallKind node_call_kind(const Node *node);
 
 /* False unless the node is a call, each callee has a body, and all counts and types agree. */
 bool call_resolve(const Node *node, Arena *arena, Call *call);
+
+/* Whether TensorFlow turns this If, Case or While into Switch and Merge nodes before it runs it. A user of an
+ * output then runs only what that result depends on, and a control edge only the control results. */
+bool call_is_lowered(const Node *node);
+
+/* Whether that makes a difference: a control edge from the node may miss an effect that an output has. */
+bool call_splits_effects(const Node *node);
 
 static inline bool call_is_branch(const Call *call)
 {

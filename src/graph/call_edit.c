@@ -43,11 +43,16 @@ static void forget_full_type(Node *node)
     node->extra = extra;
 }
 
-static AttrList with_types(Arena *arena, AttrList attrs, Str name, const ArgSignature *args, size_t count)
+const Attr *attr_of_parameter_types(Arena *arena, Str name, const ArgSignature *args, size_t count)
 {
     DType *types = NEW_ARRAY(arena, DType, count);
     for (size_t i = 0; i < count; i++) types[i] = args[i].type;
-    return attrs_with(arena, attrs, attr_make_list(arena, name, ATTR_TYPE, types, count));
+    return attr_make_list(arena, name, ATTR_TYPE, types, count);
+}
+
+static AttrList with_types(Arena *arena, AttrList attrs, Str name, const ArgSignature *args, size_t count)
+{
+    return attrs_with(arena, attrs, attr_of_parameter_types(arena, name, args, count));
 }
 
 static AttrList with_signature(const Call *call, const Signature *signature, AttrList attrs)

@@ -17,6 +17,8 @@ static inline bool function_is_private(const Function *function)
 /* Replaces each callee that is not private by a copy. A copy does not share `keeps_state`'s state. */
 void call_own_callees(Rewriter *rw, Call *call);
 
+const Attr *attr_of_parameter_types(Arena *arena, Str name, const ArgSignature *args, size_t count);
+
 /* Makes the node's type attributes follow the callees' signatures, and forgets the hints on what changed. */
 void call_update_types(Rewriter *rw, Call *call);
 

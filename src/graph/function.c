@@ -121,6 +121,12 @@ Node *function_add_result(Function *function, Str name, Port source)
     return function_declare_result(function, parameter, dtype_base(port_type(source)), source);
 }
 
+void function_add_control_result(Function *function, Node *node)
+{
+    node_mark_target(node);
+    VEC_PUSH(function->body->arena, &function->control_results, (ControlResult){node->name, node});
+}
+
 static void detach_parameters(NodeList *nodes, ParameterList *parameters, const bool *dropped)
 {
     size_t kept = 0;
@@ -255,6 +261,7 @@ Function *function_clone(Function *original)
         .inputs = copy_parameters(arena, original->inputs),
         .outputs = copy_parameters(arena, original->outputs),
         .effect = original->effect,
+        .has_loose_effects = original->has_loose_effects,
         .keeps_state = original->keeps_state,
         .origin = original->origin ? original->origin : original,
     };

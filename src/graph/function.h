@@ -43,8 +43,9 @@ struct Function {
     bool is_exposed;   /* pinned, or used other than by a call that graphopt can edit */
     bool is_recursive; /* may call itself */
     bool keeps_state;  /* a kernel in it has state, such as a seeded generator, that all its calls share */
-    size_t use_count;  /* how often nodes name it */
-    size_t index;      /* in the model's list */
+    bool has_loose_effects; /* an effect in it is no ancestor of a control result */
+    size_t use_count;       /* how often nodes name it */
+    size_t index;           /* in the model's list */
 
     Function *origin; /* what it is a copy of, or NULL */
     size_t copy_count;
@@ -66,6 +67,9 @@ Function *function_clone(Function *original);
  * function_update_signature must follow. Names are made unique. */
 Node *function_add_argument(Function *function, Str name, DType type);
 Node *function_add_result(Function *function, Str name, Port source);
+
+/* Marks the node as a target, under its own name. */
+void function_add_control_result(Function *function, Node *node);
 
 /* Takes the marked _Arg or _Retval nodes out of the signature. They stay in the body as ordinary nodes. */
 void function_detach_arguments(Function *function, const bool *dropped);

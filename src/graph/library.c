@@ -3,6 +3,7 @@
  * it shares with others, among which TensorFlow picks one for each device. */
 #include "graph/library.h"
 
+#include "graph/ancestry.h"
 #include "proto/wire.h"
 
 enum { LIBRARY_GRADIENT = 2, LIBRARY_REGISTERED_GRADIENT = 3 };
@@ -199,6 +200,17 @@ static Effect effect_of_calling(Function *function)
     return effect == EFFECT_OWNED ? EFFECT_OBSERVABLE : effect;
 }
 
+static bool has_loose_effects(const Function *function, Arena *scratch)
+{
+    if (function->effect != EFFECT_OBSERVABLE) return false;
+    if (!function->body) return true;
+    Ancestry controlled = ancestry_new(function->body, scratch);
+    ancestry_add_control_results(&controlled, function);
+    FOR_EACH_NODE(node, function->body)
+        if (!ancestry_has(&controlled, node) && node_effect(node) < EFFECT_READS) return true;
+    return false;
+}
+
 typedef struct Changes {
     bool *changed;
     bool found;
@@ -226,6 +238,7 @@ static void update_effects(Model *model, FunctionList order, Arena *scratch)
         Effect effect = effect_of_calling(function);
         any |= changes.changed[function->index] = effect != function->effect;
         function->effect = effect;
+        function->has_loose_effects = has_loose_effects(function, scratch);
     }
     if (any) invalidate_if_callee_changed(model->graph, changes);
 }

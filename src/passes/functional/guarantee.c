@@ -1,0 +1,78 @@
+/* Shapes flow into functions: an argument gets what holds of it in every call. Sound because a function that
+ * is not exposed has no calls but those seen here. Values are left to bind_arguments, which weighs sizes. */
+#include "eval/infer.h"
+#include "passes/functional/library.h"
+
+/* A symbol means nothing outside its graph, and facts do not outlast their graph's next edit. */
+static Fact portable(const Fact *fact, DType type, Arena *arena)
+{
+    Fact result = FACT_UNKNOWN(type);
+    if (fact->dtype != type || fact->dead) return result;
+    Dim dims[MAX_RANK];
+    for (int i = 0; i < fact->shape.rank; i++) dims[i] = max_i64(fact->shape.dims[i], DIM_UNKNOWN);
+    if (fact->shape.rank >= 0) result.shape = shape_make(arena, fact->shape.rank, dims);
+    if (fact->contents) {
+        Contents *contents = arena_copy(arena, fact->contents, 1, sizeof *contents);
+        if (contents->shape.rank > 0)
+            contents->shape = shape_make(arena, contents->shape.rank, contents->shape.dims);
+        result.contents = contents;
+    }
+    return result;
+}
+
+static void join_arguments(Fact **joined, const Call *call, Arena *arena)
+{
+    for (size_t k = 0; k < call->callee_count; k++) {
+        const Function *callee = call->callees[k];
+        bool is_first = !joined[callee->index];
+        if (is_first) joined[callee->index] = NEW_ARRAY(arena, Fact, call->argument_count);
+        for (int32_t i = 0; i < call->argument_count; i++) {
+            Port port = call->kind == CALL_WHILE ? port_of(call->node, i) : call_argument(call, i);
+            Fact given = portable(port_fact(port), callee->signature->inputs[i].type, arena);
+            Fact *all = &joined[callee->index][i];
+            *all = is_first ? given : fact_join(arena, all, &given);
+        }
+    }
+}
+
+static void join_calls(Fact **joined, Graph *graph, Arena *arena)
+{
+    FOR_EACH_NODE(node, graph) {
+        Call call;
+        if (!call_resolve(node, arena, &call)) continue;
+        infer_facts(graph);
+        join_arguments(joined, &call, arena);
+    }
+}
+
+static void set_guarantees(Function *function, const Fact *joined)
+{
+    Arena *arena = function->body->arena;
+    bool changed = false;
+    for (size_t i = 0; i < function->inputs.count; i++) {
+        const Fact **guarantee = &function->inputs.items[i].guarantee;
+        Fact unknown = FACT_UNKNOWN(function->signature->inputs[i].type);
+        const Fact *wanted = joined ? &joined[i] : &unknown;
+        if (fact_identical(wanted, *guarantee ? *guarantee : &unknown)) continue;
+        Fact lasting = portable(wanted, unknown.dtype, arena);
+        *guarantee = arena_copy(arena, &lasting, 1, sizeof lasting);
+        changed = true;
+    }
+    if (!changed) return;
+    /* At once, since after a merge the old facts may be false. */
+    graph_invalidate(function->body);
+    infer_facts(function->body);
+}
+
+void guarantee_arguments(PassCtx *ctx, FunctionList order)
+{
+    Fact **joined = NEW_ARRAY(ctx->scratch, Fact *, order.count);
+    join_calls(joined, ctx->model->graph, ctx->scratch);
+    for (size_t i = order.count; i-- > 0;) {
+        Function *function = order.items[i];
+        if (!function->body) continue;
+        set_guarantees(function,
+                       function->is_exposed || function->is_recursive ? NULL : joined[function->index]);
+        join_calls(joined, function->body, ctx->scratch);
+    }
+}

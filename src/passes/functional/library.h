@@ -1,0 +1,13 @@
+/* The steps of the library pass. */
+#ifndef GRAPHOPT_PASSES_FUNCTIONAL_LIBRARY_H
+#define GRAPHOPT_PASSES_FUNCTIONAL_LIBRARY_H
+
+#include "passes/functional/sweep.h"
+
+/* Points the calls of each function that equals another at that one. `order` has callees first. */
+void merge_functions(PassCtx *ctx, FunctionList order);
+
+/* Sets what every call guarantees of each function's arguments. */
+void guarantee_arguments(PassCtx *ctx, FunctionList order);
+
+#endif
