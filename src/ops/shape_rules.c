@@ -159,7 +159,7 @@ void set_uniform_output(ShapeCtx *c, int port, const void *element)
         out->value = tensor_splat(c->arena, out->dtype, out->shape, element);
 }
 
-Status item_shape(ShapeCtx *c, Shape indices, Shape data, Shape *item)
+Status shape_per_index(ShapeCtx *c, Shape indices, Shape data, Shape *item)
 {
     *item = SHAPE_UNKNOWN;
     if (indices.rank == RANK_UNKNOWN || data.rank == RANK_UNKNOWN) return ST_OK;

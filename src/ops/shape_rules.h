@@ -46,7 +46,7 @@ Status merge_shape(ShapeCtx *c, Shape *shape, Shape other);
 Status broadcast_shape(ShapeCtx *c, Shape *shape, Shape other);
 
 /* The shape of what `data` holds for each of `indices`, which lays out its leading axes. */
-Status item_shape(ShapeCtx *c, Shape indices, Shape data, Shape *item);
+Status shape_per_index(ShapeCtx *c, Shape indices, Shape data, Shape *item);
 
 /* Maps an axis in [-rank, rank) to [0, rank). */
 Status resolve_axis(Error *err, int64_t axis, int rank, int *resolved);

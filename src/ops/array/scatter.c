@@ -107,7 +107,7 @@ static Status shape_of_stitch(ShapeCtx *c)
     int parts = c->input_count / 2;
     Shape item = SHAPE_UNKNOWN, own;
     for (int part = 0; part < parts; part++) {
-        TRY(item_shape(c, c->in[part]->shape, c->in[parts + part]->shape, &own));
+        TRY(shape_per_index(c, c->in[part]->shape, c->in[parts + part]->shape, &own));
         TRY(merge_shape(c, &item, own));
     }
     Dim rows;
@@ -141,7 +141,7 @@ static Status eval_stitch(EvalCtx *c)
 static Status shape_of_partition(ShapeCtx *c)
 {
     Shape item;
-    TRY(item_shape(c, c->in[1]->shape, c->in[0]->shape, &item));
+    TRY(shape_per_index(c, c->in[1]->shape, c->in[0]->shape, &item));
     Shape part = shape_inserting(c->arena, item, 0, DIM_UNKNOWN);
     for (int port = 0; port < c->output_count; port++) c->out[port].shape = part;
     return ST_OK;

@@ -69,7 +69,7 @@ static Status shape_of_unsorted_segments(ShapeCtx *c)
 {
     Shape item;
     Dim count;
-    TRY(item_shape(c, c->in[1]->shape, c->in[0]->shape, &item));
+    TRY(shape_per_index(c, c->in[1]->shape, c->in[0]->shape, &item));
     TRY(read_segment_count(c, 2, &count));
     c->out[0].shape = shape_inserting(c->arena, item, 0, count);
     return ST_OK;
