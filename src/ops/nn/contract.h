@@ -5,6 +5,9 @@
 #include "ops/kernel.h"
 #include "ops/nn/product.h"
 
+/* In place of the right input, so that the product only sums and moves the left one. */
+enum { CONSTANT_ONE = -1 };
+
 /* Fills in all but the loops of a product of two inputs, which adds into zeros the size of output 0. */
 Status contract_begin(EvalCtx *c, int left, int right, Product *product);
 

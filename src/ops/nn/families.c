@@ -4,5 +4,15 @@
 #include "ops/registry.h"
 
 const OpFamily *const nn_families[] = {
-    &convolution_family, &matmul_family, &normalization_family, &pooling_family, &softmax_family, NULL,
+    &convolution_family,
+    &image_family,
+    &matmul_family,
+    &normalization_family,
+    &pooling_family,
+    &quantization_family,
+    &ranking_family,
+    &recurrent_family,
+    &softmax_family,
+    &unevaluated_family,
+    NULL,
 };

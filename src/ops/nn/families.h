@@ -5,9 +5,14 @@
 #include "ops/kernel.h"
 
 extern const OpFamily convolution_family;
+extern const OpFamily image_family;
 extern const OpFamily matmul_family;
 extern const OpFamily normalization_family;
 extern const OpFamily pooling_family;
+extern const OpFamily quantization_family;
+extern const OpFamily ranking_family;
+extern const OpFamily recurrent_family;
 extern const OpFamily softmax_family;
+extern const OpFamily unevaluated_family;
 
 #endif

@@ -1,12 +1,11 @@
 /* Matrix products: plain, batched, and by an Einsum equation. */
 #include <complex.h>
-#include <math.h>
 
-#include "ops/convert.h"
 #include "ops/nn/contract.h"
 #include "ops/nn/equation.h"
 #include "ops/nn/families.h"
 #include "ops/nn/operand.h"
+#include "ops/nn/reals.h"
 #include "ops/walk.h"
 
 static bool is_batched(const Node *node)
@@ -163,16 +162,6 @@ static void add_label_loops(Product *product, const Subscripts *const *subscript
     }
 }
 
-static bool is_finite(const void *elements, DType type, int64_t count)
-{
-    if (type == DT_U64) return true;
-    if (type == DT_C128) count *= 2;
-    for (int64_t i = 0; i < count; i++)
-        if (!isfinite(type == DT_F32 ? ((const float *)elements)[i] : ((const double *)elements)[i]))
-            return false;
-    return true;
-}
-
 /* Whether the product multiplies where TensorFlow does not: that sums an input's own labels beforehand, and
  * multiplies a single input by nothing. Only infinities and NaNs can tell. */
 static bool multiplies_more(const Product *product, int input_count)
@@ -186,25 +175,18 @@ static bool multiplies_more(const Product *product, int input_count)
 
 static Status eval_einsum(EvalCtx *c)
 {
-    const Tensor *left = c->in[0], *right = c->in[c->input_count - 1];
-    if (left->count == 0 || right->count == 0) return contract_zeros(c);
+    bool is_binary = c->input_count == 2;
+    if (c->in[0]->count == 0 || (is_binary && c->in[1]->count == 0)) return contract_zeros(c);
+    Shape shapes[] = {c->in[0]->shape, is_binary ? c->in[1]->shape : SHAPE_SCALAR, c->inferred[0].shape};
     Equation equation;
-    TRY(read_equation(c->node, c->input_count, (int[]){left->shape.rank, right->shape.rank}, &equation,
-                      c->err));
     Product product;
-    TRY(contract_begin(c, 0, c->input_count - 1, &product));
-    if (c->input_count == 1) {
-        right = tensor_scalar_int(c->arena, DT_I32, 1);
-        void *one = NEW(c->arena, Complex);
-        convert_elements(product.type, one, DT_I32, &(int32_t){1}, 1);
-        product.right = one;
-    }
-    add_label_loops(&product,
-                    (const Subscripts *[]){&equation.inputs[0], &equation.inputs[1], &equation.output},
-                    (Shape[]){left->shape, right->shape, c->inferred[0].shape});
-    if (multiplies_more(&product, c->input_count) && !(is_finite(product.left, product.type, left->count) &&
-                                                       is_finite(product.right, product.type, right->count)))
-        return decline(c, "this equation is evaluated only for finite values");
+    TRY(read_equation(c->node, c->input_count, (int[]){shapes[LEFT].rank, shapes[RIGHT].rank}, &equation,
+                      c->err));
+    TRY(contract_begin(c, 0, is_binary ? 1 : CONSTANT_ONE, &product));
+    add_label_loops(
+        &product, (const Subscripts *[]){&equation.inputs[0], &equation.inputs[1], &equation.output}, shapes);
+    if (multiplies_more(&product, c->input_count))
+        for (int i = 0; i < c->input_count; i++) TRY(require_finite(c, i));
     TRY(contract_accumulate(c, &product));
     return contract_finish(c, &product);
 }
