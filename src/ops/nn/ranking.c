@@ -231,7 +231,6 @@ static Status eval_suppression(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    {OP_TopK, EFFECT_PURE, TRAIT_EXACT, shape_top_k, eval_top_k},
     {OP_TopKV2, EFFECT_PURE, TRAIT_EXACT, shape_top_k, eval_top_k},
     {OP_NthElement, EFFECT_PURE, TRAIT_EXACT, shape_nth_element, eval_nth_element},
     {OP_InTopK, EFFECT_PURE, TRAIT_EXACT, shape_in_top_k, eval_in_top_k},
