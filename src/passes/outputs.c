@@ -1,7 +1,7 @@
 /* Each output gets an Identity that waits for the node if it must, and that is bypassed where it can be. */
 #include "passes/outputs.h"
 
-bool forward_outputs(PassCtx *ctx, Node *node, const Node *holder, int32_t first)
+bool hand_over_outputs(PassCtx *ctx, Node *node, const Node *holder, int32_t first)
 {
     if (node_is_named(node)) return false;
     VEC(Edge *) uses = {0};

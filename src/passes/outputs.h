@@ -6,6 +6,6 @@
 
 /* Gives the users of output i of `node` the tensor that is input `first + i` of `holder`, which has the same
  * value. False, with nothing edited, if the caller names the node or no output is used. */
-bool forward_outputs(PassCtx *ctx, Node *node, const Node *holder, int32_t first);
+bool hand_over_outputs(PassCtx *ctx, Node *node, const Node *holder, int32_t first);
 
 #endif

@@ -138,7 +138,7 @@ static bool cancel_unpack(PassCtx *ctx, Node *pack)
 static bool cancel_pack(PassCtx *ctx, Node *unpack)
 {
     Node *pack = operand_of(unpack, 0, OP_Pack);
-    return pack && stack_along_same_axis(pack, unpack) && forward_outputs(ctx, unpack, pack, 0);
+    return pack && stack_along_same_axis(pack, unpack) && hand_over_outputs(ctx, unpack, pack, 0);
 }
 
 static bool cancel_concat(PassCtx *ctx, Node *split)
@@ -152,7 +152,7 @@ static bool cancel_concat(PassCtx *ctx, Node *split)
         Dim size = shape_dim(port_fact(piece(concat, i))->shape, axis);
         if (!dim_same(size, shape_dim(port_fact(port_of(split, i))->shape, axis))) return false;
     }
-    return forward_outputs(ctx, split, concat, node_is(concat, OP_Concat));
+    return hand_over_outputs(ctx, split, concat, node_is(concat, OP_Concat));
 }
 
 static bool drop_single_split(PassCtx *ctx, Node *split)

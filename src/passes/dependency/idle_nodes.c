@@ -35,7 +35,7 @@ static bool split_identities(PassCtx *ctx, Node *node)
     if (node->flags & NODE_AFTER_EFFECT) return false;
     FOR_EACH_DATA_INPUT(edge, node)
         if (port_scope(edge_source(edge)) != port_scope(control_of(node))) return false;
-    return forward_outputs(ctx, node, node, 0);
+    return hand_over_outputs(ctx, node, node, 0);
 }
 
 static bool has_only_control_uses(const Node *node)
