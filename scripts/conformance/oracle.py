@@ -41,22 +41,31 @@ def unoptimized() -> tf.compat.v1.ConfigProto:
     return config
 
 
-def graph_of(call: Call) -> tf.compat.v1.GraphDef:
-    """The inputs are fed and have no declared shape, so that the kernel decides and not shape inference."""
+def graph_of(call: Call, declares_shapes: bool) -> tf.compat.v1.GraphDef:
     graph = tf.compat.v1.GraphDef()
     removal = op_def_registry.get(call.node.op).deprecation.version
     graph.versions.producer = removal - 1 if removal else tf.version.GRAPH_DEF_VERSION
     names = [f"in{index}" for index in range(len(call.inputs))]
     for name, array in zip(names, call.inputs, strict=True):
-        graph.node.add(name=name, op="Placeholder").attr["dtype"].type = type_number(array.dtype)
+        attrs = graph.node.add(name=name, op="Placeholder").attr
+        attrs["dtype"].type = type_number(array.dtype)
+        attrs["shape"].shape.CopyFrom(tf.TensorShape(array.shape if declares_shapes else None).as_proto())
     graph.node.add(name="op", input=names).MergeFrom(call.node)
     return graph
+
+
+def import_call(call: Call) -> None:
+    """Inputs have no declared shape unless the op insists, so that the kernel decides and not shape inference."""
+    try:
+        tf.import_graph_def(graph_of(call, declares_shapes=False), name="")
+    except ValueError:
+        tf.import_graph_def(graph_of(call, declares_shapes=True), name="")
 
 
 def run(call: Call) -> Answer:
     try:
         with tf.Graph().as_default() as graph, tf.compat.v1.Session(config=unoptimized()) as session:
-            tf.import_graph_def(graph_of(call), name="")
+            import_call(call)
             op = graph.get_operation_by_name("op")
             values, _ = session.run((op.outputs, op), dict(zip(op.inputs, call.inputs, strict=True)))
     except (tf.errors.ResourceExhaustedError, MemoryError):

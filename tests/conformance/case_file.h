@@ -29,7 +29,7 @@ typedef struct Tolerance {
 } Tolerance;
 
 typedef struct Case {
-    const Node *node;
+    Node *node;
     VEC(const Tensor *) inputs;
     VEC(Expected) outputs;
     Verdict verdict;

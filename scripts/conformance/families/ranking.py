@@ -11,14 +11,12 @@ def with_ties(d: Draw, t: DType, shape: list[int]) -> Array:
     return d.plain(I32, shape, 0, 3).astype(t) if d.flip(0.3) else d.tensor(t, shape)
 
 
-@cases("TopK TopKV2 NthElement", count=200, ulps=0)
+@cases("TopKV2 NthElement", count=200, ulps=0)
 def top_k(d: Draw) -> Case:
     length = d.size(d.pick(5, 24))
     x, k = with_ties(d, d.dtype(), [*d.shape(0, 2, most=2), length]), d.between(0, length)
     if d.op == "NthElement":
         return Case(x, k, reverse=d.flip())
-    if d.op == "TopK":
-        return Case(x, k=k, sorted=d.flip(0.9))
     return Case(x, np.array(k, d.pick(I16, I32, I64)), sorted=d.flip(0.9), index_type=d.pick(I16, I32, I64))
 
 

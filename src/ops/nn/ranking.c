@@ -79,8 +79,8 @@ static Status output_ranked(EvalCtx *c, int64_t first, int64_t count, int64_t **
 static Status shape_top_k(ShapeCtx *c)
 {
     TRY(require_min_rank(c, 0, 1));
-    TRY(operand_scalars(c, 1, c->input_count));
-    Element k = c->input_count > 1 ? fact_element(c->in[1], 0) : (Element){true, node_attr_int(c->node, "k")};
+    TRY(operand_scalars(c, 1, 2));
+    Element k = fact_element(c->in[1], 0);
     Dim length = shape_dim(c->in[0]->shape, -1);
     if (k.known && (k.value < 0 || (dim_is_known(length) && k.value > length)))
         return reject(c, "cannot take the top %lld of shape %s", (long long)k.value,
