@@ -61,8 +61,7 @@ Node *add_new_node(Rewriter *rw, Str name, const Op *op, AttrList attrs, const N
     return node;
 }
 
-/* A node of the frame of beside's inputs that is live whenever `beside` is, and that it already needs. */
-static Node *frame_anchor(const Node *beside)
+Node *frame_anchor(const Node *beside)
 {
     Frame *frame = node_input_frame(beside);
     if (!frame->parent) return NULL;

@@ -9,6 +9,9 @@
  * the frame of beside's inputs, and is live whenever `beside` is. */
 Node *build_node(Rewriter *rw, Node *beside, const char *hint, NodeSpec spec);
 
+/* What puts it there: a node that `beside` already needs, or NULL in the root frame. */
+Node *frame_anchor(const Node *beside);
+
 /* The tensor must last as long as the model. */
 Port build_const(Rewriter *rw, Node *beside, const char *hint, const Tensor *value);
 Port build_int_vector(Rewriter *rw, Node *beside, const char *hint, DType type, const int64_t *values,

@@ -76,6 +76,9 @@ Port port_origin(Port port);
 /* The port that a Switch must take because an enclosing branch tests the same predicate; or -1. */
 int32_t flow_enclosing_decision(const Node *switch_node);
 
+/* Whether the node itself, not an ancestor, is a reason for NODE_AFTER_EFFECT. */
+bool node_has_ordered_effect(const Node *node);
+
 /* Whether a node's result depends on nothing but the values of its inputs: it is pure, is no control flow,
  * and touches no ref, handle or mutable tensor. Only such a node may be folded, merged or moved. */
 bool node_is_computation(const Node *node);

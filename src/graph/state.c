@@ -24,12 +24,21 @@ static bool may_give_ref(const Node *node)
     return !signature;
 }
 
-/* The flags that a node has by its op, and then by the flags of one input. */
-static uint32_t own_flags(const Node *node, const Flow *flow)
+bool node_has_ordered_effect(const Node *node)
 {
+    /* An empty stack or array cannot be observed until its handle is used. */
+    bool only_creates = node_is(node, OP_Stack) || node_is(node, OP_StackV2) ||
+                        node_is(node, OP_TensorArray) || node_is(node, OP_TensorArrayV2) ||
+                        node_is(node, OP_TensorArrayV3);
     Effect effect = node_effect(node);
-    bool is_ordered = effect < EFFECT_READS || (effect == EFFECT_READS && flow->has_writers);
-    return (is_ordered ? NODE_AFTER_EFFECT : 0) | (may_give_ref(node) ? NODE_MUTABLE : 0);
+    bool reads = effect == EFFECT_READS || (node->flags & NODE_PINNED);
+    return !only_creates && (effect < EFFECT_READS || (reads && node->graph->flow->has_writers));
+}
+
+/* The flags that a node has by its op, and then by the flags of one input. */
+static uint32_t own_flags(const Node *node)
+{
+    return (node_has_ordered_effect(node) ? NODE_AFTER_EFFECT : 0) | (may_give_ref(node) ? NODE_MUTABLE : 0);
 }
 
 static uint32_t inherited_flags(const Edge *edge, const Flow *flow)
@@ -43,7 +52,7 @@ static uint32_t inherited_flags(const Edge *edge, const Flow *flow)
 void mark_node_state(Node *node)
 {
     const Flow *flow = node->graph->flow;
-    node->flags |= own_flags(node, flow);
+    node->flags |= own_flags(node);
     FOR_EACH_INPUT(edge, node) node->flags |= inherited_flags(edge, flow);
 }
 
@@ -95,7 +104,7 @@ void mark_state(Graph *graph, NodeList order)
 
     NodeList pending = {0};
     for (size_t i = 0; i < sources.count; i++) {
-        sources.items[i]->flags |= own_flags(sources.items[i], flow);
+        sources.items[i]->flags |= own_flags(sources.items[i]);
         spread(sources.items[i], &pending, flow);
     }
 }

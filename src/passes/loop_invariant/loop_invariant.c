@@ -1,0 +1,201 @@
+/* Computes once, before a loop, what is the same in every iteration. The original becomes an Identity of the
+ * result and keeps its dependencies, so it is live exactly when it was. The copy may run when the original
+ * would not; that is sound if it cannot fail, and any other copy is guarded so that it runs only if the
+ * original would have run in the first iteration. */
+#include "graph/loop.h"
+#include "graph/order.h"
+#include "passes/loop_invariant/guard.h"
+
+enum { MAX_IDENTITIES = 16 };
+
+typedef enum Placement { PLACE_NOWHERE, PLACE_FREELY, PLACE_WHEN_ENTERED, PLACE_BEHIND_TEST } Placement;
+
+/* The Enter or the Const that gives `port` the same value in every iteration; or NULL. */
+static Node *invariant_source(Port port)
+{
+    Node *merge = loop_merge_behind(port);
+    if (merge) return loop_variable_is_unchanged(loop_variable(merge)) ? loop_variable(merge).enter : NULL;
+    Node *node = port.node;
+    for (int i = 0; i < MAX_IDENTITIES && node_is(node, OP_Identity) && node->data_count == 1; i++)
+        node = node->inputs[0].source;
+    bool is_source = node_is_constant_enter(node) || node_is(node, OP_Const);
+    return is_source && !(node->flags & (NODE_MUTABLE | NODE_PINNED)) && node_is_well_typed(node) ? node
+                                                                                                  : NULL;
+}
+
+static bool is_invariant(Node *node)
+{
+    if (node->data_count == 0 || node_is(node, OP_Identity) || !node_is_computation(node)) return false;
+    FOR_EACH_DATA_INPUT(edge, node)
+        if (!invariant_source(edge_source(edge))) return false;
+    bool has_data_use = false;
+    FOR_EACH_USE(use, node) has_data_use |= !edge_is_control(use);
+    return has_data_use && node_is_well_typed(node) && (node->output_count == 1 || !node_is_named(node));
+}
+
+static bool always_broadcast(Shape a, Shape b)
+{
+    if (a.rank < 0 || b.rank < 0) return a.rank == 0 || b.rank == 0;
+    for (int i = 1; i <= a.rank && i <= b.rank; i++) {
+        Dim x = shape_dim(a, -i);
+        Dim y = shape_dim(b, -i);
+        if (x != 1 && y != 1 && !dim_same(x, y)) return false;
+    }
+    return true;
+}
+
+/* Shapes are read where the values come from: what is known of them further on holds only in the loop. */
+static bool cannot_fail(const Node *node)
+{
+    if (!node_has_trait(node, TRAIT_TOTAL) || node->data_count > 2) return false;
+    if (node_has_trait(node, TRAIT_FAILS_ON_INTEGERS) && !dtype_rounds(node_input_type(node, 0)))
+        return false;
+    if (node->data_count == 1) return true;
+    Shape a = port_fact(port_of(invariant_source(node_input(node, 0)), 0))->shape;
+    Shape b = port_fact(port_of(invariant_source(node_input(node, 1)), 0))->shape;
+    return node_has_trait(node, TRAIT_BROADCASTS) ? always_broadcast(a, b) : shape_same(a, b);
+}
+
+static bool runs_whenever_its_inputs_arrive(const Node *node)
+{
+    FOR_EACH_INPUT(edge, node)
+        if (edge_is_control(edge) || !node_is_constant_enter(edge->source) || node_has_controls(edge->source))
+            return false;
+    return true;
+}
+
+static Placement refuse(PassCtx *ctx, const Node *node, const char *why)
+{
+    pass_remark(ctx, node, "it is invariant, but may fail or is costly, and %s", why);
+    return PLACE_NOWHERE;
+}
+
+static Placement placement_of(Guard *guard, const Node *node)
+{
+    const Frame *frame = guard->frame;
+    if (cannot_fail(node) || runs_whenever_its_inputs_arrive(node)) return PLACE_FREELY;
+    if (!guard->entry.node) return refuse(guard->ctx, node, "the loop is not a plain while loop");
+    FOR_EACH_CONTROL_INPUT(edge, node)
+        if ((edge->source->flags & NODE_AFTER_EFFECT) && !node_is_loop_pivot(edge->source))
+            return refuse(guard->ctx, node, "it waits for an effect");
+    if (node->scope == frame->header) return PLACE_WHEN_ENTERED;
+    if (node->scope != frame->body) return refuse(guard->ctx, node, "it does not run on every trip");
+    switch (guard_first_test(guard)) {
+    case FIRST_TEST_TRUE: return PLACE_WHEN_ENTERED;
+    case FIRST_TEST_COPYABLE: return PLACE_BEHIND_TEST;
+    default: return refuse(guard->ctx, node, "the loop's condition cannot be tested beforehand");
+    }
+}
+
+/* An Enter that is live whenever `node` is, beside which copies of constants can stand; or NULL. */
+static Node *enter_beside(Frame *frame, const Node *node)
+{
+    if (frame->is_regular && frame->counter && scope_implies(frame, node->scope, frame->header))
+        return loop_variable(frame->counter).enter;
+    FOR_EACH_DATA_INPUT(edge, node) {
+        Node *source = invariant_source(edge_source(edge));
+        if (node_is_enter(source)) return source;
+    }
+    return NULL;
+}
+
+static Node *copy_outside(PassCtx *ctx, const Node *node, Ports inputs)
+{
+    bool was_moved = str_ends_with(node->name, STR("/hoisted"));
+    Str name = was_moved ? node->name : str_format(ctx->scratch, "%.*s/hoisted", STR_ARG(node->name));
+    return build_copy(ctx->rw, node, name, inputs);
+}
+
+static Port outer_operand(PassCtx *ctx, Port port, const Node *beside)
+{
+    Node *source = invariant_source(port);
+    if (node_is_enter(source)) return node_input(source, 0);
+    Port anchor = control_of(frame_anchor(beside));
+    return port_of(copy_outside(ctx, source, (Ports){&anchor, anchor.node != NULL}), 0);
+}
+
+static void use_copy(PassCtx *ctx, const Frame *frame, Node *node, Node *copy)
+{
+    Rewriter *rw = ctx->rw;
+    if (node->output_count == 1) {
+        Port inside = build_constant_enter(rw, frame, node, port_of(copy, 0));
+        rewrite_replace(rw, node, (NodeSpec){OP_Identity, PORTS(inside), NO_ATTRS});
+        return;
+    }
+    Node **results = NEW_ARRAY(ctx->scratch, Node *, node->output_count);
+    for (Edge *use = node->uses, *next = NULL; use; use = next) {
+        next = use->next_use;
+        if (edge_is_control(use)) continue;
+        Node **result = &results[use->port];
+        if (!*result) {
+            Port inside = build_constant_enter(rw, frame, node, port_of(copy, use->port));
+            *result = build_node(rw, node, "result", (NodeSpec){OP_Identity, PORTS(inside), NO_ATTRS});
+            FOR_EACH_INPUT(edge, node) rewrite_depend(rw, *result, edge_source(edge));
+        }
+        rewrite_move_use(rw, use, port_of(*result, 0));
+    }
+}
+
+/* The copy, or NULL. */
+static Node *hoist(Guard *guard, Node *node)
+{
+    static const char *const rule_names[] = {[PLACE_FREELY] = "hoist",
+                                             [PLACE_WHEN_ENTERED] = "hoist-first-trip",
+                                             [PLACE_BEHIND_TEST] = "hoist-guarded"};
+    PassCtx *ctx = guard->ctx;
+    Placement placement = placement_of(guard, node);
+    const Node *beside = enter_beside(guard->frame, node);
+    if (placement == PLACE_NOWHERE || !beside) return NULL;
+
+    Port *operands = NEW_ARRAY(ctx->scratch, Port, node->data_count);
+    for (int32_t i = 0; i < node->data_count; i++)
+        operands[i] = outer_operand(ctx, node_input(node, i), beside);
+    if (placement == PLACE_BEHIND_TEST) guard_by_first_test(guard, node, operands, node->data_count);
+    Node *copy = copy_outside(ctx, node, (Ports){operands, (size_t)node->data_count});
+    if (placement != PLACE_FREELY) guard_by_entry(guard, copy);
+    use_copy(ctx, guard->frame, node, copy);
+    rewrite_commit(ctx->rw, rule_names[placement], node);
+    return copy;
+}
+
+static NodeList *nodes_of(Map *by_frame, Frame *frame)
+{
+    void **slot = map_slot(by_frame, frame->name);
+    if (!*slot) *slot = NEW(by_frame->arena, NodeList);
+    return *slot;
+}
+
+/* Inner frames first, so that a copy can go on to leave the frames around it. */
+static Status run(PassCtx *ctx)
+{
+    Map by_frame = {.arena = ctx->scratch};
+    NodeList order = graph_order(ctx->graph);
+    for (size_t i = 0; i < order.count; i++) {
+        Node *node = order.items[i];
+        if (!node->frame->parent || !node_is_computation(node)) continue;
+        NodeList *nodes = nodes_of(&by_frame, node->frame);
+        VEC_PUSH(ctx->scratch, nodes, node);
+    }
+    FrameList frames = flow_frames(ctx->graph);
+    for (size_t i = frames.count; i-- > 0;) {
+        Frame *frame = frames.items[i];
+        if (frame->is_faulty || frame->next_iterations.count == 0) continue;
+        Guard guard = guard_new(ctx, frame);
+        const NodeList *nodes = nodes_of(&by_frame, frame);
+        NodeList *outer_nodes = nodes_of(&by_frame, frame->parent);
+        for (size_t j = 0; j < nodes->count && rewrite_allowed(ctx->rw); j++) {
+            Node *node = nodes->items[j];
+            if ((node->flags & (NODE_REMOVED | NODE_DEAD | NODE_FAILS)) || !is_invariant(node)) continue;
+            Node *copy = hoist(&guard, node);
+            if (copy) VEC_PUSH(ctx->scratch, outer_nodes, copy);
+        }
+    }
+    return ST_OK;
+}
+
+const Pass pass_loop_invariant = {.name = "loop-invariant",
+                                  .help = "move work that does not change out of loops",
+                                  .level = 1,
+                                  .needs_facts = true,
+                                  .applies_to = node_is_next_iteration,
+                                  .run = run};
