@@ -154,7 +154,9 @@ void set_uniform_output(ShapeCtx *c, int port, const void *element)
 {
     Fact *out = &c->out[port];
     int64_t count = shape_count(out->shape), size = (int64_t)dtype_size(out->dtype), bytes;
-    if (count == DIM_UNKNOWN || size == 0 || dtype_kind(out->dtype) == KIND_HANDLE) return;
+    if (!shape_is_known(out->shape) || count == DIM_UNKNOWN || size == 0 ||
+        dtype_kind(out->dtype) == KIND_HANDLE)
+        return;
     if (checked_mul(count, size, &bytes))
         out->value = tensor_splat(c->arena, out->dtype, out->shape, element);
 }

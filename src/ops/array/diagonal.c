@@ -49,7 +49,6 @@ static Status eval_diag(EvalCtx *c)
 static Status shape_of_diag_part(ShapeCtx *c)
 {
     Shape shape = c->in[0]->shape;
-    TRY(require_min_rank(c, 0, 2));
     c->out[0].shape = shape_slice(shape, 0, shape.rank / 2);
     return merge_shape(c, &c->out[0].shape, shape_from(shape, shape.rank / 2));
 }
@@ -112,7 +111,7 @@ static Status shape_of_matrix_diag(ShapeCtx *c)
 {
     Shape diagonals = c->in[0]->shape;
     TRY(require_min_rank(c, 0, 1));
-    if (c->input_count > 1) TRY(require_one_element(c, 4));
+    if (c->input_count > 1) TRY(require_rank(c, 4, 0, 0));
     int64_t k;
     if (diagonals.rank == RANK_UNKNOWN || !read_k(c, 1, &k)) return ST_OK;
     Dim size[2];

@@ -25,8 +25,7 @@ static void track_join(ShapeCtx *c, int axis)
     int64_t rows = dims_product(c->out[0].shape, 0, axis);
     for (int64_t row = 0; row < rows; row++) {
         for (int i = parts.first; i < parts.first + parts.count; i++) {
-            Shape shape = c->in[i]->shape;
-            Dim length = node_is(c->node, OP_Pack) || shape.rank == 0 ? 1 : shape.dims[axis];
+            Dim length = node_is(c->node, OP_Pack) ? 1 : shape_dim(c->in[i]->shape, axis);
             int64_t width = length * dims_product(c->out[0].shape, axis + 1, c->out[0].shape.rank);
             for (int64_t column = 0; column < width; column++)
                 *entries++ = fact_element(c->in[i], row * width + column);
@@ -62,28 +61,26 @@ static Status common_rank(ShapeCtx *c, Parts parts, int *rank)
     return ST_OK;
 }
 
-/* Scalars are joined as if they were vectors of one. */
 static Status shape_of_concat(ShapeCtx *c)
 {
     Parts parts = parts_of(c->node, c->input_count);
     if (parts.count < 1) return reject(c, "there is nothing to join");
     int rank, axis;
     TRY(common_rank(c, parts, &rank));
-    int joined_rank = rank == 0 ? 1 : rank;
-    TRY(input_as_axis(c, concat_axis_input(c->node, c->input_count), joined_rank, &axis));
+    TRY(input_as_axis(c, concat_axis_input(c->node, c->input_count), rank, &axis));
     if (axis < 0) {
-        c->out[0].shape = shape_or_rank(c->arena, SHAPE_UNKNOWN, joined_rank);
+        c->out[0].shape = shape_or_rank(c->arena, SHAPE_UNKNOWN, rank);
         return ST_OK;
     }
     Dim dims[MAX_RANK];
-    for (int d = 0; d < joined_rank; d++) dims[d] = d == axis ? 0 : DIM_UNKNOWN;
+    for (int d = 0; d < rank; d++) dims[d] = d == axis ? 0 : DIM_UNKNOWN;
     for (int i = parts.first; i < parts.first + parts.count; i++) {
         Shape part = c->in[i]->shape;
-        dims[axis] = dim_add(dims[axis], part.rank == 0 ? 1 : shape_dim(part, axis));
+        dims[axis] = dim_add(dims[axis], shape_dim(part, axis));
         for (int d = 0; d < part.rank; d++)
             if (d != axis) TRY(merge_dim(c, &dims[d], part.dims[d]));
     }
-    c->out[0].shape = shape_make(c->arena, joined_rank, dims);
+    c->out[0].shape = shape_make(c->arena, rank, dims);
     track_join(c, axis);
     return ST_OK;
 }
@@ -196,6 +193,7 @@ static Status remaining_size(ShapeCtx *c, Dim length, Dim *rest)
         bool is_wildcard = element_is(size, -1);
         if (size.known && size.value < 0 && (!is_wildcard || has_wildcard))
             return reject(c, "only one size may be negative, and only -1");
+        if (is_wildcard && c->output_count == 1) return reject(c, "the size of a sole part must be given");
         has_wildcard |= is_wildcard;
         all_known &= size.known;
         if (!is_wildcard) total = dim_add(total, size.value);

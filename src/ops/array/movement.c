@@ -22,7 +22,7 @@ Status eval_inferred(EvalCtx *c)
 {
     for (int port = 0; port < c->output_count; port++) {
         c->out[port] = c->inferred[port].value;
-        if (!c->out[port]) return eval_unsupported_type(c, c->inferred[port].dtype);
+        if (!c->out[port]) return decline(c, "the result is not defined for these inputs");
     }
     return ST_OK;
 }

@@ -31,7 +31,7 @@ static Status shape_of_transpose(ShapeCtx *c)
     Dim dims[MAX_RANK];
     for (int axis = 0; axis < count; axis++) dims[axis] = shape_dim(shape, order[axis]);
     c->out[0].shape = shape_make(c->arena, count, dims);
-    if (c->in[0]->elements) {
+    if (c->in[0]->elements && node_is(c->node, OP_Transpose)) {
         View dense = view_dense(shape), view = view_permuted(&dense, order, count);
         track_view(c, 0, c->in[0], &view, c->out[0].shape);
     }
@@ -57,6 +57,9 @@ static Status eval_transpose(EvalCtx *c)
     int rank;
     void *out;
     TRY(read_permutation(c->err, &permutation, order, &rank));
+    for (int i = 0; i < rank && node_is(c->node, OP_ConjugateTranspose); i++)
+        if (tensor_int(c->in[1], i) < 0)
+            return decline(c, "TensorFlow leaves the result unset for a negative axis");
     TRY(eval_output(c, 0, &out));
     View dense = view_dense(input->shape), from = view_permuted(&dense, order, rank),
          to = view_dense(c->out[0]->shape);
@@ -87,25 +90,21 @@ static Status eval_invert_permutation(EvalCtx *c)
     return eval_output_from(c, 0, DT_I64, inverse);
 }
 
-static Status shape_of_reverse(ShapeCtx *c)
-{
-    int rank = c->in[0]->shape.rank;
-    /* TensorFlow passes a scalar on without a look at the axes. */
-    if (rank > 0) TRY(merge_vector_length(c, 1, &(Dim){node_is(c->node, OP_Reverse) ? rank : DIM_UNKNOWN}));
-    return shape_like_first_input(c);
-}
-
 /* Reverse has a flag for each axis, and ReverseV2 a list of them. */
 static Status eval_reverse(EvalCtx *c)
 {
     Shape shape = c->in[0]->shape;
     const Tensor *axes = c->in[1];
-    bool is_reversed[MAX_RANK] = {0};
+    bool has_flags = node_is(c->node, OP_Reverse), is_reversed[MAX_RANK] = {0};
+    /* TensorFlow passes these on without a look at the axes. */
+    if (shape.rank == 0 || (!has_flags && c->in[0]->count == 0)) return eval_same_elements(c);
+    if (axes->shape.rank != 1 || (has_flags && (axes->count != shape.rank || shape.dims[0] == 0)))
+        return reject(c, "the axes do not suit the input");
     View view = view_dense(shape);
-    for (int64_t i = 0; i < axes->count && c->in[0]->count > 0 && shape.rank > 0; i++) {
-        if (axes->dtype == DT_BOOL && !tensor_int(axes, i)) continue;
+    for (int64_t i = 0; i < axes->count; i++) {
+        if (has_flags && !tensor_int(axes, i)) continue;
         int axis;
-        TRY(resolve_axis(c->err, axes->dtype == DT_BOOL ? i : tensor_int(axes, i), shape.rank, &axis));
+        TRY(resolve_axis(c->err, has_flags ? i : tensor_int(axes, i), shape.rank, &axis));
         if (is_reversed[axis]) return reject(c, "axis %d is named twice", axis);
         is_reversed[axis] = true;
         view.offset += (shape.dims[axis] - 1) * view.strides[axis];
@@ -201,8 +200,8 @@ static const OpDef rows[] = {
     MOVEMENT(OP_Transpose, shape_of_transpose, eval_transpose),
     MOVEMENT(OP_ConjugateTranspose, shape_of_transpose, eval_transpose),
     MOVEMENT(OP_InvertPermutation, shape_of_invert_permutation, eval_invert_permutation),
-    MOVEMENT(OP_Reverse, shape_of_reverse, eval_reverse),
-    MOVEMENT(OP_ReverseV2, shape_of_reverse, eval_reverse),
+    MOVEMENT(OP_Reverse, shape_like_first_input, eval_reverse),
+    MOVEMENT(OP_ReverseV2, shape_like_first_input, eval_reverse),
     MOVEMENT(OP_ReverseSequence, shape_of_reverse_sequence, eval_reverse_sequence),
     MOVEMENT(OP_Roll, shape_of_roll, eval_roll),
 };

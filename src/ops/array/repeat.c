@@ -6,7 +6,7 @@ static Status eval_splat(EvalCtx *c, const void *element)
     const Fact *out = &c->inferred[0];
     int64_t count = shape_count(out->shape), size = (int64_t)dtype_size(out->dtype), bytes;
     if (size == 0 || dtype_kind(out->dtype) == KIND_HANDLE) return eval_unsupported_type(c, out->dtype);
-    if (count == DIM_UNKNOWN || !checked_mul(count, size, &bytes))
+    if (!shape_is_known(out->shape) || count == DIM_UNKNOWN || !checked_mul(count, size, &bytes))
         return decline(c, "the result has too many elements or axes");
     c->out[0] = tensor_splat(c->arena, out->dtype, out->shape, element);
     return ST_OK;
@@ -71,6 +71,9 @@ static Status eval_repeat(EvalCtx *c)
 {
     const Tensor *input = c->in[0];
     Shape shape = c->inferred[0].shape;
+    if (node_is(c->node, OP_BroadcastTo) && shape_is_known(shape) &&
+        !shape_broadcasts_into(input->shape, shape))
+        return reject(c, "the input is larger than the target shape");
     if (input->count == 1 && dtype_kind(input->dtype) != KIND_HANDLE) return eval_splat(c, input->data);
     if (shape_count(shape) <= 0) return eval_splat(c, NULL);
 
@@ -78,8 +81,6 @@ static Status eval_repeat(EvalCtx *c)
     Dim dims[WALK_RANK];
     for (int axis = 0, missing = shape.rank - input->shape.rank; axis < shape.rank; axis++) {
         Dim own = axis < missing ? 1 : input->shape.dims[axis - missing];
-        if (own == 0 || shape.dims[axis] % own != 0)
-            return reject(c, "the input is larger than the target shape");
         int copies = 2 * axis;
         dims[copies] = shape.dims[axis] / own;
         dims[copies + 1] = own;

@@ -5,6 +5,7 @@
 
 static Status shape_of_where(ShapeCtx *c)
 {
+    TRY(require_min_rank(c, 0, 1));
     c->out[0].shape = shape_make(c->arena, 2, (Dim[]){DIM_UNKNOWN, rank_as_dim(c->in[0]->shape)});
     return ST_OK;
 }

@@ -127,9 +127,8 @@ Status shape_of_connective(ShapeCtx *c)
     TRY(shape_broadcast_inputs(c));
     uint8_t decisive = node_is(c->node, OP_LogicalOr);
     for (int i = 0; i < c->input_count && !c->out[0].value; i++) {
-        const Tensor *operand = c->in[i]->value;
-        if (operand && !c->in[i]->approximate && tensor_is_uniform(operand) &&
-            tensor_int(operand, 0) == decisive)
+        const Tensor *operand = exact_value(c->in[i]);
+        if (operand && tensor_is_uniform(operand) && tensor_int(operand, 0) == decisive)
             set_uniform_output(c, 0, &decisive);
     }
     return ST_OK;

@@ -48,7 +48,7 @@ static Status shape_of_reduction(ShapeCtx *c)
     Shape shape = c->in[0]->shape;
     if (shape.rank == RANK_UNKNOWN) return ST_OK;
     bool keep_dims = node_attr_bool(c->node, "keep_dims");
-    if (!c->in[1]->value) {
+    if (!exact_value(c->in[1])) {
         int64_t count = keep_dims || shape.rank == 0 ? 0 : shape_count(c->in[1]->shape);
         if (count >= 0 && count <= shape.rank)
             c->out[0].shape = shape_make(c->arena, shape.rank - (int)count, NULL);
@@ -213,6 +213,8 @@ static Status eval_scan(EvalCtx *c)
     Totals totals;
     TRY(split_at_axis(c, &lines));
     TRY(totals_start(c, &totals, combiner_of(c->node), input->dtype, input->count));
+    if (totals.combiner == COMBINE_LOG_ADD_EXP && has_nan(input))
+        return decline(c, "NaN may or may not spread");
     bool exclusive = node_attr_bool(c->node, "exclusive"), reverse = node_attr_bool(c->node, "reverse");
     int64_t step = reverse ? -lines.inner : lines.inner;
     size_t size = dtype_size(totals.type);
