@@ -63,15 +63,26 @@ static Status read_surroundings(Model *model, Str bytes, size_t *node_count, Err
     return model->has_library ? library_read(model, library, err) : ST_OK;
 }
 
+static bool resolve_earlier_node(void *context, Graph *graph, Str text, Edge *input)
+{
+    (void)context;
+    input->source = graph_find(graph, parse_input_name(text, &input->port, &input->spells_port));
+    return input->source != NULL;
+}
+
+/* Most inputs name a node that was just read, so they are connected at once, while it is in the cache. */
 static Status read_nodes(Model *model, Str bytes, Arena *scratch, Error *err)
 {
     NodeReader *reader = node_reader_new(model, scratch);
+    NodeList waiting = {0};
     WireField field;
     for (Str rest = bytes; wire_next(&rest, &field);) {
         if (field.number != GRAPH_DEF_NODE || field.type != WIRE_BYTES) continue;
-        if (!node_def_read(reader, model->graph, field.payload)) return malformed(bytes, field.whole, err);
+        Node *node = node_def_read(reader, model->graph, field.payload);
+        if (!node) return malformed(bytes, field.whole, err);
+        if (!node_def_connect(node, resolve_earlier_node, NULL)) VEC_PUSH(scratch, &waiting, node);
     }
-    FOR_EACH_NODE(node, model->graph) node_def_connect(node, resolve_graph_input, NULL);
+    for (size_t i = 0; i < waiting.count; i++) node_def_connect(waiting.items[i], resolve_graph_input, NULL);
     return ST_OK;
 }
 

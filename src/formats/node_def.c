@@ -152,16 +152,19 @@ Node *node_def_read(NodeReader *reader, Graph *graph, Str encoded)
 bool node_def_connect(Node *node, InputResolver resolve, void *context)
 {
     Str encoded = node->encoded;
+    int32_t connected = node->input_count;
+    bool resolves = true;
     WireField field;
     for (Str rest = encoded; node->input_count < node->input_capacity && wire_next(&rest, &field);) {
-        if (field.number != NODE_DEF_INPUT || field.type != WIRE_BYTES) continue;
+        if (field.number != NODE_DEF_INPUT || field.type != WIRE_BYTES || connected-- > 0) continue;
         Edge input = {0};
-        if (!resolve(context, node->graph, field.payload, &input)) return false;
+        resolves = resolve(context, node->graph, field.payload, &input);
+        if (!resolves) break;
         if (!edge_is_control(&input) && node->input_count > node->data_count) node->flags |= NODE_MISORDERED;
         node_add_input(node, edge_source(&input))->spells_port = input.spells_port;
     }
     node->encoded = encoded;
-    return true;
+    return resolves;
 }
 
 bool resolve_graph_input(void *context, Graph *graph, Str text, Edge *input)

@@ -17,7 +17,7 @@ Node *node_def_read(NodeReader *reader, Graph *graph, Str encoded);
 /* Sets the `source`, `port` and `spells_port` that an input's text stands for. False if it cannot. */
 typedef bool (*InputResolver)(void *context, Graph *graph, Str text, Edge *input);
 
-/* Once every node is read, gives one its inputs. It keeps `encoded`. False if an input does not resolve. */
+/* Gives a node the inputs that it still lacks, up to one that does not resolve. It keeps `encoded`. */
 bool node_def_connect(Node *node, InputResolver resolve, void *context);
 
 /* Appends the text of an input, a control input's ^ included. */
