@@ -22,7 +22,7 @@ static FloatFormat format_of(DType type)
     }
 }
 
-enum { FOUND_ODD_ZERO = 1, FOUND_NAN = 2 };
+enum { FOUND_ODD_ZERO = 1, FOUND_DENORMAL = 2, FOUND_NAN = 4 };
 
 #define DEFINE_SCAN(name, Bits) \
     static unsigned name(const char *data, int64_t count, int fraction_bits) \
@@ -36,7 +36,8 @@ enum { FOUND_ODD_ZERO = 1, FOUND_NAN = 2 };
             odd_zeros |= (Bits)(bits & magnitude) < least_normal ? bits : 0; \
             nans |= (Bits)(bits & magnitude) > infinity ? bits : 0; \
         } \
-        return (odd_zeros ? FOUND_ODD_ZERO : 0) | (nans ? FOUND_NAN : 0); \
+        return (odd_zeros ? FOUND_ODD_ZERO : 0) | (odd_zeros & magnitude ? FOUND_DENORMAL : 0) | \
+               (nans ? FOUND_NAN : 0); \
     }
 DEFINE_SCAN(scan_16, uint16_t)
 DEFINE_SCAN(scan_32, uint32_t)
@@ -57,6 +58,11 @@ static unsigned scan(const Tensor *tensor)
 bool has_odd_zeros(const Tensor *tensor)
 {
     return scan(tensor) & FOUND_ODD_ZERO;
+}
+
+bool has_denormals(const Tensor *tensor)
+{
+    return scan(tensor) & FOUND_DENORMAL;
 }
 
 bool has_nan(const Tensor *tensor)

@@ -7,6 +7,7 @@
 /* Whether a dense tensor holds a denormal or a negative zero. TensorFlow's scalar and vector code often
  * differ on these: one flushes or drops the sign, and the other does not. */
 bool has_odd_zeros(const Tensor *tensor);
+bool has_denormals(const Tensor *tensor);
 bool has_nan(const Tensor *tensor);
 
 /* Marks the result approximate if any input has odd zeros. */

@@ -1,17 +1,20 @@
 /* Ops that put the same elements in another order. */
 #include "ops/array/movement.h"
 
-/* `order` receives the axes if they are known, which `*count` then counts; else that is -1. */
+/* Sets `*count` to -1 if the axes are not known, or if one is negative, which TensorFlow neither refuses nor
+ * handles. */
 static Status read_permutation(Error *err, const Fact *fact, int64_t order[MAX_RANK], int *count)
 {
     if (!fact_ints(fact, order, MAX_RANK, count)) *count = -1;
     bool seen[MAX_RANK] = {0};
     for (int i = 0; i < *count; i++) {
-        int axis;
-        TRY(resolve_axis(err, order[i], *count, &axis));
-        if (seen[axis]) return fail(err, ST_INVALID, "axis %d is named twice", axis);
-        seen[axis] = true;
-        order[i] = axis;
+        if (order[i] < 0) {
+            *count = -1;
+            break;
+        }
+        if (order[i] >= *count || seen[order[i]])
+            return fail(err, ST_INVALID, "the axes are not a permutation");
+        seen[order[i]] = true;
     }
     return ST_OK;
 }
@@ -31,7 +34,7 @@ static Status shape_of_transpose(ShapeCtx *c)
     Dim dims[MAX_RANK];
     for (int axis = 0; axis < count; axis++) dims[axis] = shape_dim(shape, order[axis]);
     c->out[0].shape = shape_make(c->arena, count, dims);
-    if (c->in[0]->elements && node_is(c->node, OP_Transpose)) {
+    if (c->in[0]->elements) {
         View dense = view_dense(shape), view = view_permuted(&dense, order, count);
         track_view(c, 0, c->in[0], &view, c->out[0].shape);
     }
@@ -57,9 +60,7 @@ static Status eval_transpose(EvalCtx *c)
     int rank;
     void *out;
     TRY(read_permutation(c->err, &permutation, order, &rank));
-    for (int i = 0; i < rank && node_is(c->node, OP_ConjugateTranspose); i++)
-        if (tensor_int(c->in[1], i) < 0)
-            return decline(c, "TensorFlow leaves the result unset for a negative axis");
+    if (rank < 0) return decline(c, "an axis is negative");
     TRY(eval_output(c, 0, &out));
     View dense = view_dense(input->shape), from = view_permuted(&dense, order, rank),
          to = view_dense(c->out[0]->shape);

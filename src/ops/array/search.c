@@ -13,7 +13,7 @@ static Status shape_of_where(ShapeCtx *c)
 static Status eval_where(EvalCtx *c)
 {
     Shape shape = c->in[0]->shape;
-    if (has_odd_zeros(c->in[0])) return decline(c, "a denormal may or may not count as zero");
+    if (has_denormals(c->in[0])) return decline(c, "a denormal may or may not count as zero");
     const void *elements;
     TRY(eval_input_as(c, 0, DT_BOOL, &elements));
     const uint8_t *is_set = elements;

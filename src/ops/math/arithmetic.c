@@ -70,13 +70,6 @@ static double floored_fmod(double x, double y)
     return OVERSHOOTS(rest, y) ? rest + y : rest;
 }
 
-/* What fmod makes of a denormal depends on the C library. */
-static void decline_odd_zeros(Piece *p)
-{
-    if (p->count == 0 && (has_odd_zeros(p->c->in[0]) || has_odd_zeros(p->c->in[1])))
-        p->status = decline(p->c, "the remainder of a denormal or a negative zero");
-}
-
 #define ON_INTEGER_QUOTIENTS \
     ON_SIGNED(quotient(p, x, y)); \
     ON_UNSIGNED(x / nonzero(p, y))
@@ -86,9 +79,9 @@ ELEMENTWISE(truncate_divide, ON_SINGLES(truncf(rounded(p, x / y))); ON_DOUBLES(t
             ON_INTEGER_QUOTIENTS)
 ELEMENTWISE(floor_divide, ON_SINGLES(floorf(rounded(p, x / y))); ON_DOUBLES(floor(x / y));
             ON_SIGNED(quotient(p, x, y) - OVERSHOOTS(residue(p, x, y), y)); ON_UNSIGNED(x / nonzero(p, y)))
-ELEMENTWISE(modulo, decline_odd_zeros(p); ON_DOUBLES(fmod(x, y)); ON_SIGNED(residue(p, x, y));
+ELEMENTWISE(modulo, decline_denormals(p); ON_DOUBLES(fmod(x, y)); ON_SIGNED(residue(p, x, y));
             ON_UNSIGNED(x % nonzero(p, y)))
-ELEMENTWISE(floor_modulo, decline_odd_zeros(p); ON_DOUBLES(floored_fmod(x, y));
+ELEMENTWISE(floor_modulo, decline_denormals(p); ON_DOUBLES(floored_fmod(x, y));
             ON_SIGNED(floored_residue(p, x, y)); ON_UNSIGNED(x % nonzero(p, y)))
 ELEMENTWISE(reciprocal, ON_FLOATS(1 / x); ON_COMPLEX(1 / x))
 
@@ -125,7 +118,8 @@ ELEMENTWISE(floor, inexact_for_odd_zeros(p); ON_SINGLES(x == 0 ? x : floorf(x));
             ON_DOUBLES(x == 0 ? x : floor(x)))
 ELEMENTWISE(ceil, inexact_for_odd_zeros(p); ON_SINGLES(x == 0 ? x : ceilf(x));
             ON_DOUBLES(x == 0 ? x : ceil(x)))
-ELEMENTWISE(round, inexact_for_odd_zeros(p); ON_SINGLES(rintf(x)); ON_DOUBLES(rint(x)); ON_INTEGERS(x))
+/* Integers are left out: TensorFlow 2.19 rounds them all to 0. */
+ELEMENTWISE(round, inexact_for_odd_zeros(p); ON_SINGLES(rintf(x)); ON_DOUBLES(rint(x)))
 
 ELEMENTWISE(square_root, inexact_for_complex(p); ON_SINGLES(sqrtf(x)); ON_DOUBLES(sqrt(x));
             ON_COMPLEX(csqrt(x)))

@@ -14,6 +14,12 @@ void inexact_for_odd_zeros(Piece *p)
     if (p->count == 0) doubt_odd_zeros(p->c);
 }
 
+void decline_denormals(Piece *p)
+{
+    for (int i = 0; p->count == 0 && i < p->c->input_count; i++)
+        if (has_denormals(p->c->in[i])) p->status = decline(p->c, "a denormal may or may not count as zero");
+}
+
 float rounded(const Piece *p, float value)
 {
     if (p->stored == DT_F16) return half_to_float(float_to_half(value));

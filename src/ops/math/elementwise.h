@@ -82,6 +82,7 @@ Status eval_elementwise(EvalCtx *c, Formula formula);
 /* What a formula may say of its exactness before its cases. */
 void inexact_for_complex(Piece *p);
 void inexact_for_odd_zeros(Piece *p);
+void decline_denormals(Piece *p); /* where it matters much whether the C library takes them for zero */
 
 /* Rounds an intermediate result to the stored type, as TensorFlow's 16-bit arithmetic does at each step. */
 float rounded(const Piece *p, float value);

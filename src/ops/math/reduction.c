@@ -7,6 +7,8 @@
 #include "ops/math/entrywise.h"
 #include "ops/walk.h"
 
+enum { LONGEST_HALF_TOTAL = 64 };
+
 typedef uint32_t AxisSet;
 
 static Status read_axes(Error *err, const Tensor *axes, int rank, AxisSet *set)
@@ -85,6 +87,15 @@ static bool combines_exactly(Combiner combiner, const Tensor *input, int64_t ter
     return combiner == COMBINE_ADD ? adds_exactly(input) : multiplies_exactly(input);
 }
 
+/* TensorFlow may keep a total in 16 bits, where a long one drifts far from ours. */
+static Status finish_totals(EvalCtx *c, const Totals *totals, int64_t terms)
+{
+    bool compares = totals->combiner == COMBINE_MIN || totals->combiner == COMBINE_MAX;
+    if (c->approximate && !compares && dtype_size(c->in[0]->dtype) == 2 && terms > LONGEST_HALF_TOTAL)
+        return decline(c, "a long total of 16-bit floats depends on its order");
+    return totals_finish(c, totals);
+}
+
 /* Sets `terms` to the number of elements behind each total. */
 static Status reduce(EvalCtx *c, const Tensor *input, Totals *totals, int64_t *terms)
 {
@@ -105,7 +116,7 @@ static Status eval_reduction(EvalCtx *c)
     int64_t terms;
     TRY(reduce(c, c->in[0], &totals, &terms));
     c->approximate = !combines_exactly(totals.combiner, c->in[0], terms);
-    return totals_finish(c, &totals);
+    return finish_totals(c, &totals, terms);
 }
 
 static Status eval_mean(EvalCtx *c)
@@ -116,8 +127,8 @@ static Status eval_mean(EvalCtx *c)
     TRY(reduce(c, input, &totals, &terms));
     if (terms > 0 || dtype_is_float(input->dtype)) totals_divide(&totals, 0, totals.count, (double)terms);
     /* Only a whole sum is the same number here and in the narrower type that TensorFlow divides. */
-    c->approximate = !adds_exactly(input) || (dtype_is_float(input->dtype) && terms > 1 << 8);
-    return totals_finish(c, &totals);
+    c->approximate = !adds_exactly(input) || (dtype_is_float(input->dtype) && terms > LONGEST_HALF_TOTAL);
+    return finish_totals(c, &totals, terms);
 }
 
 static Status eval_euclidean_norm(EvalCtx *c)
@@ -135,7 +146,7 @@ static Status eval_euclidean_norm(EvalCtx *c)
     TRY(reduce(c, tensor_wrap(c->arena, DT_F64, input->shape, squares), &totals, &terms));
     double *sums = totals.values;
     for (int64_t i = 0; i < totals.count; i++) sums[i] = sqrt(sums[i]);
-    return totals_finish(c, &totals);
+    return finish_totals(c, &totals, terms);
 }
 
 /* Input 0 as a block of outer * length * inner elements, around the axis that input 1 names. */
@@ -229,7 +240,7 @@ static Status eval_scan(EvalCtx *c)
         }
     }
     c->approximate = !combines_exactly(totals.combiner, input, lines.length);
-    return totals_finish(c, &totals);
+    return finish_totals(c, &totals, lines.length);
 }
 
 /* TensorFlow starts from whichever input it can overwrite, so three terms already have no fixed order. */

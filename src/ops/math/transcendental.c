@@ -8,7 +8,6 @@
 #define REAL_OR_COMPLEX(name) ELEMENTWISE(name, ON_DOUBLES(name(x)); ON_COMPLEX(c##name(x)))
 
 REAL_OR_COMPLEX(exp)
-REAL_OR_COMPLEX(log)
 REAL_OR_COMPLEX(sin)
 REAL_OR_COMPLEX(cos)
 REAL_OR_COMPLEX(tan)
@@ -16,20 +15,21 @@ REAL_OR_COMPLEX(sinh)
 REAL_OR_COMPLEX(cosh)
 REAL_OR_COMPLEX(tanh)
 
+ELEMENTWISE(log, decline_denormals(p); ON_DOUBLES(log(x)); ON_COMPLEX(clog(x)))
 ELEMENTWISE(asin, ON_DOUBLES(asin(x)))
 ELEMENTWISE(acos, ON_DOUBLES(acos(x)))
 ELEMENTWISE(atan, ON_DOUBLES(atan(x)))
 ELEMENTWISE(asinh, ON_DOUBLES(asinh(x)))
 ELEMENTWISE(acosh, ON_DOUBLES(acosh(x)))
 ELEMENTWISE(atanh, ON_DOUBLES(atanh(x)))
-ELEMENTWISE(atan2, ON_DOUBLES(atan2(x, y)))
+ELEMENTWISE(atan2, decline_denormals(p); ON_DOUBLES(atan2(x, y)))
 ELEMENTWISE(expm1, ON_DOUBLES(expm1(x)))
 ELEMENTWISE(log1p, ON_DOUBLES(log1p(x)))
 ELEMENTWISE(erf, ON_DOUBLES(erf(x)))
 ELEMENTWISE(erfc, ON_DOUBLES(erfc(x)))
-ELEMENTWISE(log_gamma, ON_DOUBLES(lgamma_r(x, &(int){0})))
+ELEMENTWISE(log_gamma, decline_denormals(p); ON_DOUBLES(lgamma_r(x, &(int){0})))
 ELEMENTWISE(inverse_root, ON_DOUBLES(1 / sqrt(x)); ON_COMPLEX(1 / csqrt(x)))
-ELEMENTWISE(x_log_y, ON_DOUBLES(x == 0 ? 0 : x * log(y)))
+ELEMENTWISE(x_log_y, decline_denormals(p); ON_DOUBLES(x == 0 ? 0 : x * log(y)))
 ELEMENTWISE(x_log1p_y, ON_DOUBLES(x == 0 ? 0 : x * log1p(y)))
 
 static uint64_t integer_power(Piece *p, uint64_t base, uint64_t exponent)
@@ -42,7 +42,7 @@ static uint64_t integer_power(Piece *p, uint64_t base, uint64_t exponent)
     return power;
 }
 
-ELEMENTWISE(power, ON_DOUBLES(pow(x, y)); ON_INTEGERS(integer_power(p, x, y)))
+ELEMENTWISE(power, decline_denormals(p); ON_DOUBLES(pow(x, y)); ON_INTEGERS(integer_power(p, x, y)))
 
 static Status shape_of_beta(ShapeCtx *c)
 {
