@@ -34,12 +34,16 @@ def parts(d: Draw, dilates: bool, groups: int = 1) -> Parts:
     )
 
 
+def taps_of(p: Parts) -> tuple[slice, ...]:
+    return tuple(slice(None, None, rate) for rate in p.attrs["dilations"][1:-1])
+
+
 def spread(p: Parts) -> tuple[Array, dict[str, Any]]:
     """The filter with zeros between its taps, and attributes without dilation, for kernels that cannot dilate."""
     rates = p.attrs["dilations"][1:-1]
     spans = [(taps - 1) * rate + 1 for taps, rate in zip(p.filter.shape, rates, strict=False)]
     wide = np.zeros([*spans, *p.filter.shape[-2:]], p.filter.dtype)
-    wide[tuple(slice(None, None, rate) for rate in rates)] = p.filter
+    wide[taps_of(p)] = p.filter
     return wide, {**p.attrs, "dilations": [1] * p.filter.ndim}
 
 
@@ -75,8 +79,11 @@ def image_gradient(d: Draw) -> Case:
 
 @cases("Conv2DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropFilter", count=200, ulps=4, scale=60)
 def filter_gradient(d: Draw) -> Case:
-    p = parts(d, dilates=d.op == "Conv2DBackpropFilter")
-    return in_either_layout(d, Case(p.image, p.filter.shape, p.features, **p.attrs), [0, 2], gives_image=False)
+    p = parts(d, dilates="Depthwise" not in d.op)
+    case, (wide, attrs) = Case(p.image, p.filter.shape, p.features, **p.attrs), spread(p)
+    if attrs != p.attrs:
+        return case.answered_by(Case(p.image, wide.shape, p.features, **attrs), lambda result: result[taps_of(p)])
+    return in_either_layout(d, case, [0, 2], gives_image=False)
 
 
 @cases("Conv3DBackpropInput Conv3DBackpropFilter", ulps=4, scale=60)

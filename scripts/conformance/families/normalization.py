@@ -3,6 +3,7 @@
 from ..case import Case
 from ..draw import Draw, cases
 from ..dtypes import F32
+from ..images import in_either_layout
 
 
 def layout(d: Draw, shape: list[int]) -> tuple[str, list[int]]:
@@ -48,10 +49,11 @@ def batch_norm(d: Draw) -> Case:
 @cases("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", ulps=8, scale=100)
 def batch_norm_gradient(d: Draw) -> Case:
     t, shape = d.dtype(), d.shape(4, 5, most=3)
-    data_format, vector = layout(d, shape)
+    vector = shape[-1:]
     inputs = [d.plain(t, shape), d.plain(t, shape), d.plain(F32, vector), d.plain(F32, vector), d.plain(F32, vector, 1, 4)]
     reserved = [d.plain(F32)] if "V3" in d.op else []
-    return Case(*inputs, *reserved, epsilon=d.pick(1e-3, 0.5), data_format=data_format, is_training=d.flip())
+    case = Case(*inputs, *reserved, epsilon=d.pick(1e-3, 0.5), is_training=d.flip())
+    return in_either_layout(d, case, [0, 1])
 
 
 @cases("BatchNormWithGlobalNormalization", scale=20, damage=0)

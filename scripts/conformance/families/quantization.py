@@ -58,7 +58,7 @@ def quantize(d: Draw) -> Case:
     return Case(values(d, shape), *limits, T=d.dtype(), mode=mode, round_mode=rounding, **attrs)
 
 
-@cases("Dequantize", count=500)
+@cases("Dequantize", count=500, ulps=1, scale=32)
 def dequantize(d: Draw) -> Case:
     shape, axis, limits = sliced(d)
     mode, result = d.pick("MIN_COMBINED", "MIN_FIRST", "SCALED"), BF16 if d.flip(0.15) else F32

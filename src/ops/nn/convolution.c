@@ -129,9 +129,14 @@ static Status describe(EvalCtx *c, Part computed, Convolution *conv)
         conv->shapes[part] = part == computed ? c->inferred[0].shape : c->in[part]->shape;
     Window *window = &conv->window;
     TRY(window_of_convolution(c->node, conv->shapes[IMAGE], conv->shapes[FILTER], window, c->err));
+    TRY(window_require_padding(window, c->err));
     if (shape_count(conv->shapes[FILTER]) <= 0) return decline(c, "the filter is empty or huge");
     if (is_depthwise(c->node) && (is_dilated(window) || window->axes[0].stride != window->axes[1].stride))
         return decline(c, "a depthwise convolution needs equal strides and no dilation");
+    if (computed == FILTER && c->in[FEATURES]->count == 0)
+        return decline(c, "TensorFlow leaves this gradient undefined without features");
+    bool is_grouped = window->channels != shape_dim(conv->shapes[FILTER], -2);
+    if (is_grouped && !node_is(c->node, OP_Conv2D)) return decline(c, "only Conv2D has groups on the CPU");
 
     conv->padded = (Shape){window->spatial_rank + 2, conv->padded_dims};
     memcpy(conv->padded_dims, conv->shapes[IMAGE].dims, (size_t)conv->padded.rank * sizeof(Dim));

@@ -59,9 +59,11 @@ static Status eval_bias_add(EvalCtx *c)
     DimList dims = {0};
     for (int i = axis; i < c->in[0]->shape.rank; i++) dims_push(&dims, i == axis ? c->in[1]->count : 1);
     const Tensor *operands[] = {c->in[0], tensor_reshaped(c->arena, c->in[1], dims_shape(c->arena, &dims))};
+    Op add = {.name = c->node->op->name, .code = OP_AddV2, .def = op_def_find(OP_AddV2)};
     EvalCtx addition = *c;
+    addition.node = &(Node){.op = &add};
     addition.in = operands;
-    Status status = op_def_find(OP_AddV2)->eval(&addition);
+    Status status = add.def->eval(&addition);
     c->approximate = addition.approximate;
     return status;
 }
@@ -128,7 +130,7 @@ static Status normalize(EvalCtx *c, AxisSplit split, const double *const *vector
 static Status batch_norm_begin(EvalCtx *c, AxisSplit *split)
 {
     if (!dtype_is_float(c->in[0]->dtype)) return eval_unsupported_type(c, c->in[0]->dtype);
-    if (c->in[0]->count == 0) return decline(c, "the statistics of an empty batch are not defined");
+
     return split_at_channels(c, split);
 }
 
@@ -191,6 +193,17 @@ static Status measure_batch(EvalCtx *c, AxisSplit split, const double **vectors)
     return ST_OK;
 }
 
+/* For an empty batch, TensorFlow gives NaN in place of the statistics that it was given. */
+static Status measure_nothing(EvalCtx *c, const double **vectors)
+{
+    double *undefined;
+    TRY(result_reals(c, 1, &undefined));
+    for (int64_t i = 0; i < c->in[1 + SCALE]->count; i++) undefined[i] = NAN;
+    vectors[MEAN] = vectors[VARIANCE] = undefined;
+    TRY(output_reals(c, 1, undefined));
+    return output_reals(c, 2, undefined);
+}
+
 static Status eval_fused_batch_norm(EvalCtx *c)
 {
     AxisSplit split;
@@ -199,7 +212,12 @@ static Status eval_fused_batch_norm(EvalCtx *c)
     TRY(input_reals(c, 1, VECTOR_COUNT, vectors));
     c->out[1] = c->in[1 + MEAN];
     c->out[2] = c->in[1 + VARIANCE];
-    if (node_attr_bool(c->node, "is_training")) TRY(measure_batch(c, split, vectors));
+    if (c->in[0]->count == 0 && node_attr_bool(c->node, "is_training"))
+        return decline(c, "the batch is empty");
+    if (c->in[0]->count == 0)
+        TRY(measure_nothing(c, vectors));
+    else if (node_attr_bool(c->node, "is_training"))
+        TRY(measure_batch(c, split, vectors));
     TRY(output_reals(c, 3, vectors[MEAN]));
     TRY(output_reals(c, 4, vectors[VARIANCE]));
     if (c->output_count > 5) c->out[5] = tensor_splat(c->arena, c->inferred[5].dtype, SHAPE_SCALAR, NULL);
@@ -211,13 +229,17 @@ static Status shape_batch_norm_gradient(ShapeCtx *c)
     TRY(require_rank(c, 0, 4, 5));
     TRY(shape_per_channel(c, 2, 5));
     c->out[3].shape = c->out[4].shape = shape_vector(c->arena, 0);
-    return merge_shape(c, &c->out[0].shape, c->in[1]->shape);
+    TRY(merge_shape(c, &c->out[0].shape, c->in[1]->shape));
+    /* An empty volume comes back with rank 4. */
+    if (c->out[0].shape.rank != 4 && shape_count(c->out[0].shape) <= 0) c->out[0].shape = SHAPE_UNKNOWN;
+    return ST_OK;
 }
 
 static Status eval_batch_norm_gradient(EvalCtx *c)
 {
     AxisSplit split;
     const double *in[5];
+    if (c->in[0]->count == 0) return decline(c, "the batch is empty");
     TRY(batch_norm_begin(c, &split));
     TRY(input_reals(c, 0, COUNT(in), in));
     const double *dy = in[0], *x = in[1], *scale = in[2], *mean = in[3], *variance = in[4];
@@ -261,7 +283,8 @@ static Status eval_global_batch_norm(EvalCtx *c)
     TRY(batch_norm_begin(c, &split));
     TRY(input_reals(c, 1, VECTOR_COUNT, in));
     for (int i = 1; i < c->input_count; i++)
-        if (c->in[i]->count != split.size) return decline(c, "input %d needs an entry for each channel", i);
+        if (c->in[i]->count != c->in[0]->shape.dims[3])
+            return decline(c, "input %d needs an entry for each channel", i);
     const double *scale = node_attr_bool(c->node, "scale_after_normalization") ? in[3] : NULL;
     const double *vectors[] = {[SCALE] = scale, [OFFSET] = in[2], [MEAN] = in[0], [VARIANCE] = in[1]};
     return normalize(c, split, vectors, node_attr_float(c->node, "variance_epsilon"));

@@ -79,15 +79,18 @@ static Status pooling_begin(EvalCtx *c, Shape image, Shape pooled, Pooling *p)
                     c->err));
     if (!shape_same(pooled, window_output_shape(c->arena, window, window->channels)))
         return decline(c, "the gradient does not have the shape of the pooled image");
-    if (shape_count(image) <= 0 || shape_count(pooled) <= 0) return decline(c, "the image is empty or huge");
 
     int64_t taps = 1;
     for (int i = 0; i < window->spatial_rank; i++) {
         const WindowAxis *axis = &window->axes[i];
         if (axis->before >= axis->taps || axis->after >= axis->taps)
             return decline(c, "a window holds only padding");
-        taps *= min_i64(axis->taps, axis->input);
+        taps = dim_mul(taps, min_i64(axis->taps, axis->input));
     }
+    p->positions = 0;
+    if (shape_count(pooled) == 0) return ST_OK;
+    if (shape_count(image) <= 0 || shape_count(pooled) < 0) return decline(c, "the image is empty or huge");
+    TRY(window_require_padding(window, c->err));
     p->image = view_dense(image);
     p->pooled = view_dense(pooled);
     p->positions = shape_count(pooled) / window->channels;
@@ -126,6 +129,7 @@ static Status average(EvalCtx *c, int input, bool is_gradient)
 {
     Pooling p;
     Shape given = c->in[input]->shape, computed = c->inferred[0].shape;
+    if (is_gradient && shape_count(computed) == 0) return decline(c, "the image is empty");
     TRY(pooling_begin(c, is_gradient ? computed : given, is_gradient ? given : computed, &p));
     const double *from;
     double *to;
@@ -185,6 +189,7 @@ static Status eval_maximum(EvalCtx *c)
 {
     int64_t *maxima;
     void *pooled;
+    if (c->output_count > 1 && c->in[0]->count == 0) return reject(c, "the image is empty");
     TRY(find_maxima(c, c->inferred[0].shape, &maxima));
     TRY(eval_output(c, 0, &pooled));
     const Tensor *image = c->in[0];
@@ -200,6 +205,7 @@ static Status eval_maximum(EvalCtx *c)
 static Status eval_maximum_gradient(EvalCtx *c)
 {
     if (!shape_same(c->in[1]->shape, c->in[2]->shape)) return decline(c, "inputs 1 and 2 differ in shape");
+    if (c->in[2]->count == 0) return decline(c, "TensorFlow leaves the gradient of nothing undefined");
     int64_t *maxima;
     const double *pooled;
     double *image;

@@ -103,6 +103,7 @@ typedef struct Scheme {
     Range levels;
     bool is_narrow; /* the lowest level is left out, where the op heeds that */
     bool rounds_to_even, clamps;
+    bool divides; /* by the step, in place of multiplying by its inverse */
     enum { MIN_COMBINED, MIN_FIRST, SCALED } mode;
 } Scheme;
 
@@ -136,7 +137,8 @@ static float fake_quantize(float x, Range range, const Scheme *scheme)
     float zero_level = roundf(clamp(levels.low - range.low / step, levels));
     Range shifted = {(levels.low - zero_level) * step, (levels.high - zero_level) * step};
     float below_zero = floorf(-shifted.low * per_step + 0.5F);
-    return floorf((clamp(x, shifted) - shifted.low) * per_step - below_zero + 0.5F) * step;
+    float height = clamp(x, shifted) - shifted.low;
+    return floorf((scheme->divides ? height / step : height * per_step) - below_zero + 0.5F) * step;
 }
 
 /* Variables that are still zero give zeros. */
@@ -158,6 +160,7 @@ static Status eval_fake_quant(EvalCtx *c)
         return output_mapped(c, c->in[0]->data, &slices, &scheme, fake_quantize);
     }
     bool per_channel = node_is(c->node, OP_FakeQuantWithMinMaxVarsPerChannel);
+    scheme.divides = !per_channel;
     TRY(ranges_from_inputs(c, per_channel ? max_i64(c->in[0]->shape.rank - 1, 0) : WHOLE_TENSOR, &slices));
     return output_mapped(c, c->in[0]->data, &slices, &scheme, fake_quantize_by_variables);
 }
@@ -179,8 +182,8 @@ static Status eval_round_trip(EvalCtx *c)
 {
     const Node *node = c->node;
     if (c->in[0]->dtype != DT_F32) return eval_unsupported_type(c, c->in[0]->dtype);
-    if (c->input_count > 3 && c->in[3]->shape.rank != 0)
-        return decline(c, "the number of bits is not a scalar");
+    if (node_is(node, OP_QuantizeAndDequantizeV3) && (c->in[3]->shape.rank != 0 || c->in[0]->shape.rank == 0))
+        return decline(c, "the number of bits must be a scalar, and the input must not");
     int64_t bits = c->input_count > 3 ? tensor_int(c->in[3], 0) : node_attr_int(node, "num_bits");
     if (bits < 2 || bits > 24) return decline(c, "only 2 to 24 bits are supported");
     Scheme scheme = {.levels = levels_of_bits(bits, node_attr_bool(node, "signed_input")),
@@ -189,6 +192,8 @@ static Status eval_round_trip(EvalCtx *c)
                      .clamps = node_attr_bool(node, "range_given")};
     Slices slices;
     TRY(require_finite(c, 0));
+    if (scheme.clamps && c->input_count == 3 && axis_of(node) != WHOLE_TENSOR)
+        return decline(c, "the CPU takes a given range only for the whole tensor");
     if (!scheme.clamps)
         TRY(ranges_from_values(c, axis_of(node), &slices));
     else if (c->input_count == 1)
@@ -263,8 +268,11 @@ static Status shape_quantize(ShapeCtx *c)
 {
     int64_t axis = axis_of(c->node);
     if (axis < WHOLE_TENSOR) return decline(c, "the axis is negative");
-    c->out[1].shape = c->out[2].shape =
-        axis == WHOLE_TENSOR ? SHAPE_SCALAR : shape_vector(c->arena, shape_dim(c->in[0]->shape, axis));
+    /* A single slice gets scalars, even along an axis. */
+    Dim slices = axis == WHOLE_TENSOR ? 1 : shape_dim(c->in[0]->shape, axis);
+    if (dim_is_known(slices))
+        c->out[MINIMA].shape = c->out[MAXIMA].shape =
+            slices == 1 ? SHAPE_SCALAR : shape_vector(c->arena, slices);
     return shape_like_first_input(c);
 }
 
@@ -317,7 +325,7 @@ static float dequantize(float level, Range range, const Scheme *scheme)
     float step = (range.high - range.low) / (levels.high - levels.low);
     if (scheme->mode == MIN_COMBINED) return (level - levels.low) * step + range.low;
     float lowest = range.high == range.low ? range.low : roundf(range.low / step) * step;
-    return (lowest - levels.low * step) + level * step;
+    return (float)((lowest - levels.low * step) + (double)level * step);
 }
 
 static Status eval_dequantize(EvalCtx *c)
@@ -329,6 +337,7 @@ static Status eval_dequantize(EvalCtx *c)
     TRY(read_scheme(c, input->dtype, &scheme, &slices));
     if (c->inferred[0].dtype != DT_F32 && scheme.mode != MIN_COMBINED)
         return reject(c, "this mode gives only float32");
+    c->approximate = scheme.mode == MIN_FIRST; /* whether the last product is rounded depends on the build */
     TRY(eval_scratch(c, input->count, sizeof *levels, (void **)&levels));
     convert_elements(DT_F32, levels, storage_type(input->dtype), input->data, input->count);
     return output_mapped(c, levels, &slices, &scheme, dequantize);
@@ -338,7 +347,7 @@ enum { QUANTIZES = TRAIT_QUANTIZATION | TRAIT_EXACT | TRAIT_STEPWISE };
 
 static const OpDef rows[] = {
     {OP_QuantizeV2, EFFECT_PURE, QUANTIZES, shape_quantize, eval_quantize},
-    {OP_Dequantize, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_dequantize},
+    {OP_Dequantize, EFFECT_PURE, TRAIT_QUANTIZATION | TRAIT_EXACT, shape_like_first_input, eval_dequantize},
     {OP_FakeQuantWithMinMaxArgs, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_fake_quant},
     {OP_FakeQuantWithMinMaxVars, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_fake_quant},
     {OP_FakeQuantWithMinMaxVarsPerChannel, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_fake_quant},

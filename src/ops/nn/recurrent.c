@@ -69,7 +69,7 @@ static Status shape_lstm(ShapeCtx *c)
     memcpy(out, x, (size_t)(first + 1) * sizeof(Dim));
     TRY(operand_match(c, first + OLD_STATE, 2, state));
     TRY(operand_match(c, first + OLD_H, 2, state));
-    TRY(operand_vectors(c, first + PEEP_INPUT, first + LSTM_BIAS, &state[1]));
+
     TRY(match_layer(c, first + LSTM_WEIGHTS, first + LSTM_BIAS, x[first + 1], state[1], LSTM_GATES));
     for (int port = 0; port < c->output_count; port++)
         c->out[port].shape = shape_make(c->arena, first + 2, out);
@@ -109,6 +109,9 @@ static Status eval_lstm(EvalCtx *c)
     int64_t steps = first ? tensor_int(c->in[0], 0) : 1;
     if (first && (steps < 0 || steps > x.dims[0]))
         return decline(c, "the length is not that of a part of the sequence");
+    for (int i = first + PEEP_INPUT; i < first + LSTM_BIAS; i++)
+        if (!shape_same(c->in[i]->shape, (Shape){1, &sizes.units}))
+            return decline(c, "input %d needs an entry for each unit", i);
     const double *in[LSTM_INPUTS];
     double *out[LSTM_OUTPUTS], *gates;
     TRY(cell_begin(c, first, in, out));

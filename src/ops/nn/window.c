@@ -63,16 +63,18 @@ static Status read_padding(Window *window, const Node *node, Error *err)
 }
 
 /* `span` is the distance from the first tap to just past the last. */
-static void fit_same(WindowAxis *axis, Dim span)
+static void fit_same(WindowAxis *axis, Dim span, bool is_volume)
 {
     Dim padding = DIM_UNKNOWN;
     if (dim_is_known(axis->input)) {
         axis->output = axis->input / axis->stride + (axis->input % axis->stride != 0);
         int64_t last_reach = axis->input - (axis->output - 1) * axis->stride;
-        if (dim_is_known(span)) padding = max_i64(0, span - last_reach);
+        /* Some 3-D kernels centre a window that would leave two or more elements unread, and some do not. */
+        if (dim_is_known(span) && !(is_volume && last_reach - span >= 2))
+            padding = max_i64(0, span - last_reach);
     } else {
         axis->output = axis->stride == 1 ? axis->input : DIM_UNKNOWN;
-        if (dim_is_known(span) && (axis->stride == 1 || span == 1)) padding = span - 1;
+        if (dim_is_known(span) && (axis->stride == 1 || (span == 1 && !is_volume))) padding = span - 1;
     }
     axis->before = dim_is_known(padding) ? padding / 2 : DIM_UNKNOWN;
     axis->after = dim_is_known(padding) ? padding - axis->before : DIM_UNKNOWN;
@@ -97,13 +99,13 @@ static Status fit_padded(WindowAxis *axis, Dim span, Error *err)
                 (long long)axis->input);
 }
 
-static Status fit_axis(WindowAxis *axis, Padding padding, Error *err)
+static Status fit_axis(const Window *window, WindowAxis *axis, Error *err)
 {
     if (axis->taps == 0 || axis->taps > INT32_MAX)
         return fail(err, ST_DECLINED, "the window is empty or huge");
     Dim span = dim_is_known(axis->taps) ? (axis->taps - 1) * axis->dilation + 1 : DIM_UNKNOWN;
-    if (padding != PADDING_SAME) return fit_padded(axis, span, err);
-    fit_same(axis, span);
+    if (window->padding != PADDING_SAME) return fit_padded(axis, span, err);
+    fit_same(axis, span, window->spatial_rank == 3);
     return ST_OK;
 }
 
@@ -128,7 +130,7 @@ Status window_of_lists(const Node *node, int spatial_rank, WindowLists lists, Sh
         axis->taps = lists.taps ? taps[i] : shape_dim(lists.filter, i);
         axis->stride = strides[i];
         axis->dilation = dilations[i];
-        TRY(fit_axis(axis, window->padding, err));
+        TRY(fit_axis(window, axis, err));
     }
     return ST_OK;
 }
@@ -172,6 +174,14 @@ bool window_is_unpadded(const Window *window)
     for (int i = 0; i < window->spatial_rank; i++)
         if (window->axes[i].before != 0 || window->axes[i].after != 0) return false;
     return true;
+}
+
+Status window_require_padding(const Window *window, Error *err)
+{
+    for (int i = 0; i < window->spatial_rank; i++)
+        if (!dim_is_known(window->axes[i].before))
+            return fail(err, ST_DECLINED, "devices disagree on where the window starts");
+    return ST_OK;
 }
 
 Shape window_output_shape(Arena *arena, const Window *window, Dim channels)

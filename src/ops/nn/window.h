@@ -12,7 +12,7 @@ typedef enum Padding { PADDING_VALID, PADDING_SAME, PADDING_EXPLICIT } Padding;
 typedef struct WindowAxis {
     Dim input, taps, output;
     int64_t stride, dilation;
-    Dim before, after; /* padding; DIM_UNKNOWN where it depends on an unknown size */
+    Dim before, after; /* padding; DIM_UNKNOWN where it depends on an unknown size, or on the device */
 } WindowAxis;
 
 typedef struct Window {
@@ -57,6 +57,9 @@ static inline int window_image_axis(const Window *window, int spatial_axis)
 
 /* Whether the window reads no padding, in any run. */
 bool window_is_unpadded(const Window *window);
+
+/* For kernels: declines unless the padding is known. */
+Status window_require_padding(const Window *window, Error *err);
 
 Shape window_output_shape(Arena *arena, const Window *window, Dim channels);
 
