@@ -77,21 +77,28 @@ Node *frame_anchor(const Node *beside)
     return anchor;
 }
 
-Node *build_node(Rewriter *rw, Node *beside, const char *hint, NodeSpec spec)
+Node *build_named_node(Rewriter *rw, Str name, const Node *placed_like, NodeSpec spec)
 {
     const Op *op = model_builtin_op(rw->graph->model, spec.op);
+    Node *node = add_new_node(rw, name, op, complete_attrs(rw, op, spec), NULL);
+    node_set_device(node, placed_like->extra->device);
+    link_inputs(rw, node, spec.inputs);
+    flow_annotate(node);
+    infer_node_facts(node);
+    return node;
+}
+
+Node *build_node(Rewriter *rw, Node *beside, const char *hint, NodeSpec spec)
+{
     Buffer name = {.arena = rw->scratch};
     buffer_add(&name, beside->name);
     buffer_add_char(&name, '/');
     buffer_add(&name, str_of(hint));
 
-    Node *anchor = spec.inputs.count == 0 && beside->graph == rw->graph ? frame_anchor(beside) : NULL;
-    Node *node = add_new_node(rw, buffer_str(&name), op, complete_attrs(rw, op, spec), NULL);
-    node_set_device(node, beside->extra->device);
-    link_inputs(rw, node, anchor ? PORTS(control_of(anchor)) : spec.inputs);
-    flow_annotate(node);
-    infer_node_facts(node);
-    return node;
+    Port anchor =
+        control_of(spec.inputs.count == 0 && beside->graph == rw->graph ? frame_anchor(beside) : NULL);
+    if (anchor.node) spec.inputs = (Ports){&anchor, 1};
+    return build_named_node(rw, buffer_str(&name), beside, spec);
 }
 
 Port build_const(Rewriter *rw, Node *beside, const char *hint, const Tensor *value)

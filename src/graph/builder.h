@@ -12,6 +12,9 @@ Node *build_node(Rewriter *rw, Node *beside, const char *hint, NodeSpec spec);
 /* What puts it there: a node that `beside` already needs, or NULL in the root frame. */
 Node *frame_anchor(const Node *beside);
 
+/* A node with exactly these inputs, which takes `name`, or that with a suffix. */
+Node *build_named_node(Rewriter *rw, Str name, const Node *placed_like, NodeSpec spec);
+
 /* The tensor must last as long as the model. */
 Port build_const(Rewriter *rw, Node *beside, const char *hint, const Tensor *value);
 Port build_int_vector(Rewriter *rw, Node *beside, const char *hint, DType type, const int64_t *values,

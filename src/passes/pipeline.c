@@ -1,7 +1,6 @@
 #include "passes/pipeline.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "eval/infer.h"
 #include "graph/function.h"
 #include "graph/verify.h"
@@ -56,13 +55,6 @@ static uint64_t model_version(const Model *model)
     uint64_t version = (uint64_t)model->functions.count << 40;
     for (size_t i = 0; i < model->graphs.count; i++) version += model->graphs.items[i]->version;
     return version;
-}
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 static bool has_work_for(const Graph *graph, const Pass *pass)

@@ -1,0 +1,127 @@
+#include "passes/unroll/survey.h"
+
+#include "graph/loop.h"
+
+/* Finding the effects takes a walk for each Exit and each variable. */
+enum { MAX_MEMBERS = 200000, MAX_WALKED_NODES = 20000000 };
+
+typedef struct Ancestors {
+    Map seen;
+    NodeList nodes;
+} Ancestors;
+
+static Str key_of(const Node *node)
+{
+    return (Str){(const char *)&node->id, sizeof node->id};
+}
+
+/* Within the loop, and within one iteration unless `across_trips`. Includes `root`. */
+static Ancestors ancestors_of(Node *root, const Frame *frame, bool across_trips, Arena *arena)
+{
+    Ancestors found = {.seen = {.arena = arena}};
+    VEC_PUSH(arena, &found.nodes, root);
+    for (size_t i = 0; i < found.nodes.count; i++) {
+        const Node *node = found.nodes.items[i];
+        bool is_boundary = node_is_enter(node) || (!across_trips && node_is_loop_merge(node));
+        if (is_boundary && node->frame == frame) continue;
+        FOR_EACH_INPUT(edge, node) {
+            void **slot = map_slot(&found.seen, key_of(edge->source));
+            if (!*slot) VEC_PUSH(arena, &found.nodes, edge->source);
+            *slot = edge->source;
+        }
+    }
+    return found;
+}
+
+static bool is_effect(const Node *node)
+{
+    return node_effect(node) < EFFECT_READS;
+}
+
+/* The last iteration is copied without its body, so nothing may happen there on behalf of a dead body. */
+static bool header_depends_on_body(const Frame *frame, Arena *arena)
+{
+    for (size_t i = 0; i < frame->exits.count; i++) {
+        Node *exit = frame->exits.items[i];
+        Ancestors header = ancestors_of(exit, frame, false, arena);
+        for (size_t j = 0; j < header.nodes.count; j++) {
+            const Node *node = header.nodes.items[j];
+            if (node->frame == frame && node_is_enter(node)) continue;
+            FOR_EACH_INPUT(edge, node)
+                if (edge->source->frame == frame && node_is_loop_switch(edge->source) &&
+                    !(node == exit && edge->port == 0))
+                    return true;
+        }
+    }
+    return false;
+}
+
+/* Each copy of a seeded op would start the same sequence. */
+static bool keeps_state(const Node *node)
+{
+    const Signature *signature = node->op->signature;
+    return !signature || node_effect(node) == EFFECT_UNIQUE || signature_find_attr(signature, STR("seed")) ||
+           (node_effect(node) == EFFECT_OBSERVABLE && !node->op->def->shape);
+}
+
+static const char *check_member(const Frame *frame, Node *node, bool runs_once)
+{
+    if (node_is_named(node)) return "the caller names a node in it";
+    if (keeps_state(node) && !(runs_once && scope_implies(node->frame, node->scope, frame->body)))
+        return "it holds an op that may keep state from one trip to the next";
+    if (is_effect(node) && !scope_implies(node->frame, node->scope, frame->body))
+        return "it has an effect outside its body";
+    if (node->frame != frame || !node_is_control_flow(node)) return NULL;
+    if (!node_is_well_typed(node) || (node_is_loop_merge(node) && !node_uses_only_first_output(node)))
+        return "its wiring is not that of a plain loop";
+    FOR_EACH_USE(use, node) {
+        bool is_first_only = node_is_enter(node) && !node_is_constant_enter(node);
+        bool leaves_early = node_is_loop_switch(node) && use->port == 0 && !node_is_exit(use->user);
+        bool skips_merge = (is_first_only || node_is_next_iteration(node)) && !node_is_loop_merge(use->user);
+        bool is_nested_switch = node_is_loop_switch(node) && node->scope != frame->header;
+        if (leaves_early || skips_merge || is_nested_switch) return "its wiring is not that of a plain loop";
+    }
+    return NULL;
+}
+
+static void find_effects(const Frame *frame, Arena *arena, Survey *survey)
+{
+    size_t count = frame->merges.count;
+    bool *updates_with_effect = NEW_ARRAY(arena, bool, count);
+    for (size_t i = 0; i < count; i++) {
+        Ancestors update = ancestors_of(loop_variable(frame->merges.items[i]).next, frame, false, arena);
+        for (size_t j = 0; j < update.nodes.count; j++)
+            updates_with_effect[i] |= is_effect(update.nodes.items[j]);
+    }
+    survey->effects_by_exit = NEW_ARRAY(arena, bool *, frame->exits.count);
+    for (size_t i = 0; i < frame->exits.count; i++) {
+        Ancestors reached = ancestors_of(frame->exits.items[i], frame, true, arena);
+        survey->effects_by_exit[i] = NEW_ARRAY(arena, bool, count);
+        for (size_t j = 0; j < count; j++)
+            survey->effects_by_exit[i][j] =
+                updates_with_effect[j] && map_get(&reached.seen, key_of(frame->merges.items[j]));
+    }
+}
+
+const char *survey_loop(const Frame *frame, int64_t trips, Arena *arena, Survey *survey)
+{
+    *survey = (Survey){0};
+    if (!loop_members(frame, MAX_MEMBERS, arena, &survey->members)) return "it is too large";
+    if (survey->members.count * (frame->exits.count + frame->merges.count) > MAX_WALKED_NODES)
+        return "it is too large";
+    for (size_t i = 0; i < frame->exits.count; i++) {
+        Node *exit = frame->exits.items[i];
+        if (!node_is_exit(exit) || node_is_removed(exit) || !node_is_well_typed(exit) ||
+            exit->scope != frame->entry)
+            return "it has an unusual Exit";
+    }
+    bool has_effects = false;
+    for (size_t i = 0; i < survey->members.count; i++) {
+        const char *obstacle = check_member(frame, survey->members.items[i], trips == 1);
+        if (obstacle) return obstacle;
+        has_effects |= is_effect(survey->members.items[i]);
+    }
+    if (header_depends_on_body(frame, arena)) return "its header depends on its body";
+    if (has_effects) find_effects(frame, arena, survey);
+    return NULL;
+}
