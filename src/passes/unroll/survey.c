@@ -61,7 +61,7 @@ static bool keeps_state(const Node *node)
 {
     const Signature *signature = node->op->signature;
     return !signature || node_effect(node) == EFFECT_UNIQUE || signature_find_attr(signature, STR("seed")) ||
-           (node_effect(node) == EFFECT_OBSERVABLE && !node->op->def->shape);
+           (node_effect(node) == EFFECT_OBSERVABLE && node->op->def->code == OP_UNKNOWN);
 }
 
 static const char *check_member(const Frame *frame, Node *node, bool runs_once)
