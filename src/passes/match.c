@@ -94,8 +94,7 @@ bool port_is_all(Port port, double value)
     return !dtype_is_float(port_type(port)) || !signbit(found) == !signbit(value);
 }
 
-/* Whether the shapes are equal once their sizes of 1 are left out. */
-static bool same_but_for_ones(Shape a, Shape b)
+bool same_but_for_ones(Shape a, Shape b)
 {
     if (a.rank == RANK_UNKNOWN || b.rank == RANK_UNKNOWN) return false;
     for (int i = 0, j = 0;; i++, j++) {

@@ -62,6 +62,9 @@ bool port_uniform(Port port, double *value);
 /* Whether that number is `value`. A zero's sign counts, in a float tensor. */
 bool port_is_all(Port port, double value);
 
+/* Whether the shapes are equal in every run once their sizes of 1 are left out. */
+bool same_but_for_ones(Shape a, Shape b);
+
 /* Whether output 0 holds the elements of input 0, in their order, and only the shape may differ. */
 bool node_is_view(Node *node);
 

@@ -3,6 +3,8 @@
 
 #include "passes/arithmetic/rules.h"
 
+enum { MAX_PADDED_RANK = 5 }; /* of MirrorPad's kernel */
+
 static bool drop_idle_pad(PassCtx *ctx, Node *pad)
 {
     return port_is_all(node_input(pad, 1), 0) && forward_to(ctx, pad, node_input(pad, 0));
@@ -19,6 +21,13 @@ static bool zero_padding(const Node *node, Ints *amounts)
     return true;
 }
 
+static Port build_amounts(PassCtx *ctx, Node *pad, const Ints *amounts)
+{
+    Shape shape = {2, (const Dim[]){amounts->count / 2, 2}};
+    DType type = port_type(node_input(pad, 1));
+    return build_const(ctx->rw, pad, "paddings", tensor_of_ints(ctx->arena, type, shape, amounts->at));
+}
+
 static bool merge_pads(PassCtx *ctx, Node *pad)
 {
     Node *inner = computed_by(node_input(pad, 0));
@@ -26,9 +35,42 @@ static bool merge_pads(PassCtx *ctx, Node *pad)
     if (!inner || !node_sole_use(inner) || !zero_padding(pad, &amounts)) return false;
     if (!zero_padding(inner, &inner_amounts) || amounts.count != inner_amounts.count) return false;
     for (int i = 0; i < amounts.count; i++) amounts.at[i] += inner_amounts.at[i];
-    Shape shape = {2, (const Dim[]){amounts.count / 2, 2}};
-    Port sum = build_const(ctx->rw, pad, "paddings", tensor_of_ints(ctx->arena, DT_I32, shape, amounts.at));
-    return replace_with(ctx, pad, OP_Pad, PORTS(node_input(inner, 0), sum));
+    return replace_with(ctx, pad, OP_Pad, PORTS(node_input(inner, 0), build_amounts(ctx, pad, &amounts)));
+}
+
+/* The amounts for the same padding of a tensor that has its sizes of 1 elsewhere. No such axis may be padded.
+ */
+static bool move_amounts(const Ints *amounts, Shape from, Shape to, Ints *moved)
+{
+    if (amounts->count != 2 * from.rank || !same_but_for_ones(from, to)) return false;
+    *moved = (Ints){.count = 2 * to.rank};
+    for (size_t axis = 0, target = 0; axis < (size_t)from.rank; axis++) {
+        const int64_t *pair = &amounts->at[2 * axis];
+        if (from.dims[axis] == 1) {
+            if (pair[0] || pair[1]) return false;
+            continue;
+        }
+        while (to.dims[target] == 1) target++;
+        memcpy(&moved->at[2 * target++], pair, 2 * sizeof *pair);
+    }
+    return true;
+}
+
+/* A 1-D convolution is a 2-D one between views. Padding before the first of two views lets them merge. */
+static bool pad_before_views(PassCtx *ctx, Node *view)
+{
+    Node *pad = view->inputs[0].source;
+    if (!(node_is(pad, OP_Pad) || node_is(pad, OP_MirrorPad)) || !computed_by(port_of(pad, 0))) return false;
+    Node *inner = computed_by(node_input(pad, 0));
+    if (!inner || !node_sole_use(pad) || !node_is_view(view) || !node_is_view(inner)) return false;
+    Shape before = input_shape(inner, 0);
+    Ints amounts, moved;
+    if (before.rank > MAX_PADDED_RANK || !can_reshape_from(view, SHAPE_UNKNOWN)) return false;
+    if (!port_ints(node_input(pad, 1), &amounts) ||
+        !move_amounts(&amounts, output_shape(inner), before, &moved))
+        return false;
+    Ports inputs = PORTS(node_input(inner, 0), build_amounts(ctx, pad, &moved));
+    return reshape_from(ctx, view, port_of(build_copy(ctx->rw, pad, pad->name, inputs), 0));
 }
 
 /* Whether SAME pads an axis by these amounts. With a stride, that depends on the axis's size. */
@@ -82,9 +124,14 @@ static bool absorb_pad(PassCtx *ctx, Node *conv)
 }
 
 static const Rule rules[] = {
-    {OP_Pad, "idle-pad", drop_idle_pad},       {OP_PadV2, "idle-pad", drop_idle_pad},
-    {OP_MirrorPad, "idle-pad", drop_idle_pad}, {OP_Pad, "pad-of-pad", merge_pads},
-    {OP_PadV2, "pad-of-pad", merge_pads},      {OP_Conv2D, "same-padding", absorb_pad},
-    {OP_Conv3D, "same-padding", absorb_pad},   {OP_DepthwiseConv2dNative, "same-padding", absorb_pad},
+    {OP_Pad, "idle-pad", drop_idle_pad},
+    {OP_PadV2, "idle-pad", drop_idle_pad},
+    {OP_MirrorPad, "idle-pad", drop_idle_pad},
+    {OP_Pad, "pad-of-pad", merge_pads},
+    {OP_PadV2, "pad-of-pad", merge_pads},
+    {OP_UNKNOWN, "views-around-pad", pad_before_views},
+    {OP_Conv2D, "same-padding", absorb_pad},
+    {OP_Conv3D, "same-padding", absorb_pad},
+    {OP_DepthwiseConv2dNative, "same-padding", absorb_pad},
 };
 RULE_FAMILY(padding_rules);

@@ -122,6 +122,41 @@ static bool flatten_concats(PassCtx *ctx, Node *concat)
     return changed && rejoin(ctx, concat, pieces);
 }
 
+/* The scalar that a piece is a view of, or no port. */
+static Port scalar_behind(Port vector)
+{
+    Node *view = computed_by(vector);
+    bool is_scalar = view && node_is_view(view) && input_shape(view, 0).rank == 0;
+    return is_scalar ? node_input(view, 0) : (Port){NULL, 0};
+}
+
+/* Sizes are often made vectors only to be joined with constants, where one Pack would do. */
+static bool pack_scalars(PassCtx *ctx, Node *concat)
+{
+    Shape shape = output_shape(concat);
+    if (shape.rank != 1 || shape.dims[0] < 1 || shape.dims[0] > MAX_RANK) return false;
+    bool saves_node = false;
+    Ints known;
+    for (int32_t i = 0; i < piece_count(concat); i++) {
+        if (port_ints(piece(concat, i), &known)) continue;
+        if (!scalar_behind(piece(concat, i)).node) return false;
+        saves_node = true;
+    }
+    if (!saves_node) return false;
+    PortList scalars = {0};
+    for (int32_t i = 0; i < piece_count(concat); i++) {
+        if (!port_ints(piece(concat, i), &known)) {
+            VEC_PUSH(ctx->scratch, &scalars, scalar_behind(piece(concat, i)));
+            continue;
+        }
+        for (int j = 0; j < known.count; j++) {
+            const Tensor *value = tensor_scalar_int(ctx->arena, output_type(concat), known.at[j]);
+            VEC_PUSH(ctx->scratch, &scalars, build_const(ctx->rw, concat, "item", value));
+        }
+    }
+    return replace_with(ctx, concat, OP_Pack, (Ports){scalars.items, scalars.count});
+}
+
 static bool stack_along_same_axis(Node *pack, const Node *unpack)
 {
     return pack->data_count == unpack->output_count &&
@@ -191,6 +226,7 @@ static bool pick_from_pack(PassCtx *ctx, Node *node)
 static const Rule rules[] = {
     {OP_Concat, "concat-pieces", simplify_pieces},     {OP_ConcatV2, "concat-pieces", simplify_pieces},
     {OP_Concat, "nested-concat", flatten_concats},     {OP_ConcatV2, "nested-concat", flatten_concats},
+    {OP_Concat, "concat-of-scalars", pack_scalars},    {OP_ConcatV2, "concat-of-scalars", pack_scalars},
     {OP_Pack, "pack-of-unpack", cancel_unpack},        {OP_Unpack, "unpack-of-pack", cancel_pack},
     {OP_Split, "single-split", drop_single_split},     {OP_SplitV, "single-split", drop_single_split},
     {OP_Split, "split-of-concat", cancel_concat},      {OP_SplitV, "split-of-concat", cancel_concat},

@@ -62,6 +62,21 @@ static int32_t data_input(Node *node)
     return shape_broadcasts_into(input_shape(node, 1 - data), input_shape(node, data)) ? data : -1;
 }
 
+/* A scalar on one factor of a product, as in GELU's (0.5 * x) * erfc(...), scales the whole product. */
+static void add_scaled_factor(Chain *chain, Port port, const Channels *channels, Affine *step)
+{
+    Node *product = computed_with(port, OP_Mul);
+    for (int32_t i = 0; product && node_sole_use(product) && i < 2; i++) {
+        Node *factor = operand_of(product, i, OP_Mul);
+        int32_t data = factor && node_sole_use(factor) ? data_input(factor) : -1;
+        if (data < 0 || input_shape(factor, 1 - data).rank != 0 || !read_step(factor, data, channels, step))
+            continue;
+        affine_compose(step, &chain->total, &chain->total);
+        chain->steps[chain->count++] = (Step){factor, data};
+        return;
+    }
+}
+
 static Chain chain_before(Arena *arena, const Layer *layer, bool may_shift)
 {
     Channels channels = layer->in.channels;
@@ -82,6 +97,7 @@ static Chain chain_before(Arena *arena, const Layer *layer, bool may_shift)
         may_shift = may_shift && !adds_zeros(node);
         port = node_input(node, data);
     }
+    if (channels.count && chain.count < MAX_CHAIN) add_scaled_factor(&chain, port, &channels, &step);
     return chain;
 }
 
@@ -188,6 +204,54 @@ static bool fold_before(PassCtx *ctx, const Layer *layer, Arena *arena)
     return true;
 }
 
+/* The one data use of each output of a Split, or NULL. */
+static Edge **sole_uses_of_pieces(Arena *arena, const Node *split)
+{
+    Edge **uses = NEW_ARRAY(arena, Edge *, split->output_count);
+    int32_t *counts = NEW_ARRAY(arena, int32_t, split->output_count);
+    FOR_EACH_USE(use, split)
+        if (!edge_is_control(use)) uses[use->port] = counts[use->port]++ ? NULL : use;
+    return uses;
+}
+
+/* The Split of the last axis that is all that uses the node; or NULL. */
+static Node *split_of_channels(Node *node, const Channels *channels)
+{
+    const Edge *use = node_sole_use(node);
+    Node *split = use && edge_index(use) == 1 ? computed_with(port_of(use->user, 0), OP_Split) : NULL;
+    int64_t axis;
+    if (!split || node_is_named(split) || !port_int(node_input(split, 0), &axis)) return NULL;
+    bool is_last = axis == -1 || (axis >= 0 && axis == output_shape(node).rank - 1);
+    return is_last && channels->rank == 1 && channels->inner == 0 &&
+                   channels->count % split->output_count == 0
+               ? split
+               : NULL;
+}
+
+/* A shift of one piece of the result, such as an LSTM's forget bias, is a shift of those channels. */
+static bool fold_after_split(PassCtx *ctx, const Layer *layer, Arena *arena)
+{
+    Chain chain = chain_after(arena, layer, false);
+    Node *split = chain.count ? split_of_channels(chain.steps[chain.count - 1].node, &chain.channels) : NULL;
+    if (!split) return false;
+    Channels piece = chain.channels;
+    piece.count = piece.dims[0] = piece.count / split->output_count;
+    Affine step = affine_identity(arena, piece.count);
+    Edge **uses = sole_uses_of_pieces(arena, split);
+    for (int32_t i = 0; i < split->output_count; i++) {
+        Step shift = {uses[i] ? computed_by(port_of(uses[i]->user, 0)) : NULL,
+                      uses[i] ? edge_index(uses[i]) : 0};
+        if (!shift.node || !read_step(shift.node, shift.data, &piece, &step) || affine_scales(&step))
+            continue;
+        for (int64_t c = 0; c < piece.count; c++) chain.total.shift[(i * piece.count) + c] += step.shift[c];
+        if (!all_fit(output_type(layer->node), chain.total.shift, chain.total.count)) return false;
+        collapse_into_bias(ctx, &chain);
+        skip_step(ctx, shift);
+        return true;
+    }
+    return false;
+}
+
 typedef bool (*Fold)(PassCtx *ctx, const Layer *layer, Arena *arena);
 
 static void fold_every_layer(PassCtx *ctx, const char *rule, Fold fold)
@@ -206,6 +270,7 @@ static void fold_every_layer(PassCtx *ctx, const char *rule, Fold fold)
 static Status run(PassCtx *ctx)
 {
     fold_every_layer(ctx, "after-layer", fold_after);
+    fold_every_layer(ctx, "after-split", fold_after_split);
     fold_every_layer(ctx, "before-layer", fold_before);
     return ST_OK;
 }
