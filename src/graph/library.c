@@ -372,6 +372,7 @@ size_t library_retain(Model *model, const bool *needed)
         }
     }
     model->functions.count = kept;
+    model->has_library = kept || model->library_other_fields.size;
     return count - kept;
 }
 

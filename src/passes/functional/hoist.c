@@ -222,7 +222,8 @@ static Node *build_guard(const Hoist *hoist, Importer *importer)
         attr_make(arena, STR("else_branch"), ATTR_FUNC, &(FuncRef){guard.branches[IF_ELSE]->name, NO_ATTRS}));
     if (call_is_lowered(call->node))
         attrs = attrs_with(arena, attrs, attr_of_bool(arena, "_lower_using_switch_merge", true));
-    return build_node(ctx->rw, call->node, "guard", (NodeSpec){OP_If, {guard.inputs.items, guard.inputs.count}, attrs});
+    return build_node(ctx->rw, call->node, "guard",
+                      (NodeSpec){OP_If, {guard.inputs.items, guard.inputs.count}, attrs});
 }
 
 static Ports copy_out(const Hoist *hoist)
@@ -244,8 +245,8 @@ static void replace_by_argument(PassCtx *inside, Port original, Node *argument)
 {
     flow_annotate(argument);
     Node *read = build_identity(inside, original.node, "hoisted", port_of(argument, 0), port_type(original));
-    rewrite_depend(inside->rw, read, original);
     rewrite_redirect(inside->rw, original, port_of(read, 0));
+    rewrite_depend(inside->rw, read, original);
     rewrite_bypass(inside->rw, read);
 }
 
@@ -256,10 +257,11 @@ static void pass_in(const Hoist *hoist, size_t callee)
     for (size_t i = 0; i < hoist->tensors.count; i++) {
         Port tensor = hoist->tensors.items[i];
         size_t index = function->args.count;
-        Node *argument =
-            function_add_argument(function, str_format(inside.arena, "invariant_%zu", index), port_type(tensor));
+        Node *argument = function_add_argument(function, str_format(inside.arena, "invariant_%zu", index),
+                                               port_type(tensor));
         if (callee == WHILE_BODY)
-            function_add_result(function, str_format(inside.arena, "next_invariant_%zu", index), port_of(argument, 0));
+            function_add_result(function, str_format(inside.arena, "next_invariant_%zu", index),
+                                port_of(argument, 0));
         if (callee == hoist->callee) replace_by_argument(&inside, tensor, argument);
     }
     function_update_signature(function);

@@ -32,10 +32,11 @@ static const bool *find_ordered_nodes(const Graph *body, Arena *arena)
 
 static bool is_idle(const Node *node, const bool *ordered)
 {
-    if (!node_is(node, OP_NoOp)) return !ordered[node->id];
+    if (node_effect(node) <= EFFECT_READS) return !ordered[node->id];
     /* It adds nothing to the control results that it waits for. */
     FOR_EACH_INPUT(edge, node)
-        if (ordered[edge->source->id] && (!node_is_named(edge->source) || node_is(edge->source, OP_NoOp)))
+        if (ordered[edge->source->id] &&
+            (!node_is_named(edge->source) || node_effect(edge->source) > EFFECT_READS))
             return false;
     return true;
 }
