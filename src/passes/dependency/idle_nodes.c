@@ -1,4 +1,5 @@
 /* Nodes that compute nothing, or nothing that is used. */
+#include "graph/order.h"
 #include "passes/dependency/steps.h"
 #include "passes/match.h"
 #include "passes/outputs.h"
@@ -52,11 +53,10 @@ static bool is_pivot(const Node *node)
            port_needs_pivot(node_input(node, 0));
 }
 
-static bool drop_unused_result(PassCtx *ctx, Node *node)
+static bool has_unused_result(Node *node)
 {
     if (node->data_count == 0 || !has_only_control_uses(node) || is_pivot(node)) return false;
-    if (node_is_control_flow(node) || node_effect(node) < EFFECT_READS) return false;
-    return become_no_op(ctx, node);
+    return !node_is_control_flow(node) && node_effect(node) >= EFFECT_READS && node_is_well_typed(node);
 }
 
 static bool can_dissolve(const Node *node)
@@ -119,7 +119,6 @@ static const Rule rules[] = {
     {OP_StopGradient, "gradient-marker", drop_marker},
     {OP_Snapshot, "needless-copy", drop_marker},
     {OP_IdentityN, "identity-n", split_identities},
-    {OP_UNKNOWN, "unused-result", drop_unused_result},
     {OP_NoOp, "no-op", dissolve},
     {OP_Const, "no-op", dissolve},
     {OP_ControlTrigger, "idle-trigger", relax_trigger},
@@ -133,5 +132,13 @@ static bool has_sound_frame(const Node *node)
 
 Status remove_idle_nodes(PassCtx *ctx)
 {
+    /* Users first, so that a whole chain of unused results goes in one sweep. */
+    NodeList order = graph_order(ctx->graph);
+    for (size_t i = order.count; i-- > 0 && rewrite_allowed(ctx->rw);) {
+        Node *node = order.items[i];
+        if (node_is_removed(node) || !has_unused_result(node) || !has_sound_frame(node)) continue;
+        become_no_op(ctx, node);
+        rewrite_commit(ctx->rw, "unused-result", node);
+    }
     return apply_rules_where(ctx, rules, COUNT(rules), has_sound_frame);
 }

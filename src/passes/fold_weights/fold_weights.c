@@ -6,8 +6,8 @@
 #include "passes/fold_weights/layer.h"
 #include "passes/registry.h"
 
-/* A longer chain is folded a part at a time. */
-enum { MAX_CHAIN = 32 };
+/* Bounds a chain's length times its channels. A longer one is folded a part at a time. */
+enum { MAX_CHAIN_WORK = 32 * MAX_CHANNELS };
 
 /* A larger shift of the input probably cancels most of it, and summing first would lose those digits. */
 static const double max_input_shift = 256;
@@ -19,8 +19,7 @@ typedef struct Step {
 
 /* The scales and shifts on one side of a layer, nearest first, and what they do together. */
 typedef struct Chain {
-    Step steps[MAX_CHAIN];
-    int count;
+    VEC(Step) steps;
     Affine total;
     Channels channels; /* at the farthest step */
 } Chain;
@@ -37,14 +36,14 @@ static Chain chain_after(Arena *arena, const Layer *layer, bool may_scale)
     Chain chain = {.total = affine_identity(arena, channels.count), .channels = channels};
     Affine step = affine_identity(arena, channels.count);
     Node *node = layer->node;
-    for (int length = 0; channels.count && length < MAX_CHAIN; length++) {
+    for (int64_t work = 0; channels.count && work < MAX_CHAIN_WORK; work += channels.count) {
         const Edge *use = node_sole_use(node);
         node = use && use->port == 0 ? computed_by(port_of(use->user, 0)) : NULL;
         if (!node) break;
         if (read_step(node, edge_index(use), &channels, &step)) {
             if (!may_scale && affine_scales(&step)) break;
             affine_compose(&chain.total, &step, &chain.total);
-            chain.steps[chain.count++] = (Step){node, edge_index(use)};
+            VEC_PUSH(arena, &chain.steps, (Step){node, edge_index(use)});
             chain.channels = channels;
         } else if (edge_index(use) != 0 || adds_zeros(node) ||
                    !carry_channels(node, output_shape(node), &channels)) {
@@ -63,7 +62,7 @@ static int32_t data_input(Node *node)
 }
 
 /* A scalar on one factor of a product, as in GELU's (0.5 * x) * erfc(...), scales the whole product. */
-static void add_scaled_factor(Chain *chain, Port port, const Channels *channels, Affine *step)
+static void add_scaled_factor(Arena *arena, Chain *chain, Port port, const Channels *channels, Affine *step)
 {
     Node *product = computed_with(port, OP_Mul);
     for (int32_t i = 0; product && node_sole_use(product) && i < 2; i++) {
@@ -72,7 +71,7 @@ static void add_scaled_factor(Chain *chain, Port port, const Channels *channels,
         if (data < 0 || input_shape(factor, 1 - data).rank != 0 || !read_step(factor, data, channels, step))
             continue;
         affine_compose(step, &chain->total, &chain->total);
-        chain->steps[chain->count++] = (Step){factor, data};
+        VEC_PUSH(arena, &chain->steps, (Step){factor, data});
         return;
     }
 }
@@ -83,21 +82,21 @@ static Chain chain_before(Arena *arena, const Layer *layer, bool may_shift)
     Chain chain = {.total = affine_identity(arena, channels.count)};
     Affine step = affine_identity(arena, channels.count);
     Port port = node_input(layer->node, layer->data);
-    for (int length = 0; channels.count && length < MAX_CHAIN; length++) {
+    for (int64_t work = 0; channels.count && work < MAX_CHAIN_WORK; work += channels.count) {
         Node *node = port.index == 0 ? computed_by(port) : NULL;
         int32_t data = node && node->data_count && node_sole_use(node) ? data_input(node) : -1;
         if (data < 0) break;
         if (read_step(node, data, &channels, &step)) {
             if (!may_shift && affine_shifts(&step)) break;
             affine_compose(&step, &chain.total, &chain.total);
-            chain.steps[chain.count++] = (Step){node, data};
+            VEC_PUSH(arena, &chain.steps, (Step){node, data});
         } else if (data != 0 || !carry_channels(node, input_shape(node, 0), &channels)) {
             break;
         }
         may_shift = may_shift && !adds_zeros(node);
         port = node_input(node, data);
     }
-    if (channels.count && chain.count < MAX_CHAIN) add_scaled_factor(&chain, port, &channels, &step);
+    if (channels.count) add_scaled_factor(arena, &chain, port, &channels, &step);
     return chain;
 }
 
@@ -128,8 +127,8 @@ static void become_bias(PassCtx *ctx, Step step, const Channels *channels, const
 /* Leaves of the chain after a layer only its last node, as the bias, or not even that. */
 static void collapse_into_bias(PassCtx *ctx, const Chain *chain)
 {
-    Step last = chain->steps[chain->count - 1];
-    for (int i = 0; i < chain->count - 1; i++) skip_step(ctx, chain->steps[i]);
+    Step last = chain->steps.items[chain->steps.count - 1];
+    for (size_t i = 0; i < chain->steps.count - 1; i++) skip_step(ctx, chain->steps.items[i]);
     if (affine_shifts(&chain->total))
         become_bias(ctx, last, &chain->channels, chain->total.shift);
     else
@@ -147,11 +146,11 @@ static bool fold_after(PassCtx *ctx, const Layer *layer, Arena *arena)
 {
     Chain chain = chain_after(arena, layer, true);
     if (!can_rescale(ctx, layer, &layer->out, &chain.total)) chain = chain_after(arena, layer, false);
-    if (chain.count == 0 || !all_fit(output_type(layer->node), chain.total.shift, chain.total.count))
+    if (chain.steps.count == 0 || !all_fit(output_type(layer->node), chain.total.shift, chain.total.count))
         return false;
-    const Node *first = chain.steps[0].node;
+    const Node *first = chain.steps.items[0].node;
     bool is_bias = node_is_add(first) || node_is(first, OP_BiasAdd) || node_is(first, OP_Sub);
-    if (chain.count == 1 && is_bias && affine_shifts(&chain.total) && !affine_scales(&chain.total))
+    if (chain.steps.count == 1 && is_bias && affine_shifts(&chain.total) && !affine_scales(&chain.total))
         return false;
     if (affine_scales(&chain.total)) rescale_weights(ctx, layer, &layer->out, chain.total.scale);
     collapse_into_bias(ctx, &chain);
@@ -184,7 +183,8 @@ static double *shifts_as_bias(Arena *arena, const Layer *layer, const Chain *cha
     if (!weights || (weights->stored < weights->count && !weights->rescaling)) return NULL;
     if (!has_modest_shifts(&chain->total)) return NULL;
     /* A lone shift only moves, unless it finds a bias to join. */
-    if (chain->count == 1 && !affine_scales(&chain->total) && !chain_after(arena, layer, false).count)
+    if (chain->steps.count == 1 && !affine_scales(&chain->total) &&
+        !chain_after(arena, layer, false).steps.count)
         return NULL;
     double *bias = NEW_ARRAY(arena, double, layer->out.channels.count);
     push_shifts_through(layer, chain->total.shift, bias);
@@ -197,9 +197,9 @@ static bool fold_before(PassCtx *ctx, const Layer *layer, Arena *arena)
     Chain chain = chain_before(arena, layer, may_shift);
     const double *bias = affine_shifts(&chain.total) ? shifts_as_bias(arena, layer, &chain) : NULL;
     if (!bias && affine_shifts(&chain.total)) chain = chain_before(arena, layer, false);
-    if (chain.count == 0 || !can_rescale(ctx, layer, &layer->in, &chain.total)) return false;
+    if (chain.steps.count == 0 || !can_rescale(ctx, layer, &layer->in, &chain.total)) return false;
     if (affine_scales(&chain.total)) rescale_weights(ctx, layer, &layer->in, chain.total.scale);
-    for (int i = 0; i < chain.count; i++) skip_step(ctx, chain.steps[i]);
+    for (size_t i = 0; i < chain.steps.count; i++) skip_step(ctx, chain.steps.items[i]);
     if (bias) become_bias(ctx, append_step(ctx, layer->node), &layer->out.channels, bias);
     return true;
 }
@@ -232,7 +232,9 @@ static Node *split_of_channels(Node *node, const Channels *channels)
 static bool fold_after_split(PassCtx *ctx, const Layer *layer, Arena *arena)
 {
     Chain chain = chain_after(arena, layer, false);
-    Node *split = chain.count ? split_of_channels(chain.steps[chain.count - 1].node, &chain.channels) : NULL;
+    Node *split = chain.steps.count
+                      ? split_of_channels(chain.steps.items[chain.steps.count - 1].node, &chain.channels)
+                      : NULL;
     if (!split) return false;
     Channels piece = chain.channels;
     piece.count = piece.dims[0] = piece.count / split->output_count;
