@@ -91,6 +91,11 @@ void *map_get(const Map *map, Str key)
     return slot->entry ? map->entries.items[slot->entry - 1].value : NULL;
 }
 
+void map_prefetch(const Map *map, Str key)
+{
+    if (map->slot_count) __builtin_prefetch(&map->slots[(uint32_t)hash_bytes(key) & (map->slot_count - 1)]);
+}
+
 static void **insert(Map *map, Str key, bool copy_key)
 {
     if (2 * map->entries.count >= map->slot_count) rehash(map, map->entries.count + 1);

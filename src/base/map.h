@@ -21,6 +21,9 @@ uint64_t hash_bytes(Str bytes);
 void map_reserve(Map *map, size_t count);
 void *map_get(const Map *map, Str key);
 
+/* Says that `key` will soon be wanted, so that a large map can start fetching its slot from memory. */
+void map_prefetch(const Map *map, Str key);
+
 /* Where the value of `key` is stored; NULL is stored if the key is new. Valid until the next insertion. */
 void **map_slot(Map *map, Str key);
 

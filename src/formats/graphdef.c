@@ -9,6 +9,8 @@
 #include "proto/message.h"
 #include "proto/wire.h"
 
+enum { PREFETCHED_NODES = 8 };
+
 /* Says where the fault lies, given that it is in `part` of the file's `bytes`. */
 static Status malformed(Str bytes, Str part, Error *err)
 {
@@ -70,13 +72,24 @@ static bool resolve_earlier_node(void *context, Graph *graph, Str text, Edge *in
     return input->source != NULL;
 }
 
+/* Entering a name is a cache miss in a large graph. Started some nodes ahead, the misses overlap. */
+static void prefetch_next_name(const Graph *graph, Str *ahead)
+{
+    WireField node;
+    WireField name;
+    if (wire_next(ahead, &node) && wire_next(&node.payload, &name)) map_prefetch(&graph->names, name.payload);
+}
+
 /* Most inputs name a node that was just read, so they are connected at once, while it is in the cache. */
 static Status read_nodes(Model *model, Str bytes, Arena *scratch, Error *err)
 {
     NodeReader *reader = node_reader_new(model, scratch);
     NodeList waiting = {0};
+    Str ahead = bytes;
+    for (int i = 0; i < PREFETCHED_NODES; i++) prefetch_next_name(model->graph, &ahead);
     WireField field;
     for (Str rest = bytes; wire_next(&rest, &field);) {
+        prefetch_next_name(model->graph, &ahead);
         if (field.number != GRAPH_DEF_NODE || field.type != WIRE_BYTES) continue;
         Node *node = node_def_read(reader, model->graph, field.payload);
         if (!node) return malformed(bytes, field.whole, err);

@@ -71,7 +71,7 @@ static bool take_group(Str *rest, WireField *group)
     return true;
 }
 
-bool wire_next(Str *rest, WireField *field)
+bool wire_next_general(Str *rest, WireField *field)
 {
     Str after = *rest;
     if (!take_item(&after, field) || field->type == WIRE_GROUP_END) return false;

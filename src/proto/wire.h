@@ -26,7 +26,20 @@ typedef struct WireField {
 /* Each takes one item off the front of `rest`. On malformed input it is false, and `rest` stays as it was;
  * so after `while (wire_next(&rest, &field))`, anything left in `rest` is where the fault lies. */
 bool wire_take_varint(Str *rest, uint64_t *value);
-bool wire_next(Str *rest, WireField *field);
+bool wire_next_general(Str *rest, WireField *field);
+
+/* Most fields are short strings or messages, with one byte of tag and one of length. */
+static inline bool wire_next(Str *rest, WireField *field)
+{
+    const unsigned char *bytes = (const unsigned char *)rest->data;
+    if (rest->size < 2 || bytes[0] < 8 || (bytes[0] & 0x87) != WIRE_BYTES || bytes[1] >= 0x80 ||
+        bytes[1] > rest->size - 2)
+        return rest->size && wire_next_general(rest, field);
+    size_t size = bytes[1];
+    *field = (WireField){bytes[0] >> 3U, WIRE_BYTES, 0, {rest->data + 2, size}, {rest->data, size + 2}};
+    *rest = (Str){rest->data + size + 2, rest->size - size - 2};
+    return true;
+}
 
 size_t wire_varint_size(uint64_t value);
 size_t wire_bytes_size(uint32_t number, size_t payload_size); /* with the tag and the length */
