@@ -41,6 +41,7 @@ typedef struct Pass {
     int level;        /* the lowest -O level whose default pipeline has it; 0 if it runs only when asked */
     bool needs_facts; /* they are inferred anew at most once a round, and are fresh in the last round */
     bool whole_model; /* runs once a round with the top-level graph, not once for each graph */
+    bool comes_last;  /* hinders other passes, so it runs only in a round in which they changed nothing */
     /* If set, the pass is skipped on a graph in which no node satisfies it, which saves the analyses. */
     bool (*applies_to)(const Node *node);
     Status (*run)(PassCtx *ctx);

@@ -143,7 +143,10 @@ static Status run_rounds(Run *run)
         uint64_t version = model_version(run->model);
         int64_t rewrites = journal->rewrites;
         journal->rounds++;
-        for (size_t i = 0; i < run->pipeline->passes.count; i++) TRY(run_pass(run, i));
+        for (size_t i = 0; i < run->pipeline->passes.count; i++) {
+            bool must_wait = run->pipeline->passes.items[i]->comes_last && journal->rewrites != rewrites;
+            if (!must_wait || run->pipeline->once) TRY(run_pass(run, i));
+        }
         bool changed = journal->rewrites != rewrites || model_version(run->model) != version;
         if (!changed && (skipped_none || run->model->functions.count == 0)) {
             journal->reached_fixed_point =

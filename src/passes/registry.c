@@ -19,6 +19,7 @@
 #pragma weak pass_loop_invariant
 #pragma weak pass_functional_loop
 #pragma weak pass_library
+#pragma weak pass_ref_reads
 #pragma weak pass_strip_devices
 #pragma weak pass_strip_defaults
 

@@ -24,6 +24,7 @@
     X(unroll) \
     X(loop_invariant) \
     X(functional_loop) \
+    X(ref_reads) \
     X(strip_devices) \
     X(strip_defaults)
 
