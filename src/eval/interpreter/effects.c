@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "eval/interpreter/operation.h"
+#include "ops/state/philox.h"
 
 static Status run_assert(Operation *op)
 {
@@ -27,14 +28,6 @@ static Status run_check_numerics(Operation *op)
     return run_print(op);
 }
 
-/* FNV-1a: unlike hash_bytes, the same in every process. */
-static uint64_t seed_from_name(Str name)
-{
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < name.size; i++) hash = (hash ^ (unsigned char)name.data[i]) * 0x100000001b3;
-    return hash;
-}
-
 static uint64_t *draw_position(Operation *op)
 {
     Session *session = op->run->session;
@@ -55,7 +48,7 @@ static Status draw(Operation *op, OpCode stateless)
         if (op->run->session->options.repeat_draws)
             counter[0] = 0;
         else
-            key = seed_from_name(op->node->name);
+            key = philox_from_name(op->node->name, 0).key;
     }
     const Tensor *operands[6] = {input_tensor(op, 0),
                                  tensor_wrap(op->arena, DT_U64, shape_vector(op->arena, 1), &key),

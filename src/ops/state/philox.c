@@ -1,8 +1,6 @@
 /* The constants are those of the generator's definition. */
 #include "ops/state/philox.h"
 
-#include <string.h>
-
 enum { ROUNDS = 10, BLOCK_WORDS = 4 };
 
 static void fill_block(Philox *philox)
@@ -44,4 +42,12 @@ Philox philox_from_seeds(uint64_t first, uint64_t second)
     fill_block(&mixer);
     const uint32_t *mix = mixer.block;
     return (Philox){.key = mix[0] | (uint64_t)mix[1] << 32, .counter = {0, mix[2] | (uint64_t)mix[3] << 32}};
+}
+
+/* The hash is FNV-1a. */
+Philox philox_from_name(Str name, uint64_t seed)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < name.size; i++) hash = (hash ^ (unsigned char)name.data[i]) * 0x100000001b3;
+    return philox_from_seeds(hash, seed);
 }

@@ -2,7 +2,7 @@
 #ifndef GRAPHOPT_OPS_STATE_PHILOX_H
 #define GRAPHOPT_OPS_STATE_PHILOX_H
 
-#include <stdint.h>
+#include "base/str.h"
 
 /* Set the key and the counter, low half first; the rest starts zeroed. */
 typedef struct Philox {
@@ -18,5 +18,8 @@ Philox philox_skipped(Philox philox, uint64_t blocks);
 
 /* The generator of a stateless op's pair of seeds. */
 Philox philox_from_seeds(uint64_t first, uint64_t second);
+
+/* A generator that depends on a name, and is the same in every process. */
+Philox philox_from_name(Str name, uint64_t seed);
 
 #endif

@@ -1,4 +1,5 @@
 /* Sources, identities, control flow and checks: ops that compute nothing. */
+#include "graph/function.h"
 #include "graph/tensor_proto.h"
 #include "ops/state/families.h"
 #include "proto/wire.h"
@@ -101,7 +102,7 @@ static const OpDef rows[] = {
     {OP_Const, EFFECT_PURE, TRAIT_EXACT | TRAIT_TOTAL, shape_const, eval_const},
     {OP_Placeholder, EFFECT_UNIQUE, 0, shape_declared, NULL},
     {OP_PlaceholderV2, EFFECT_UNIQUE, 0, shape_declared, NULL},
-    {OP__Arg, EFFECT_UNIQUE, 0, shape_declared, NULL},
+    {OP__Arg, EFFECT_UNIQUE, 0, shape_of_argument, NULL},
     {OP__Retval, EFFECT_PURE, 0, NULL, NULL},
     {OP_NoOp, EFFECT_PURE, 0, NULL, NULL},
     /* Stands for a tensor that the other branch of an If gives. Its shape attribute need not be true. */
