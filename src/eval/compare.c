@@ -55,7 +55,8 @@ Status scenario_play(const Scenario *scenario, Graph *graph, Observer observer, 
             feeds[request.feed_count++].value = scenario->feeds[i].value;
 
     uint64_t seed = scenario->seed;
-    Session *session = session_new((SessionOptions){seeded_value, &seed, .repeat_draws = true});
+    Session *session =
+        session_new((SessionOptions){seeded_value, &seed, .repeat_draws = true, scenario->shuffle});
     RunResult result = {0};
     Status status = play(scenario, session, graph, request, &result, arena, err);
     *outcome = (Outcome){result.values, session_written_variables(session, arena), result.culprit};

@@ -12,6 +12,7 @@ typedef struct Scenario {
     NodeList initializers; /* run first, one at a time, with the same feeds */
     PortList outputs;      /* a control port is a target */
     uint64_t seed;         /* of the values that variables start with */
+    uint64_t shuffle;      /* as for a session */
     int64_t step_limit;
     Budget budget;
 } Scenario;

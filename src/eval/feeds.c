@@ -25,7 +25,7 @@ static Dim unknown_size(Draw draw, int axis)
 /* Both values of each flag come up in the first two trials, and mixtures after them. */
 static double draw_flag(Philox *philox, Draw draw, bool is_scalar)
 {
-    return is_scalar && draw.trial < 2 ? draw.trial : philox_next(philox) & 1;
+    return is_scalar && draw.trial < 2 ? draw.trial : (int)(philox_next(philox) & 1);
 }
 
 /* A count is 0 in the second trial, and more than one in the first. */

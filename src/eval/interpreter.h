@@ -48,6 +48,8 @@ typedef struct SessionOptions {
     /* Every execution of every unseeded random op draws the same numbers, so that two graphs agree however
      * their nodes are named and however often they are copied. Otherwise its name seeds it. */
     bool repeat_draws;
+    /* If not 0, seeds a random choice among the nodes that are ready, which brings races to light. */
+    uint64_t shuffle;
 } SessionOptions;
 
 Session *session_new(SessionOptions options);

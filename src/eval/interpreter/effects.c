@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "eval/interpreter/operation.h"
-#include "ops/state/philox.h"
 
 static Status run_assert(Operation *op)
 {

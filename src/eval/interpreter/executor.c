@@ -273,11 +273,25 @@ static Status end_iteration(Executor *x, Loop **current)
     return ST_OK;
 }
 
+/* Brings any one of the ready steps, effects included, to the top. Now and then a loop goes first. */
+static bool shuffle_ready(Executor *x, Loop *loop)
+{
+    Philox *shuffler = &x->run->session->shuffler;
+    while (loop->effects_done < loop->ready_effects.count)
+        VEC_PUSH(x->plan->arena, &loop->ready, loop->ready_effects.items[loop->effects_done++]);
+    if (!loop->ready.count || (loop->ready_children.count && philox_next(shuffler) % 2)) return false;
+    Step **chosen = &loop->ready.items[philox_next(shuffler) % loop->ready.count];
+    Step *step = *chosen;
+    *chosen = loop->ready.items[loop->ready.count - 1];
+    loop->ready.items[loop->ready.count - 1] = step;
+    return true;
+}
+
 static Status run_frames(Executor *x)
 {
     for (Loop *loop = &x->plan->root; loop;) {
         Step *step = NULL;
-        if (loop->ready.count) {
+        if (x->run->session->options.shuffle ? shuffle_ready(x, loop) : loop->ready.count > 0) {
             step = VEC_POP(&loop->ready);
         } else if (loop->ready_children.count) {
             loop = VEC_POP(&loop->ready_children);

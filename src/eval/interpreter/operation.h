@@ -6,6 +6,7 @@
 #include "eval/interpreter/value.h"
 #include "graph/model.h"
 #include "ops/shape_rules.h"
+#include "ops/state/philox.h"
 
 typedef struct WrittenVariable {
     Str name;
@@ -14,6 +15,7 @@ typedef struct WrittenVariable {
 
 struct Session {
     SessionOptions options;
+    Philox shuffler;
     Heap heap;
     Arena arena;
     Map resources; /* variables and tables, by kind, container and name */

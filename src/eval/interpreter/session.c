@@ -8,6 +8,7 @@ Session *session_new(SessionOptions options)
     Session *session = calloc(1, sizeof *session);
     if (!session) out_of_memory();
     session->options = options;
+    session->shuffler.key = options.shuffle;
     session->resources.arena = session->draws.arena = &session->arena;
     return session;
 }
