@@ -54,12 +54,6 @@ Status resolve_axis(Error *err, int64_t axis, int rank, int *resolved);
 /* The shape that integer input `input` spells, where a negative size is an error. */
 Status input_as_shape(ShapeCtx *c, int input, Shape *shape);
 
-/* The value of a tensor, unless it is unknown or rounding may have changed it. */
-static inline const Tensor *exact_value(const Fact *fact)
-{
-    return fact->approximate ? NULL : fact->value;
-}
-
 /* Partly known integer tensors. */
 
 #define ELEMENT_UNKNOWN ((Element){false, DIM_UNKNOWN})

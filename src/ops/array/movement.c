@@ -30,6 +30,8 @@ Status eval_inferred(EvalCtx *c)
 Status eval_filled_output(EvalCtx *c, const Tensor *filler, void **elements)
 {
     static const Complex zero;
+    DType type = c->inferred[0].dtype;
+    if (dtype_kind(type) == KIND_HANDLE) return eval_unsupported_type(c, type);
     TRY(eval_output(c, 0, elements));
     copy_run(*elements, 1, filler ? filler->data : &zero, 0, c->out[0]->count, element_size(c->out[0]));
     return ST_OK;

@@ -77,7 +77,7 @@ static Status count_stitched_rows(ShapeCtx *c, Dim *rows)
 {
     *rows = 0;
     for (int part = 0; part < c->input_count / 2 && *rows != DIM_UNKNOWN; part++) {
-        const Tensor *indices = exact_value(c->in[part]);
+        const Tensor *indices = c->in[part]->value;
         if (!indices) *rows = DIM_UNKNOWN;
         for (int64_t i = 0; indices && i < telling_count(indices); i++) {
             if (tensor_int(indices, i) < 0) return reject(c, "an index is negative");

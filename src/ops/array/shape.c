@@ -52,7 +52,8 @@ static Status read_operand_shapes(ShapeCtx *c, Shape operands[2], Shape *result)
 {
     for (int i = 0; i < 2; i++) {
         TRY(require_rank(c, i, 1, 1));
-        operands[i] = fact_as_shape(c->arena, c->in[i]);
+        /* TensorFlow lets some negative sizes through, so they prove nothing. */
+        if (input_as_shape(c, i, &operands[i]) != ST_OK) operands[i] = SHAPE_UNKNOWN;
     }
     *result = operands[0];
     return broadcast_shape(c, result, operands[1]);

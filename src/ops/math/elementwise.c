@@ -28,13 +28,20 @@ float rounded(const Piece *p, float value)
 
 static Status choose_working_type(Piece *p, Formula formula)
 {
-    bool makes_complex = dtype_kind(p->c->inferred[0].dtype) == KIND_COMPLEX;
-    p->type = p->stored == DT_STRING ? DT_STRING : makes_complex ? DT_C128 : working_type(p->stored);
+    DType result = p->c->inferred[0].dtype;
+    p->type = p->stored == DT_STRING ? DT_STRING : working_type(p->stored);
+    if (p->stored != DT_STRING && (p->type == DT_INVALID || working_type(result) == DT_INVALID))
+        return eval_unsupported_type(p->c, p->stored);
+    if (dtype_is_float(p->stored) && dtype_kind(result) == KIND_COMPLEX) p->type = DT_C128;
     /* Widening flushes the denormals that TensorFlow merely moves. */
     if (p->type == DT_C128) doubt_odd_zeros(p->c);
-    if (formula(p)) return p->status;
-    p->type = p->type == DT_F32 ? DT_F64 : DT_INVALID;
-    return formula(p) ? p->status : eval_unsupported_type(p->c, p->stored);
+
+    bool has_case = formula(p);
+    if (!has_case && p->type == DT_F32) {
+        p->type = DT_F64;
+        has_case = formula(p);
+    }
+    return has_case && p->is_test == (result == DT_BOOL) ? p->status : eval_unsupported_type(p->c, p->stored);
 }
 
 /* View i is that of input i. Without broadcasting, an operand has one element or as many as the result. */
@@ -59,7 +66,7 @@ static void compute_piece(Piece *p, Formula formula, const Walk *walk, int64_t f
                                     walk->step[i], p->count)
                        : p->in[0];
     DType type = c->out[0]->dtype;
-    bool is_direct = type == p->type || type == DT_BOOL;
+    bool is_direct = type == p->type || p->is_test;
     p->out = is_direct ? out : &results;
     formula(p);
     if (!is_direct) convert_elements(type, out, p->type, &results, p->count);

@@ -18,7 +18,8 @@ typedef struct Piece {
     DType type;   /* the working type */
     int64_t count;
     const void *in[MAX_OPERANDS];
-    void *out;     /* in the working type, or bool if that is the result's type */
+    void *out;     /* in the working type, or bools */
+    bool is_test;  /* the formula gives bools */
     Status status; /* a formula that fails sets this, and gives any value */
 } Piece;
 
@@ -43,6 +44,7 @@ Status eval_elementwise(EvalCtx *c, Formula formula);
     if (p->type == (tag)) { \
         const T *restrict xs = p->in[0], *restrict ys = p->in[1], *restrict zs = p->in[2]; \
         Result *restrict results = p->out; \
+        p->is_test = sizeof *results == 1; \
         for (int64_t i = 0, count = p->count; i < count; i++) { \
             __attribute__((unused)) T x = xs[i], y = ys[i], z = zs[i]; \
             results[i] = (Result)(formula); \

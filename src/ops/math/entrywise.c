@@ -127,7 +127,7 @@ Status shape_of_connective(ShapeCtx *c)
     TRY(shape_broadcast_inputs(c));
     uint8_t decisive = node_is(c->node, OP_LogicalOr);
     for (int i = 0; i < c->input_count && !c->out[0].value; i++) {
-        const Tensor *operand = exact_value(c->in[i]);
+        const Tensor *operand = c->in[i]->value;
         if (operand && tensor_is_uniform(operand) && tensor_int(operand, 0) == decisive)
             set_uniform_output(c, 0, &decisive);
     }

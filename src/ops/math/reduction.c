@@ -50,7 +50,7 @@ static Status shape_of_reduction(ShapeCtx *c)
     Shape shape = c->in[0]->shape;
     if (shape.rank == RANK_UNKNOWN) return ST_OK;
     bool keep_dims = node_attr_bool(c->node, "keep_dims");
-    if (!exact_value(c->in[1])) {
+    if (!c->in[1]->value) {
         int64_t count = keep_dims || shape.rank == 0 ? 0 : shape_count(c->in[1]->shape);
         if (count >= 0 && count <= shape.rank)
             c->out[0].shape = shape_make(c->arena, shape.rank - (int)count, NULL);

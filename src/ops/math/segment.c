@@ -43,7 +43,7 @@ static Status read_segment_count(ShapeCtx *c, int input, Dim *count)
 /* Sorted ids make as many segments as the last one needs. */
 static Status count_sorted_segments(ShapeCtx *c, int input, Dim *count)
 {
-    const Tensor *ids = exact_value(c->in[input]);
+    const Tensor *ids = c->in[input]->value;
     int64_t last = ids && ids->count ? tensor_int(ids, ids->count - 1) : -1;
     if (ids && ids->count && (last < 0 || last == INT64_MAX))
         return reject(c, "a segment id is out of range");

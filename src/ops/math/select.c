@@ -6,12 +6,12 @@
 /* With a known condition, the result is known where the chosen operand is. */
 static void follow_condition(ShapeCtx *c)
 {
-    const Tensor *condition = exact_value(c->in[0]);
+    const Tensor *condition = c->in[0]->value;
     Fact *out = &c->out[0];
     if (!condition) return;
     if (tensor_is_uniform(condition)) {
         const Fact *chosen = c->in[tensor_int(condition, 0) ? 1 : 2];
-        if (shape_same(chosen->shape, out->shape) && !chosen->approximate) {
+        if (shape_same(chosen->shape, out->shape)) {
             out->value = chosen->value;
             out->elements = chosen->elements;
             return;

@@ -22,7 +22,7 @@ static Status count_float_steps(ShapeCtx *c, Dim *length)
 {
     double values[3];
     for (int i = 0; i < 3; i++) {
-        if (!exact_value(c->in[i])) return ST_OK;
+        if (!c->in[i]->value) return ST_OK;
         values[i] = tensor_double(c->in[i]->value, 0);
         /* Tiny numbers may be flushed on the way. */
         if (!isfinite(values[i]) || (values[i] != 0 && fabs(values[i]) < 1e-18)) return ST_OK;
