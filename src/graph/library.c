@@ -196,8 +196,8 @@ static Effect effect_of_calling(Function *function)
         if (its < effect) effect = its;
         if (its != EFFECT_PURE && kernel_keeps_state(node)) function->keeps_state = true;
     }
-    /* No pass follows a stack or a TensorArray into a call. */
-    return effect == EFFECT_OWNED ? EFFECT_OBSERVABLE : effect;
+    /* No pass follows a stack or a TensorArray into a call, and state that calls share orders them. */
+    return effect == EFFECT_OWNED || function->keeps_state ? EFFECT_OBSERVABLE : effect;
 }
 
 static bool has_loose_effects(const Function *function, Arena *scratch)
