@@ -144,7 +144,7 @@ static void write_survivor(Output *out, Node *node, RemarkList remarks, Arena *a
             output_line(out, "  %s declined: %s", remarks.items[i].pass, remarks.items[i].reason);
 }
 
-static void write_event(Output *out, const Event *event, Arena *arena)
+static void write_event(Output *out, const Event *event, size_t repeats, Arena *arena)
 {
     static const char *const verbs[] = {
         [EVENT_REWRITTEN] = "rewritten", [EVENT_REMOVED] = "removed", [EVENT_ADDED] = "added"};
@@ -153,8 +153,33 @@ static void write_event(Output *out, const Event *event, Arena *arena)
     if (event->rule && strcmp(event->rule, event->pass) != 0) buffer_printf(&cause, " (%s)", event->rule);
     if (event->subject.size && !str_equal(event->subject, event->node))
         buffer_printf(&cause, " at %.*s", STR_ARG(event->subject));
+    if (repeats) buffer_printf(&cause, ", and %zu more time%s", repeats, plural(repeats));
     output_line(out, "%.*s: %s by %.*s", STR_ARG(event->node), verbs[event->kind], (int)cause.size,
                 cause.data);
+}
+
+static bool same_cause(const Event *a, const Event *b)
+{
+    return a->kind == b->kind && a->pass == b->pass && a->rule == b->rule;
+}
+
+/* A run of like events takes one line. */
+static void write_history(Output *out, const Journal *journal, Str name, Arena *arena)
+{
+    const Event *first = NULL;
+    size_t repeats = 0;
+    for (size_t i = 0; i < journal->events.count; i++) {
+        const Event *event = &journal->events.items[i];
+        if (!str_equal(event->node, name)) continue;
+        if (first && same_cause(first, event)) {
+            repeats++;
+            continue;
+        }
+        if (first) write_event(out, first, repeats, arena);
+        first = event;
+        repeats = 0;
+    }
+    if (first) write_event(out, first, repeats, arena);
 }
 
 static void find_anywhere(const Model *model, Suggestion *guess, Arena *arena)
@@ -181,9 +206,7 @@ Questions explain_watch(Job *job, StrList names)
 static Status explain_one(Output *out, Job *job, const Suggestion *guess, Error *err)
 {
     size_t size_before = output_size(out);
-    for (size_t i = 0; i < job->journal.events.count; i++)
-        if (str_equal(job->journal.events.items[i].node, guess->typed))
-            write_event(out, &job->journal.events.items[i], &job->arena);
+    write_history(out, &job->journal, guess->typed, &job->arena);
 
     RemarkList remarks = journal_remarks(&job->journal, &job->arena);
     GraphList graphs = graphs_of(job->file.model, &job->arena);

@@ -12,13 +12,10 @@ static Status about_input(const Job *job, Status status, Error *err)
     return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(job->request.input));
 }
 
-Status job_open(Job *job, const JobRequest *request, Error *err)
+static Status start_job(Job *job, Error *err)
 {
-    *job = (Job){.request = *request};
+    const JobRequest *request = &job->request;
     job->journal = (Journal){.arena = &job->arena, .rewrite_limit = -1};
-    double start = seconds_now();
-    TRY(source_open_valid(&job->file, request->input, &request->source, err));
-    job->seconds.load = seconds_now() - start;
     job->before = census_take(job->file.model, &job->arena);
     job->before.bytes = job->file.size;
 
@@ -32,6 +29,22 @@ Status job_open(Job *job, const JobRequest *request, Error *err)
                                     .checkpoint = request->freeze.checkpoint,
                                     .freeze = request->freeze.freeze};
     return ST_OK;
+}
+
+Status job_open(Job *job, const JobRequest *request, Error *err)
+{
+    *job = (Job){.request = *request};
+    double start = seconds_now();
+    TRY(source_open_valid(&job->file, request->input, &request->source, err));
+    job->seconds.load = seconds_now() - start;
+    return start_job(job, err);
+}
+
+Status job_open_again(Job *job, const Job *original, Error *err)
+{
+    *job = (Job){.request = original->request};
+    TRY(model_file_reopen(&job->file, &original->file, job->request.source.tags, err));
+    return start_job(job, err);
 }
 
 static Status prepare(Job *job, Error *err)
@@ -80,6 +93,11 @@ static void say_guessed_outputs(Job *job)
             names_text(&job->arena, names, NAMES_SHOWN));
 }
 
+static void say_indented(StrList lines)
+{
+    for (size_t i = 0; i < lines.count; i++) say("  %.*s", (int)lines.items[i].size, lines.items[i].data);
+}
+
 void job_summarize(Job *job, bool quiet)
 {
     const Census *before = &job->before, *after = &job->after;
@@ -90,8 +108,8 @@ void job_summarize(Job *job, bool quiet)
             after->ops, size_text(&job->arena, before->bytes), size_text(&job->arena, after->bytes));
         if (before->functions) say("  functions %zu -> %zu", before->functions, after->functions);
         if (job->roles.outputs_are_guessed && job->journal.rounds) say_guessed_outputs(job);
-        for (size_t i = 0; i < job->container.notes.count; i++)
-            say("  %.*s", (int)job->container.notes.items[i].size, job->container.notes.items[i].data);
+        say_indented(job->container.notes);
+        say_indented(job->verification);
     }
     for (size_t i = 0; i < job->container.warnings.count; i++)
         say_warning("%.*s", (int)job->container.warnings.items[i].size,

@@ -27,6 +27,7 @@ typedef struct Job {
     Journal journal;
     Roles roles;
     Census before, after;
+    StrList verification; /* lines for the summary, from --verify */
     struct {
         double load, optimize, save;
     } seconds;
@@ -34,6 +35,9 @@ typedef struct Job {
 
 /* Reads the model and checks its structure. Close the job whether or not this succeeds. */
 Status job_open(Job *job, const JobRequest *request, Error *err);
+
+/* The same from the bytes that `original` read, which may have come through a pipe. Close it first. */
+Status job_open_again(Job *job, const Job *original, Error *err);
 
 /* Pins, cuts and narrows inputs, marks the roles, and freezes. */
 Status job_prepare(Job *job, Error *err);

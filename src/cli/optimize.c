@@ -6,6 +6,7 @@
 #include "cli/changes.h"
 #include "cli/explain.h"
 #include "cli/paths.h"
+#include "cli/verify_job.h"
 
 typedef struct OutputOptions {
     const char *path;
@@ -56,6 +57,8 @@ const OptionGroup gate_options = {
     .size = sizeof(GateOptions),
     .options =
         (const Option[]){
+            {"verify", OPTION_FLAG, offsetof(GateOptions, verify),
+             .help = "run the input and the result on generated feeds, and write nothing unless they agree"},
             {"forbid-ops", OPTION_LIST, offsetof(GateOptions, forbidden_ops), "LIST",
              .help = "fail and write nothing if any of these ops remains"},
             {0},
@@ -127,6 +130,7 @@ Status optimize_model(Job *job, const JobRequest *request, const Invocation *cal
     TRY(explain(job, questions, call, err));
     Status status = forbid_ops(job, gates->forbidden_ops, err);
     if (status != ST_OK) return error_wrap(err, status, "%s", input_name(request->input));
+    if (gates->verify) TRY(verify_job(job, &call->settings, err));
     return job_save(job, err);
 }
 

@@ -6,6 +6,7 @@
 #include "cli/config.h"
 #include "cli/pipeline_options.h"
 #include "cli/report.h"
+#include "cli/verify.h"
 
 typedef struct FormatOptions {
     const char *format;
@@ -16,7 +17,7 @@ extern const OptionGroup format_options, gate_options;
 /* What optimize_model reads, for a command's list of groups. */
 #define OPTIMIZING_OPTIONS \
     &format_options, &report_options, &role_options, &source_options, &freeze_options, &pipeline_options, \
-        &pass_options, &gate_options
+        &pass_options, &gate_options, VERIFYING_OPTIONS
 
 JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output);
 

@@ -82,6 +82,7 @@ json_t *report_of_job(Job *job, bool timings)
     json_put(report, STR("fixed_point"), json_boolean(journal->reached_fixed_point));
     json_put(report, STR("passes"), passes);
     json_put(report, STR("remarks"), remarks);
+    json_put(report, STR("verification"), json_str_list(job->verification));
     json_put(report, STR("notes"), json_str_list(job->container.notes));
     json_put(report, STR("warnings"), json_str_list(job->container.warnings));
     if (timings)

@@ -56,3 +56,30 @@ assert_same() {
 assert_absent() {
     [[ ! -e $1 && ! -L $1 ]] || fail "$1 exists"
 }
+
+# assert_json FILE FILTER EXPECTED compares what jq selects, in its compact form.
+assert_json() {
+    need jq
+    assert_equal "$(jq -c "$2" "$1")" "$3"
+}
+
+# Writes branch.gtxt: y is Neg(x) or Abs(x) as `flag` says, and nothing needs `unused`.
+write_branching_model() {
+    cat >branch.gtxt <<'EOF'
+versions { producer: 27 }
+x = Placeholder() dtype=f32 shape=[?,2]
+flag = Placeholder() dtype=bool shape=[]
+switch = Switch(x, flag)
+negative = Neg(switch)
+absolute = Abs(switch:1)
+merge = Merge(negative, absolute)
+y = Relu(merge)
+unused = Exp(x)
+EOF
+}
+
+# on_terminal COMMAND_LINE leaves what a terminal would have been sent in the file `screen`.
+on_terminal() {
+    need script
+    TERM=xterm script --quiet --command "$1" /dev/null >screen
+}

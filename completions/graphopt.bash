@@ -1,0 +1,45 @@
+# Completion for bash, from `graphopt generate bash`.
+_graphopt() {
+    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+    local options choices=''
+    # Bash splits --option=value into three words.
+    [[ $word != = ]] || word=''
+    [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+    case ${COMP_WORDS[1]} in
+    print)
+        options='--full --tags --signature --quiet --help --version'
+        ;;
+    check)
+        options='--tags --signature --quiet --help --version'
+        ;;
+    verify)
+        options='--feed --max-steps --max-memory --trials --seed --tolerance --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
+        ;;
+    run)
+        options='--feed --max-steps --max-memory --out-dir --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
+        ;;
+    batch)
+        options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --list-passes --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
+        [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
+        [[ $previous != --passes ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
+        [[ $previous != --skip ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
+        ;;
+    generate)
+        options='--quiet --help --version'
+        ;;
+    *)
+        options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --list-passes --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --max-steps --max-memory --trials --seed --tolerance --explain --print-changed --config --quiet --help --version'
+        [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
+        [[ $previous != --passes ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
+        [[ $previous != --skip ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
+        ;;
+    esac
+    if [[ $choices ]]; then
+        mapfile -t COMPREPLY < <(compgen -P "${word%"${word##*,}"}" -W "$choices" -- "${word##*,}")
+    elif [[ $word == -* ]]; then
+        mapfile -t COMPREPLY < <(compgen -W "$options" -- "$word")
+    elif ((COMP_CWORD == 1)); then
+        mapfile -t COMPREPLY < <(compgen -f -W 'optimize print check verify run batch generate' -- "$word")
+    fi
+}
+complete -o filenames -o default -F _graphopt graphopt
