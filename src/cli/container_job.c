@@ -1,8 +1,7 @@
 /* Decides what an output keeps of its container, and tells the user what that means for them. */
 #include "cli/container_job.h"
 
-#include <stdlib.h>
-
+#include "base/str_list.h"
 #include "cli/freeze_job.h"
 #include "cli/initializers.h"
 #include "cli/roles.h"
@@ -97,11 +96,6 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
     return ST_OK;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 static bool asset_name_escapes(Str file)
 {
     if (str_starts_with(file, STR("/"))) return true;
@@ -140,9 +134,8 @@ static void keep_initializers(ContainerJob *job, NodeList needed, const LoadPlan
         node_mark_target(needed.items[i]);
         VEC_PUSH(arena, &job->initializers, needed.items[i]->name);
     }
-    StrList names = job->initializers;
+    StrList names = str_list_as_set(arena, job->initializers);
     if (!names.count) return;
-    qsort(names.items, names.count, sizeof(Str), compare_names);
     VEC_PUSH(arena, &job->notes,
              str_format(arena, "run once before use: %s", names_text(arena, names, names.count)));
 }

@@ -1,6 +1,5 @@
 /* Reading a container. The graph is borrowed in place; only what surrounds it is unpacked. */
-#include <stdlib.h>
-
+#include "base/str_list.h"
 #include "formats/container/parts.h"
 #include "formats/graphdef.h"
 
@@ -45,24 +44,10 @@ Status meta_graph_read(Container **container, Model *model, Str bytes, Error *er
     return ST_OK;
 }
 
-static int compare_tags(const void *a, const void *b)
-{
-    return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 /* Tags are a set: "gpu,serve" whatever their order and however often each is given. */
 static Str tag_set_text(Arena *arena, StrList tags)
 {
-    Buffer text = {.arena = arena};
-    if (!tags.count) return buffer_str(&text);
-    Str *sorted = arena_copy(arena, tags.items, tags.count, sizeof(Str));
-    qsort(sorted, tags.count, sizeof(Str), compare_tags);
-    for (size_t i = 0; i < tags.count; i++) {
-        if (i && str_equal(sorted[i], sorted[i - 1])) continue;
-        if (i) buffer_add_char(&text, ',');
-        buffer_add(&text, sorted[i]);
-    }
-    return buffer_str(&text);
+    return str_list_join(arena, str_list_as_set(arena, tags), STR(","));
 }
 
 static Str tag_set_of(Arena *arena, Str meta_graph)

@@ -1,5 +1,6 @@
 /* Sound if nothing writes a variable: its handle can then carry its value instead, and each read is a copy.
  * Functions that take a handle are copied with the new types, so other callers keep the old ones. */
+#include "graph/call_edit.h"
 #include "passes/freeze/uses.h"
 
 static Status read_value(Freezing *freezing, Variable *variable, Error *err)
@@ -34,32 +35,20 @@ static void drop_handle_hints(Rewriter *rw, Node *node)
 {
     static const char *const hints[] = {"_output_shapes", "_handle_dtypes", "_handle_shapes",
                                         "_read_only_resource_inputs"};
-    for (size_t i = 0; i < COUNT(hints); i++)
-        if (attrs_find(node->attrs, str_of(hints[i]))) rewrite_drop_attr(rw, node, str_of(hints[i]));
+    for (size_t i = 0; i < COUNT(hints); i++) rewrite_drop_attr(rw, node, str_of(hints[i]));
 }
 
-/* Sets the type attribute of each argument that now carries values. */
-static void retype_args(Rewriter *rw, Node *node, const ArgSignature *args, size_t count,
-                        Variable *const *held)
+/* Every op that forwards a handle has its type in T, which for IdentityN is a list. */
+static void retype(Rewriter *rw, Node *node, Variable *const *inputs)
 {
     Arena *arena = rw->graph->arena;
-    for (const ArgSignature *arg = args; arg < args + count; held += node_arg_size(node, arg), arg++) {
-        const Attr *old = arg->type_attr.size ? node_find_attr(node, arg->type_attr) : NULL;
-        if (!old || old->kind != ATTR_TYPE) continue;
-        DType *types = arena_copy(rw->scratch, old->types, old->count, sizeof(DType));
-        for (int32_t i = 0; i < node_arg_size(node, arg); i++)
-            if (held[i]) types[old->is_list ? i : 0] = held[i]->dtype;
-        rewrite_set_attr(rw, node,
-                         old->is_list ? attr_make_list(arena, old->name, ATTR_TYPE, types, old->count)
-                                      : attr_make(arena, old->name, ATTR_TYPE, types));
-    }
-}
-
-static void retype(Rewriter *rw, Node *node, const Use *use)
-{
-    const Signature *signature = node->op->signature;
-    retype_args(rw, node, signature->inputs, signature->input_count, use->inputs);
-    retype_args(rw, node, signature->outputs, signature->output_count, use->outputs);
+    const Attr *old = node_find_attr(node, STR("T"));
+    DType *types = arena_copy(rw->scratch, old->types, old->count, sizeof(DType));
+    for (int32_t i = 0; i < node->data_count; i++)
+        if (inputs[i]) types[old->is_list ? i : 0] = inputs[i]->dtype;
+    rewrite_set_attr(rw, node,
+                     old->is_list ? attr_make_list(arena, old->name, ATTR_TYPE, types, old->count)
+                                  : attr_make(arena, old->name, ATTR_TYPE, types));
 }
 
 static void freeze_forwarder(Rewriter *rw, Node *node, const Use *use)
@@ -67,31 +56,16 @@ static void freeze_forwarder(Rewriter *rw, Node *node, const Use *use)
     if (str_starts_with(node->op->name, STR("Ref")))
         node_set_op(node, model_op(rw->graph->model, str_drop(node->op->name, strlen("Ref"))), node->attrs);
     else if (!node_is(node, OP__Arg))
-        retype(rw, node, use);
-}
-
-static void forget_output_shapes(Rewriter *rw, Node *node, Variable *const *outputs)
-{
-    const Attr *old = node_attr_list(node, "output_shapes", ATTR_SHAPE);
-    if (!old->count || old->count != (size_t)node->output_count) return;
-    Shape *shapes = arena_copy(rw->scratch, old->shapes, old->count, sizeof(Shape));
-    for (size_t i = 0; i < old->count; i++)
-        if (outputs[i]) shapes[i] = SHAPE_UNKNOWN;
-    rewrite_set_attr(rw, node, attr_make_list(rw->graph->arena, old->name, ATTR_SHAPE, shapes, old->count));
+        retype(rw, node, use->inputs);
 }
 
 static void freeze_call(Rewriter *rw, Node *node, const Use *use)
 {
-    Call call = {node, .kind = node_call_kind(node)};
-    for (size_t i = 0; i < use->callee_count; i++) {
-        Function *callee = use->callees[i]->frozen;
-        if (callee && call.kind == CALL_DIRECT)
-            node_set_op(node, model_op(rw->graph->model, callee->name), node->attrs);
-        else if (callee)
-            rewrite_set_attr(rw, node, call_attr_with_callee(&call, i, callee));
-    }
-    retype(rw, node, use);
-    forget_output_shapes(rw, node, use->outputs);
+    Call call = use->call;
+    call.node = node;
+    for (size_t i = 0; i < call.callee_count; i++)
+        if (use->callees[i]->frozen) call_set_callee(rw, &call, i, use->callees[i]->frozen);
+    call_update_types(rw, &call);
 }
 
 static void freeze_gather(Rewriter *rw, Node *node)
@@ -188,6 +162,7 @@ static Status freeze_body(Body *body, Rewriter rw)
         drop_handle_hints(&rw, node);
         rewrite_commit(&rw, rules[use->kind], node);
     }
+    rewrite_finish(rw.graph);
     return rw.status;
 }
 

@@ -108,7 +108,7 @@ static Status visit_call(Search *search, const Call *call, Use *use)
             TRY(require_same(search, results[k], callees[i]->results[k], node));
     }
     use->outputs = results;
-    use->callee_count = call->callee_count;
+    use->call = *call;
     return ST_OK;
 }
 

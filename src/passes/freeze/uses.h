@@ -28,8 +28,8 @@ typedef struct Use {
     UseKind kind;
     Node *node;
     Variable **inputs, **outputs;
+    Call call;
     Body **callees;
-    size_t callee_count;
 } Use;
 
 /* The top-level graph, or a function as it is called with certain types of variables. */
