@@ -24,7 +24,7 @@ lint-shell:
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
 
 lint-python:
-	@ruff check --quiet $(PYTHON_FILES)
+	@ruff check --quiet --output-format=concise $(PYTHON_FILES)
 	@mypy --no-error-summary $(filter-out tests/%,$(PYTHON_FILES))
 
 # A real build, since some warnings come from the optimizer.

@@ -25,10 +25,9 @@ install: $(BUILD)/graphopt
 	install -D -m 644 completions/_graphopt "$(SHARE)/$(ZSH_FOLDER)/_graphopt"
 	install -D -m 644 -t "$(SHARE)/graphopt" schemas/*.json
 	install -D -m 755 -t "$(SHARE)/graphopt" scripts/golden
-	install -D -m 644 -t "$(SHARE)/doc/graphopt" $(wildcard README.md LICENSE*)
-	mkdir -p "$(SHARE)/graphopt/examples"
+	mkdir -p "$(SHARE)/graphopt/examples" "$(SHARE)/doc/graphopt"
 	cp -R testdata/. "$(SHARE)/graphopt/examples"
-	cp -R docs "$(SHARE)/doc/graphopt"
+	cp -R $(wildcard *.md LICENSE*) docs "$(SHARE)/doc/graphopt"
 
 uninstall:
 	rm -f "$(BIN)/graphopt" "$(SHARE)/man/man1/graphopt.1" "$(SHARE)/bash-completion/completions/graphopt" \
