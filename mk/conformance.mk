@@ -1,11 +1,12 @@
 # make conformance           draws cases, runs them in TensorFlow and compares; FAMILY=, OP= and SEED= vary it
 # make conformance-again     compares with the answers of the last run, without TensorFlow
 # make conformance-record    also rewrites the subset that `make test` checks; takes FAMILY=
+# make docs                  regenerates docs/ops.md from the op table
 CONFORMANCE_CASES := $(BUILD)/conformance
 CONFORMANCE_CHECKER := $(BUILD)/check-conformance
-CONFORMANCE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %/main.c,$(wildcard tests/conformance/*.c)))
+CONFORMANCE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_main.c,$(wildcard tests/conformance/*.c)))
 
-.PHONY: conformance conformance-again conformance-record
+.PHONY: conformance conformance-again conformance-record docs
 
 conformance-record: CONFORMANCE_FLAGS := --subset testdata/conformance
 conformance conformance-record: $(CONFORMANCE_CHECKER)
@@ -17,7 +18,12 @@ conformance conformance-record: $(CONFORMANCE_CHECKER)
 conformance-again: $(CONFORMANCE_CHECKER)
 	$< $(CONFORMANCE_CASES)/*.cases
 
-$(CONFORMANCE_CHECKER): $(BUILD)/tests/conformance/main.o $(CONFORMANCE_OBJECTS) $(LIBRARY_OBJECTS)
+docs: $(BUILD)/op-table-page
+	$< > docs/ops.md
+
+$(CONFORMANCE_CHECKER): $(BUILD)/tests/conformance/check_main.o
+$(BUILD)/op-table-page: $(BUILD)/tests/conformance/op_table_main.o
+$(CONFORMANCE_CHECKER) $(BUILD)/op-table-page: $(CONFORMANCE_OBJECTS) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/tests/unit/conformance_test: $(CONFORMANCE_OBJECTS)

@@ -17,13 +17,15 @@ def resize(d: Draw) -> Case:
     return Case(image, d.shape(2, most=7), align_corners=aligned, **centring)
 
 
-@cases("CropAndResize", count=250, scale=8)
+@cases("CropAndResize", count=400, scale=8)
 def crop(d: Draw) -> Case:
     shape, count = image_shape(d), d.size(3)
     boxes = d.plain(d.pick(F32, F32, I32), [count, 4], -0.2, 1.2).astype(F32)
+    if d.flip():
+        boxes[:, 2:] = 1  # Rounding decides whether the last pixel is inside.
     sources = d.plain(I32, [count], 0, shape[0] - 1)
     method = d.pick("bilinear", "nearest")
-    return Case(d.plain(d.dtype(), shape), boxes, sources, d.shape(2), method=method, extrapolation_value=d.pick(0, 7))
+    return Case(d.plain(d.dtype(), shape), boxes, sources, d.shape(2, most=d.pick(3, 8)), method=method, extrapolation_value=d.pick(0, 7))
 
 
 @cases("AdjustContrastv2", scale=16)

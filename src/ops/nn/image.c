@@ -1,5 +1,5 @@
-/* Resizing, cropping and adjusting batches of images. Positions are worked out in float, as TensorFlow does,
- * because their rounding chooses the pixels. */
+/* Resizing, cropping and adjusting batches of images. Positions are worked out in float, as TensorFlow does
+ * when it is built to fuse multiply-adds, because their rounding chooses the pixels. */
 #include <math.h>
 
 #include "ops/nn/families.h"
@@ -99,7 +99,7 @@ typedef void (*BlendFunction)(const Scaling *s, int64_t index, Blend *blend);
 
 static float source_position(const Scaling *s, int64_t index)
 {
-    return s->centres_pixels ? ((float)index + 0.5F) * s->scale - 0.5F : (float)index * s->scale;
+    return s->centres_pixels ? fmaf((float)index + 0.5F, s->scale, -0.5F) : (float)index * s->scale;
 }
 
 static void blend_linear(const Scaling *s, int64_t index, Blend *blend)
@@ -210,7 +210,7 @@ static Sample sample_at(const float *box, int64_t index, int64_t crop_size, int6
 {
     float start = box[0], end = box[2], last = (float)(image_size - 1);
     float position = crop_size > 1
-                         ? start * last + (float)index * ((end - start) * last / (float)(crop_size - 1))
+                         ? fmaf((float)index, (end - start) * last / (float)(crop_size - 1), start * last)
                          : (float)(0.5 * (start + end) * last);
     if (!(position >= 0 && position <= last)) return (Sample){0};
     if (is_nearest) position = roundf(position);

@@ -1,5 +1,6 @@
 /* Quantizing, dequantizing, and the ops that do both to imitate it. One ulp can move a result by a whole
- * level, so every step here is done in float and in TensorFlow's order. */
+ * level, so every step here is done in float and in TensorFlow's order. Its builds differ in whether they
+ * fuse a product with the sum that follows, so a result is exact only if that makes no difference. */
 #include <float.h>
 #include <math.h>
 
@@ -102,10 +103,15 @@ static Status ranges_from_values(EvalCtx *c, int64_t axis, Slices *slices)
 typedef struct Scheme {
     Range levels;
     bool is_narrow; /* the lowest level is left out, where the op heeds that */
-    bool rounds_to_even, clamps;
+    bool rounds_to_even, clamps, fuses;
     bool divides; /* by the step, in place of multiplying by its inverse */
     enum { MIN_COMBINED, MIN_FIRST, SCALED } mode;
 } Scheme;
+
+static float multiply_add(const Scheme *scheme, float a, float b, float addend)
+{
+    return scheme->fuses ? fmaf(a, b, addend) : a * b + addend;
+}
 
 typedef float (*LevelFunction)(float x, Range range, const Scheme *scheme);
 
@@ -113,8 +119,12 @@ static Status map_elements(EvalCtx *c, const float *x, const Slices *slices, con
                            LevelFunction function, float **y)
 {
     TRY(eval_scratch(c, c->in[0]->count, sizeof **y, (void **)y));
+    Scheme fused = *scheme;
+    fused.fuses = true;
     for (int64_t i = 0; i < c->in[0]->count; i++) {
-        (*y)[i] = function(x[i], slices->ranges[slice_of(slices, i)], scheme);
+        Range range = slices->ranges[slice_of(slices, i)];
+        (*y)[i] = function(x[i], range, &fused);
+        c->approximate = c->approximate || (*y)[i] != function(x[i], range, scheme);
         if (!isfinite((*y)[i])) return decline(c, "a range is too narrow or too wide");
     }
     return ST_OK;
@@ -136,9 +146,11 @@ static float fake_quantize(float x, Range range, const Scheme *scheme)
     float per_step = (levels.high - levels.low) / (range.high - range.low);
     float zero_level = roundf(clamp(levels.low - range.low / step, levels));
     Range shifted = {(levels.low - zero_level) * step, (levels.high - zero_level) * step};
-    float below_zero = floorf(-shifted.low * per_step + 0.5F);
+    float below_zero = floorf(multiply_add(scheme, -shifted.low, per_step, 0.5F));
     float height = clamp(x, shifted) - shifted.low;
-    return floorf((scheme->divides ? height / step : height * per_step) - below_zero + 0.5F) * step;
+    float level =
+        scheme->divides ? height / step - below_zero : multiply_add(scheme, height, per_step, -below_zero);
+    return floorf(level + 0.5F) * step;
 }
 
 /* Variables that are still zero give zeros. */
@@ -174,8 +186,9 @@ static float round_trip(float x, Range range, const Scheme *scheme)
     float step = from_low < from_high ? range.low / levels.low : range.high / levels.high;
     range = from_low < from_high ? (Range){range.low, levels.high * step}
                                  : (Range){levels.low * step, range.high};
-    float level = (scheme->clamps ? clamp(x, range) : x) * fminf(from_low, from_high);
-    return (scheme->rounds_to_even ? rintf(level) : floorf(level + 0.5F)) * step;
+    float scale = fminf(from_low, from_high);
+    if (scheme->clamps) x = clamp(x, range);
+    return (scheme->rounds_to_even ? rintf(x * scale) : floorf(multiply_add(scheme, x, scale, 0.5F))) * step;
 }
 
 static Status eval_round_trip(EvalCtx *c)
@@ -260,8 +273,9 @@ static float quantize(float x, Range range, const Scheme *scheme)
     float scale = (float)(((double)levels.high - levels.low) / (range.high - range.low));
     if (scheme->mode == MIN_FIRST)
         return clamp(roundf(x * scale) - (roundf(range.low * scale) - levels.low), levels);
-    float above_lowest = (clamp(x, range) - range.low) * scale;
-    return levels.low < 0 ? roundf(above_lowest + levels.low) : truncf(above_lowest + 0.5F);
+    float height = clamp(x, range) - range.low;
+    return levels.low < 0 ? roundf(multiply_add(scheme, height, scale, levels.low))
+                          : truncf(multiply_add(scheme, height, scale, 0.5F));
 }
 
 static Status shape_quantize(ShapeCtx *c)
@@ -323,9 +337,9 @@ static float dequantize(float level, Range range, const Scheme *scheme)
                (levels.low == 0 ? step : fmaxf(range.low / (levels.low + (float)scheme->is_narrow), step));
     }
     float step = (range.high - range.low) / (levels.high - levels.low);
-    if (scheme->mode == MIN_COMBINED) return (level - levels.low) * step + range.low;
+    if (scheme->mode == MIN_COMBINED) return multiply_add(scheme, level - levels.low, step, range.low);
     float lowest = range.high == range.low ? range.low : roundf(range.low / step) * step;
-    return (float)((lowest - levels.low * step) + (double)level * step);
+    return multiply_add(scheme, level, step, lowest - levels.low * step);
 }
 
 static Status eval_dequantize(EvalCtx *c)
@@ -337,7 +351,6 @@ static Status eval_dequantize(EvalCtx *c)
     TRY(read_scheme(c, input->dtype, &scheme, &slices));
     if (c->inferred[0].dtype != DT_F32 && scheme.mode != MIN_COMBINED)
         return reject(c, "this mode gives only float32");
-    c->approximate = scheme.mode == MIN_FIRST; /* whether the last product is rounded depends on the build */
     TRY(eval_scratch(c, input->count, sizeof *levels, (void **)&levels));
     convert_elements(DT_F32, levels, storage_type(input->dtype), input->data, input->count);
     return output_mapped(c, levels, &slices, &scheme, dequantize);

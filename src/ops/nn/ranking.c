@@ -199,6 +199,8 @@ static Status select_boxes(EvalCtx *c, Ranked *ranked, int64_t most, int64_t *se
         float overlap = 0;
         for (int64_t earlier = 0; earlier < *selected && overlap <= overlap_limit; earlier++)
             overlap = intersection_over_union(boxes + 4 * ranked[i].index, boxes + 4 * ranked[earlier].index);
+        /* Builds of TensorFlow round the areas differently. */
+        if (overlap > 0 && fabsf(overlap - overlap_limit) <= 4 * FLT_EPSILON) c->approximate = true;
         if (isnan(overlap)) return decline(c, "the area of a box overflows");
         if (overlap <= overlap_limit) ranked[(*selected)++] = ranked[i];
     }
