@@ -210,7 +210,7 @@ static Sample sample_at(const float *box, int64_t index, int64_t crop_size, int6
 {
     float start = box[0], end = box[2], last = (float)(image_size - 1);
     float position = crop_size > 1
-                         ? fmaf((float)index, (end - start) * last / (float)(crop_size - 1), start * last)
+                         ? fmaf(start, last, (float)index * ((end - start) * last / (float)(crop_size - 1)))
                          : (float)(0.5 * (start + end) * last);
     if (!(position >= 0 && position <= last)) return (Sample){0};
     if (is_nearest) position = roundf(position);

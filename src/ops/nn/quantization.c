@@ -351,6 +351,8 @@ static Status eval_dequantize(EvalCtx *c)
     TRY(read_scheme(c, input->dtype, &scheme, &slices));
     if (c->inferred[0].dtype != DT_F32 && scheme.mode != MIN_COMBINED)
         return reject(c, "this mode gives only float32");
+    if (input->dtype == DT_QI32 && scheme.mode == SCALED)
+        return decline(c, "the top levels of qi32 overflow");
     TRY(eval_scratch(c, input->count, sizeof *levels, (void **)&levels));
     convert_elements(DT_F32, levels, storage_type(input->dtype), input->data, input->count);
     return output_mapped(c, levels, &slices, &scheme, dequantize);
