@@ -291,9 +291,9 @@ static bool read_function(Model *model, NodeReader *nodes, Function *function, A
                         scratch,
                         nodes,
                         function,
-                        .rets = {scratch},
-                        .control_rets = {scratch},
-                        .symbolic_ports = {scratch}};
+                        .rets = {.arena = scratch},
+                        .control_rets = {.arena = scratch},
+                        .symbolic_ports = {.arena = scratch}};
     Graph *body = function->body = graph_new(model, function);
     sort_fields(&r);
     if (!read_body(&r) || function->is_pinned) {

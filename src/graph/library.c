@@ -265,7 +265,8 @@ typedef struct Walk {
 static Walk walk_new(Model *model, Arena *arena)
 {
     for (size_t i = 0; i < model->functions.count; i++) model->functions.items[i]->index = i;
-    return (Walk){model, arena, NEW_ARRAY(arena, bool, model->functions.count), .dependents = {arena}};
+    return (Walk){model, arena, NEW_ARRAY(arena, bool, model->functions.count),
+                  .dependents = {.arena = arena}};
 }
 
 static void need(void *context, Function *function)

@@ -29,10 +29,12 @@ static const Tensor *lasting(PassCtx *ctx, Port source, const Tensor *value)
 static bool can_move_constant(const Call *call, int32_t index)
 {
     Node *source = call_argument(call, index).node;
-    if (call->kind == CALL_WHILE && (node_has_fixed_ports(call->node) || port_is_used(port_of(call->node, index))))
+    if (call->kind == CALL_WHILE &&
+        (node_has_fixed_ports(call->node) || port_is_used(port_of(call->node, index))))
         return false;
     size_t readers = 0;
-    for (size_t k = 0; k < call->callee_count; k++) readers += has_data_use(call->callees[k]->args.items[index]);
+    for (size_t k = 0; k < call->callee_count; k++)
+        readers += has_data_use(call->callees[k]->args.items[index]);
     return node_is(source, OP_Const) && node_sole_use(source) && readers == 1;
 }
 
@@ -51,7 +53,20 @@ static const Tensor *constant_argument(const Site *site, size_t callee, int32_t 
     return is_predicate ? tensor_scalar_int(site->ctx->scratch, DT_BOOL, callee == IF_THEN) : NULL;
 }
 
-/* For each argument, the first that is the same tensor throughout the call. */
+/* What a loop adds to a variable in each trip: no port if it hands it back. False for any other update. */
+static bool find_step(const Function *body, int32_t index, Port *step)
+{
+    const Node *next = result_origin(body, (size_t)index), *argument = body->args.items[index];
+    /* TensorFlow wants a loop to hand each resource back in its own place. */
+    if (next == argument) return node_output_type(argument, 0) != DT_RESOURCE;
+    bool adds = (node_is(next, OP_Add) || node_is(next, OP_AddV2)) && next->data_count == 2;
+    if (!adds || next->inputs[0].source != argument) return false;
+    *step = node_input(next, 1);
+    return true;
+}
+
+/* For each argument, the first that is the same tensor throughout the call. A loop often counts its trips
+ * twice, once for itself and once for its limit. */
 static int32_t *first_occurrences(const Site *site)
 {
     const Call *call = &site->call;
@@ -59,15 +74,13 @@ static int32_t *first_occurrences(const Site *site)
     Map seen = {.arena = site->ctx->scratch};
     for (int32_t i = 0; i < call->argument_count; i++) {
         first[i] = i;
-        if (call->kind == CALL_WHILE && returned_argument(call->callees[WHILE_BODY], (size_t)i) != i)
-            continue;
-        Port argument = call_argument(call, i);
-        int64_t key[] = {argument.node->id, argument.index};
+        Port start = call_argument(call, i), step = {0};
+        if (call->kind == CALL_WHILE && !find_step(call->callees[WHILE_BODY], i, &step)) continue;
+        if (start.node->flags & NODE_MUTABLE) continue;
+        int64_t key[] = {start.node->id, start.index, step.node ? (int64_t)step.node->id : -1, step.index};
         void **slot = map_slot_copying(&seen, (Str){(const char *)key, sizeof key});
         if (!*slot) *slot = &first[i];
-        /* TensorFlow wants a loop to hand each resource back in its own place. */
-        if (port_type(argument) != DT_RESOURCE || call->kind != CALL_WHILE)
-            first[i] = *(const int32_t *)*slot;
+        first[i] = *(const int32_t *)*slot;
     }
     return first;
 }

@@ -121,14 +121,16 @@ static void order_copy(Expansion *e, Node *copy, bool call_waits)
         if (enclosing && !node_is_conditional(copy)) function_add_control_result(enclosing, copy);
         return;
     }
-    if (e->follows_effect && !e->importer.gates_everything) rewrite_depend(e->ctx->rw, copy, import_gate(&e->importer));
+    if (e->follows_effect && !e->importer.gates_everything)
+        rewrite_depend(e->ctx->rw, copy, import_gate(&e->importer));
     if (call_waits || node_effect(copy) == EFFECT_READS) wait_for(e, control_of(copy));
 }
 
 static void settle_copies(Expansion *e, bool call_waits)
 {
     NodeList copies = import_settle(&e->importer);
-    for (size_t i = 0; i < copies.count && !e->summary->has_control_flow; i++) order_copy(e, copies.items[i], call_waits);
+    for (size_t i = 0; i < copies.count && !e->summary->has_control_flow; i++)
+        order_copy(e, copies.items[i], call_waits);
 }
 
 static void copy_effects(Expansion *e)
@@ -167,8 +169,8 @@ static Port *copy_outputs(Expansion *e, size_t callee, const bool *used, int32_t
             outputs[i] = build_const(e->ctx->rw, node, "unused",
                                      tensor_splat(e->ctx->arena, type, (Shape){1, (Dim[]){0}}, NULL));
         else
-            outputs[i] =
-                callee_gives_outputs(e->call, callee) ? copy_result(e, (size_t)i) : import_argument(&e->importer, i);
+            outputs[i] = callee_gives_outputs(e->call, callee) ? copy_result(e, (size_t)i)
+                                                               : import_argument(&e->importer, i);
     }
     settle_copies(e, false);
     return outputs;
@@ -181,7 +183,8 @@ static void detach_outputs(Expansion *e, const Port *outputs)
     for (int32_t i = 0; i < node->output_count; i++) {
         if (!outputs[i].node) continue;
         replacements[i] = build_identity(e->ctx, node, "result", outputs[i], node_output_type(node, i));
-        rewrite_depend(e->ctx->rw, replacements[i], e->outputs_go_alone ? import_gate(&e->importer) : control_of(node));
+        rewrite_depend(e->ctx->rw, replacements[i],
+                       e->outputs_go_alone ? import_gate(&e->importer) : control_of(node));
     }
     move_output_uses(e->ctx, node, replacements);
 }
@@ -199,17 +202,13 @@ static NodeSpec passing_on(const Expansion *e, const Port *outputs, int32_t coun
                       attrs_with(e->ctx->scratch, NO_ATTRS, type)};
 }
 
-static void retire_call(Expansion *e, const Port *outputs, int32_t kept)
+static void retire_call(const Expansion *e, const Site *site, const Port *outputs, int32_t kept)
 {
     Rewriter *rw = e->ctx->rw;
     Node *node = e->call->node;
-    NodeSpec spec = passing_on(e, outputs, kept);
-    node_set_op(node, node->op, NO_ATTRS); /* its private attributes are about calling */
-    rewrite_replace(rw, node, spec);
+    site_replace(site, passing_on(e, outputs, kept));
     for (size_t i = e->waits.count; i-- > 0;) rewrite_depend(rw, node, e->waits.items[i]);
-    for (size_t i = 0; i < e->call->callee_count; i++) e->call->callees[i]->use_count--;
     if (kept == 1) rewrite_bypass(rw, node);
-    VEC_PUSH(e->ctx->scratch, &rw->orphans, node);
 }
 
 static void prepare(Expansion *e, const Site *site)
@@ -243,7 +242,7 @@ bool expand_call(Site *site, size_t callee, const char *rule)
     copy_effects(&e);
     const Port *outputs = copy_outputs(&e, callee, used, kept);
     if (kept == 0) detach_outputs(&e, outputs);
-    retire_call(&e, outputs, kept);
+    retire_call(&e, site, outputs, kept);
     rewrite_commit(ctx->rw, rule, node);
     return true;
 }

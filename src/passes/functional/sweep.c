@@ -128,6 +128,15 @@ void site_finish_callee(const Site *site, const PassCtx *inside)
     graph_compact(inside->graph);
 }
 
+void site_replace(const Site *site, NodeSpec spec)
+{
+    Node *node = site->call.node;
+    node_set_op(node, node->op, NO_ATTRS); /* its private attributes are about calling */
+    rewrite_replace(site->ctx->rw, node, spec);
+    for (size_t i = 0; i < site->call.callee_count; i++) site->call.callees[i]->use_count--;
+    VEC_PUSH(site->ctx->scratch, &site->ctx->rw->orphans, node);
+}
+
 bool node_has_fixed_ports(const Node *node)
 {
     return node_is_named(node) && !node->graph->function;
@@ -162,10 +171,16 @@ void move_output_uses(PassCtx *ctx, Node *node, Node *const *replacements)
             rewrite_bypass(ctx->rw, replacements[i]);
 }
 
-int32_t returned_argument(const Function *function, size_t result)
+const Node *result_origin(const Function *function, size_t result)
 {
     const Node *source = function->results.items[result]->inputs[0].source;
     while (node_is(source, OP_Identity) && source->data_count == 1) source = source->inputs[0].source;
+    return source;
+}
+
+int32_t returned_argument(const Function *function, size_t result)
+{
+    const Node *source = result_origin(function, result);
     return node_is(source, OP__Arg) ? parameter_index(source) : -1;
 }
 

@@ -62,8 +62,14 @@ bool *used_outputs(const Node *node, Arena *arena);
 /* Moves the users of each output for which there is a replacement. */
 void move_output_uses(PassCtx *ctx, Node *node, Node *const *replacements);
 
+/* Makes the call's node another op, which goes on waiting for the call's inputs. */
+void site_replace(const Site *site, NodeSpec spec);
+
 /* Whether the caller may fetch from the node, which must then keep the numbers of its ports. */
 bool node_has_fixed_ports(const Node *node);
+
+/* The node that makes a result, past any Identity. */
+const Node *result_origin(const Function *function, size_t result);
 
 /* The argument that a function returns unchanged as that result, or -1. */
 int32_t returned_argument(const Function *function, size_t result);

@@ -28,8 +28,7 @@ static void note_arguments(Needs *needs, size_t callee)
 {
     const NodeList *nodes = &needs->bodies[callee].nodes;
     for (size_t *next = &needs->examined[callee]; *next < nodes->count; ++*next)
-        if (node_is(nodes->items[*next], OP__Arg))
-            need_argument(needs, parameter_index(nodes->items[*next]));
+        if (node_is(nodes->items[*next], OP__Arg)) need_argument(needs, parameter_index(nodes->items[*next]));
 }
 
 static void close_needs(Needs *needs)
@@ -83,6 +82,12 @@ static void need_a_variable(Needs *needs)
         if (i == candidate || candidate < 0) need_output(needs, i);
 }
 
+/* A lowered call runs the source of an argument only for the outputs that read it. */
+static bool runs_inputs_on_demand(const Node *node)
+{
+    return call_is_lowered(node) && !node->graph->function;
+}
+
 static void need_what_the_caller_does(Needs *needs, const bool *also_needed)
 {
     const Call *call = needs->call;
@@ -93,9 +98,7 @@ static void need_what_the_caller_does(Needs *needs, const bool *also_needed)
         precedes_named |= port_is_named(port_of(node, i));
         if (used[i] || precedes_named || (also_needed && also_needed[i])) need_output(needs, i);
     }
-    /* A lowered call runs the source of an argument only for the outputs that read it. */
-    bool is_lowered = call_is_lowered(node) && !node->graph->function;
-    for (int32_t i = 0; i < call->argument_count && is_lowered; i++)
+    for (int32_t i = 0; i < call->argument_count && runs_inputs_on_demand(node); i++)
         if (call_argument(call, i).node->flags & NODE_AFTER_EFFECT) need_argument(needs, i);
 }
 
@@ -141,8 +144,21 @@ static void trim_callee(const Site *site, const Needs *needs, size_t callee, con
     site_finish_callee(site, &inside);
 }
 
+/* A call that only control edges use, and that has no effect, is no more than its inputs. */
+static bool drop_idle_call(const Site *site)
+{
+    Node *node = site->call.node;
+    if (node_effect(node) < EFFECT_READS || has_data_use(node) || node_has_fixed_ports(node)) return false;
+    if ((runs_inputs_on_demand(node) && (node->flags & NODE_AFTER_EFFECT)) || !rewrite_allowed(site->ctx->rw))
+        return false;
+    site_replace(site, (NodeSpec){OP_NoOp, NO_PORTS, NO_ATTRS});
+    rewrite_commit(site->ctx->rw, "idle-call", node);
+    return true;
+}
+
 bool drop_unread(Site *site, const bool *also_needed)
 {
+    if (drop_idle_call(site)) return true;
     Call *call = &site->call;
     Arena *scratch = site->ctx->scratch;
     Needs needs = find_needs(call, also_needed, scratch);
