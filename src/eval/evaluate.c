@@ -32,6 +32,14 @@ static void settle_elements(Fact *fact, Arena *arena)
     fact->elements = NULL;
 }
 
+static void settle_empty(Fact *fact, Arena *arena)
+{
+    if (fact->value || !shape_is_known(fact->shape) || shape_count(fact->shape) != 0) return;
+    if (dtype_size(fact->dtype) > 0 && dtype_kind(fact->dtype) != KIND_HANDLE &&
+        shape_fits(fact->shape, dtype_size(fact->dtype)))
+        fact->value = tensor_splat(arena, fact->dtype, fact->shape, NULL);
+}
+
 static void forget(const Node *node, Fact *outputs)
 {
     for (int32_t i = 0; i < node->output_count; i++)
@@ -51,6 +59,7 @@ Status evaluate_shapes(const Node *node, const Fact *const *inputs, Fact *output
     if (status != ST_OK) forget(node, outputs);
     for (int32_t i = 0; i < node->output_count; i++) {
         if (outputs[i].elements) settle_elements(&outputs[i], arena);
+        if (status == ST_OK && node->op->def->effect == EFFECT_PURE) settle_empty(&outputs[i], arena);
         if (outputs[i].value) outputs[i].shape = outputs[i].value->shape;
     }
     return status;

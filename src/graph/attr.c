@@ -20,9 +20,10 @@ static size_t value_size(AttrKind kind)
 
 static const Attr *make(Arena *arena, Str name, AttrKind kind, bool is_list, const void *values, size_t count)
 {
-    Attr *attr = NEW(arena, Attr);
+    size_t bytes = count * value_size(kind); /* of an array that exists */
+    Attr *attr = arena_alloc_raw(arena, 1, sizeof(Attr) + bytes);
     *attr = (Attr){.name = name, .kind = count ? kind : ATTR_EMPTY_LIST, .is_list = is_list, .count = count};
-    attr->values = arena_copy(arena, values, count, value_size(kind));
+    attr->values = bytes ? memcpy(attr + 1, values, bytes) : attr + 1;
     return attr;
 }
 

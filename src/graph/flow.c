@@ -22,6 +22,7 @@ static const char *frame_label(Flow *flow, const Frame *frame)
 static void note_fault(Flow *flow, Node *node, Frame *frame, const char *problem)
 {
     node->flags |= NODE_PINNED;
+    flow->has_flags = true;
     frame->is_faulty = true;
     if (!flow->fault)
         flow->fault = str_format(&flow->arena, "node '%.*s': %s", STR_ARG(node->name), problem).data;
@@ -154,9 +155,8 @@ const Scope *port_scope(Port port)
     return &scopes[port.index < node->output_count ? port.index : 0];
 }
 
-static void annotate(Flow *flow, Node *node, const Assumptions *assumed)
+static void annotate(Flow *flow, Frame *frame, Node *node, const Assumptions *assumed)
 {
-    Frame *frame = node_input_frame(node);
     node->frame = frame;
     if (node_is_enter(node)) node->frame = entered_frame(flow, node, frame, assumed);
     if (node_is_exit(node) && frame->parent) node->frame = frame->parent;
@@ -167,12 +167,11 @@ static void annotate(Flow *flow, Node *node, const Assumptions *assumed)
 void flow_annotate(Node *node)
 {
     mark_node_state(node);
-    annotate(node->graph->flow, node, NULL);
+    annotate(node->graph->flow, node_input_frame(node), node, NULL);
 }
 
-static void enlist(Flow *flow, Node *node)
+static void enlist(Flow *flow, Frame *frame, Node *node)
 {
-    Frame *frame = node_input_frame(node);
     FOR_EACH_INPUT(edge, node)
         if (!edge_is_back_edge(edge)) check_edge(flow, edge, frame);
     if (!node_is_control_flow(node)) return;
@@ -238,7 +237,7 @@ static void reset(Flow *flow)
 {
     Arena arena = flow->arena;
     arena_reset(&arena);
-    *flow = (Flow){.arena = arena};
+    *flow = (Flow){.arena = arena, .has_flags = flow->has_flags};
     flow->frames_by_name.arena = flow->branches.arena = &flow->arena;
     flow->always.jump = &flow->always;
     flow->unannotated = *scope_opaque(flow, &flow->always, true);
@@ -259,8 +258,9 @@ void flow_update(Graph *graph)
         reset(flow);
         mark_state(graph, order);
         for (size_t i = 0; i < order.count; i++) {
-            annotate(flow, order.items[i], &assumed);
-            enlist(flow, order.items[i]);
+            Frame *frame = node_input_frame(order.items[i]);
+            annotate(flow, frame, order.items[i], &assumed);
+            enlist(flow, frame, order.items[i]);
         }
     } while (!confirm_loops(flow, &assumed));
     arena_free(&scratch);

@@ -18,6 +18,7 @@ struct Flow {
     port_scopes; /* by node id: one scope for each port, where they differ from the node's */
     const char *fault;
     bool has_writers;
+    bool has_flags; /* some node may have a flag that the next update must clear */
 };
 
 /* scope.c */

@@ -32,6 +32,29 @@ static void touch(Node *node)
     node->graph->version++;
 }
 
+static size_t *count_of(Graph *graph, const Op *op)
+{
+    while (graph->op_counts.count <= op->index) VEC_PUSH(graph->arena, &graph->op_counts, (OpTally){0});
+    graph->op_counts.items[op->index].op = op;
+    return &graph->op_counts.items[op->index].count;
+}
+
+bool graph_has_op(const Graph *graph, bool (*wanted)(const Node *node))
+{
+    static const OpDef opaque = {.effect = EFFECT_OBSERVABLE};
+    static const Op other = {.def = &opaque};
+    for (size_t i = 0; i < graph->op_counts.count; i++) {
+        const OpTally *counted = &graph->op_counts.items[i];
+        if (counted->count == 0) continue;
+        Node sample = {.op = i ? counted->op : &other,
+                       .inputs = (Edge *)no_inputs,
+                       .extra = &no_extra,
+                       .graph = (Graph *)graph};
+        if (wanted(&sample)) return true;
+    }
+    return false;
+}
+
 static Node *node_new(Graph *graph, Str name, const Op *op, AttrList attrs)
 {
     if (graph->id_limit == INT32_MAX) out_of_memory();
@@ -195,6 +218,8 @@ void edge_set_source(Edge *edge, Port source)
 void node_set_op(Node *node, const Op *op, AttrList attrs)
 {
     int32_t old_count = node->output_count;
+    if (node->op) --*count_of(node->graph, node->op);
+    ++*count_of(node->graph, op);
     node->op = op;
     node->attrs = attrs;
     const Signature *signature = op->signature;
@@ -228,4 +253,5 @@ void node_remove(Node *node)
     node->flags |= NODE_REMOVED;
     node->facts = NULL;
     node->graph->node_count--;
+    --*count_of(node->graph, node->op);
 }

@@ -59,27 +59,34 @@ typedef enum NodeFlag {
     NODE_FAILS = 1 << 12,  /* set with the facts: it fails whenever it executes */
 } NodeFlag;
 
+/* What sweeps read comes first, since on a large graph they wait for memory. */
 struct Node {
-    Str name;
     const Op *op;
-    Edge *inputs; /* data inputs, then control inputs */
-    Edge *uses;
-    uint32_t id; /* never reused; a table indexed by it has graph->id_limit entries */
+    Edge *inputs;     /* data inputs, then control inputs */
+    const Role *role; /* NULL unless the caller names the node */
+    uint32_t id;      /* never reused; a table indexed by it has graph->id_limit entries */
     uint32_t flags;
-    int32_t data_count, input_count, input_capacity;
-    int32_t use_count;
+    int32_t data_count, input_count;
     int32_t output_count; /* or COUNT_UNKNOWN */
     uint32_t position;    /* in graph_order, while that is current */
-    AttrList attrs;
-    const Role *role; /* NULL unless the caller names the node */
-    const NodeExtra *extra;
+    Fact *facts;          /* one for each output, or NULL; read them with port_fact */
+    const Scope *scope;   /* when it is live; read it with port_scope */
+    Frame *frame;         /* the frame that its outputs are in; see flow.h */
     Graph *graph;
-    Str encoded; /* the NodeDef as it was read; any edit empties it */
 
-    Fact *facts;        /* one for each output, or NULL; read them with port_fact */
-    Frame *frame;       /* the frame that its outputs are in; see flow.h */
-    const Scope *scope; /* when it is live; read it with port_scope */
+    Edge *uses;
+    int32_t use_count, input_capacity;
+    AttrList attrs;
+    const NodeExtra *extra;
+    Str name;
+    Str encoded; /* the NodeDef as it was read; any edit empties it */
 };
+
+/* How many nodes of a graph have one op. */
+typedef struct OpTally {
+    const Op *op;
+    size_t count;
+} OpTally;
 
 typedef VEC(Node *) NodeList;
 typedef VEC(Port) PortList;
@@ -90,7 +97,8 @@ struct Graph {
     Function *function; /* NULL at the top level */
     NodeList nodes;     /* in the file's order; removed nodes linger until graph_compact */
     Map names;
-    Map name_counts; /* the last suffix that graph_fresh_name gave each name */
+    Map name_counts;        /* the last suffix that graph_fresh_name gave each name */
+    VEC(OpTally) op_counts; /* by Op.index; the first stands for all the ops that have none */
     uint32_t id_limit;
     size_t node_count; /* those not removed */
     uint64_t version;  /* grows with every edit; analyses compare it with the one that they saw */
@@ -113,6 +121,10 @@ Node *graph_find(const Graph *graph, Str name);
 
 /* For loaders, once every node is added: the node of that name, or a NODE_MISSING stand-in. */
 Node *graph_resolve(Graph *graph, Str name);
+
+/* Whether the op of some node may satisfy `wanted`, which is given a node that has nothing but an op. It
+ * takes no sweep. All the ops that are not TensorFlow's are asked about as one. */
+bool graph_has_op(const Graph *graph, bool (*wanted)(const Node *node));
 
 /* Splits "name", "name:2" or "^name". */
 Str parse_input_name(Str text, int32_t *port, bool *spells_port);

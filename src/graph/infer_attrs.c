@@ -63,12 +63,9 @@ AttrList infer_attrs(Arena *arena, const Signature *signature, AttrList attrs, c
                      size_t count)
 {
     AttrList stated = attrs;
-    attrs.items = arena_copy(arena, attrs.items, attrs.count, sizeof(const Attr *));
-    if (!signature) return attrs;
-
-    int64_t open = open_size(signature, stated, count);
+    int64_t open = signature ? open_size(signature, stated, count) : COUNT_UNKNOWN;
     size_t first = 0;
-    for (size_t i = 0; i < signature->input_count; i++) {
+    for (size_t i = 0; signature && i < signature->input_count; i++) {
         const ArgSignature *arg = &signature->inputs[i];
         int64_t size = stated_size(stated, arg);
         if (size < 0) size = open;
@@ -85,5 +82,7 @@ AttrList infer_attrs(Arena *arena, const Signature *signature, AttrList attrs, c
     if (value && value->kind == ATTR_TENSOR && signature_find_attr(signature, STR("dtype")) &&
         !attrs_find(attrs, STR("dtype")))
         attrs = attrs_with(arena, attrs, attr_of_type(arena, "dtype", value->tensors[0]->dtype));
+    if (attrs.items == stated.items)
+        attrs.items = arena_copy(arena, attrs.items, attrs.count, sizeof(const Attr *));
     return attrs;
 }

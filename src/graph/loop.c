@@ -78,7 +78,8 @@ Port build_constant_enter(Rewriter *rw, const Frame *frame, Node *beside, Port o
 NodeSpec identity_in_place_of(Rewriter *rw, const Node *original, Port input)
 {
     DType type = node_output_type(original, 0);
-    const Attr *attr = attr_of_type(rw->graph->arena, "T", dtype_base(type));
+    const Attr *attr = node_attr(original, "T", ATTR_TYPE);
+    if (!attr) attr = attr_of_type(rw->graph->arena, "T", dtype_base(type));
     return (NodeSpec){dtype_is_ref(type) ? OP_RefIdentity : OP_Identity,
                       {arena_copy(rw->scratch, &input, 1, sizeof input), 1},
                       attrs_with(rw->scratch, NO_ATTRS, attr)};

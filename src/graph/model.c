@@ -33,7 +33,8 @@ Op *model_op(Model *model, Str name)
     OpCode code = op_code_find(name);
     const OpDef *def = code != OP_UNKNOWN && model->op_table ? model->op_table->find(code) : NULL;
     Op *op = NEW(&model->arena, Op);
-    *op = (Op){name, code, signature_builtin(&model->arena, code), def ? def : &opaque_op, NULL};
+    uint32_t index = code == OP_UNKNOWN ? 0 : ++model->builtin_op_count;
+    *op = (Op){name, code, index, signature_builtin(&model->arena, code), def ? def : &opaque_op, NULL};
     *slot = op;
     return op;
 }

@@ -19,6 +19,7 @@ struct Model {
 
     bool allows_approximation; /* whether facts may come from kernels that are not bit-exact */
     Map ops;
+    uint32_t builtin_op_count;
     VEC(Graph *) graphs; /* every graph ever made, for model_free */
 };
 

@@ -59,6 +59,7 @@ typedef struct OpDef {
 typedef struct Op {
     Str name;
     OpCode code;
+    uint32_t index;             /* numbers the built-in ops that the model uses, from 1; 0 for any other */
     const Signature *signature; /* NULL for an unknown op */
     const OpDef *def;           /* never NULL */
     Function *function;         /* set if the name is that of a library function */

@@ -2,25 +2,20 @@
 
 #include "graph/node.h"
 
-static uint32_t count_forward_inputs(const Node *node)
-{
-    uint32_t count = 0;
-    FOR_EACH_INPUT(edge, node) count += !edge_is_back_edge(edge) && !(edge->source->flags & NODE_MISSING);
-    return count;
-}
-
 /* Nodes are taken in the file's order where their inputs allow, which keeps a sweep close to sequential in
  * memory. An Exit waits until nothing else is ready, so that a loop comes whole before what follows it. */
 typedef struct Sorter {
     Arena *arena;
     NodeList *order;
-    uint32_t *waiting; /* by id: inputs not yet placed, plus one until the sweep reaches the node */
+    uint8_t *state;    /* by id */
+    uint32_t *waiting; /* by id: the inputs that a node, once the sweep has passed it, still waits for */
     NodeList ready, exits;
 } Sorter;
 
-static void release(Sorter *sorter, Node *node)
+enum { UNPLACED, AWAITED, PLACED };
+
+static void make_ready(Sorter *sorter, Node *node)
 {
-    if (--sorter->waiting[node->id] > 0) return;
     VEC_PUSH(sorter->arena, node_is_exit(node) ? &sorter->exits : &sorter->ready, node);
 }
 
@@ -30,9 +25,29 @@ static void place_ready(Sorter *sorter)
         Node *node = VEC_POP(&sorter->ready);
         node->position = (uint32_t)sorter->order->count;
         sorter->order->items[sorter->order->count++] = node;
-        FOR_EACH_USE(use, node)
-            if (!edge_is_back_edge(use)) release(sorter, use->user);
+        bool is_awaited = sorter->state[node->id] == AWAITED;
+        sorter->state[node->id] = PLACED;
+        if (!is_awaited) continue;
+        FOR_EACH_USE(use, node) {
+            uint32_t *waiting = &sorter->waiting[use->user->id];
+            if (!edge_is_back_edge(use) && *waiting > 0 && --*waiting == 0) make_ready(sorter, use->user);
+        }
     }
+}
+
+static void sweep_over(Sorter *sorter, Node *node)
+{
+    uint32_t unplaced = 0;
+    FOR_EACH_INPUT(edge, node) {
+        const Node *source = edge->source;
+        if (sorter->state[source->id] == PLACED || edge_is_back_edge(edge) || (source->flags & NODE_MISSING))
+            continue;
+        sorter->state[source->id] = AWAITED;
+        unplaced++;
+    }
+    sorter->waiting[node->id] = unplaced;
+    if (unplaced == 0) make_ready(sorter, node);
+    place_ready(sorter);
 }
 
 NodeList graph_order(Graph *graph)
@@ -42,13 +57,11 @@ NodeList graph_order(Graph *graph)
     VEC_RESERVE(graph->arena, &graph->order, graph->node_count);
 
     Arena scratch = {0};
-    Sorter sorter = {&scratch, &graph->order, NEW_ARRAY(&scratch, uint32_t, graph->id_limit), {0}, {0}};
-    FOR_EACH_NODE(node, graph) {
-        /* Inputs that were placed earlier have already counted down from zero. */
-        sorter.waiting[node->id] += count_forward_inputs(node) + 1;
-        release(&sorter, node);
-        place_ready(&sorter);
-    }
+    Sorter sorter = {.arena = &scratch,
+                     .order = &graph->order,
+                     .state = NEW_ARRAY(&scratch, uint8_t, graph->id_limit),
+                     .waiting = NEW_ARRAY(&scratch, uint32_t, graph->id_limit)};
+    FOR_EACH_NODE(node, graph) sweep_over(&sorter, node);
     while (sorter.exits.count) {
         VEC_PUSH(&scratch, &sorter.ready, VEC_POP(&sorter.exits));
         place_ready(&sorter);

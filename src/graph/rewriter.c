@@ -16,7 +16,7 @@ bool rewrite_allowed(const Rewriter *rw)
 
 static void enqueue(Rewriter *rw, Node *node)
 {
-    if (!rw->tracks_work || (node->flags & NODE_QUEUED)) return;
+    if (!rw->tracks_work || (node->flags & NODE_QUEUED) || node->position >= rw->swept) return;
     node->flags |= NODE_QUEUED;
     VEC_PUSH(rw->scratch, &rw->worklist, node);
 }

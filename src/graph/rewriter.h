@@ -16,7 +16,8 @@ typedef struct Rewriter {
     NodeList orphans;  /* lost a use, and may be garbage */
     NodeList worklist; /* were edited, or lie next to an edit */
     bool tracks_work;
-    Status status; /* the builder's first error */
+    uint32_t swept; /* nodes from this position on will be visited anyway */
+    Status status;  /* the builder's first error */
     Error *err;
 } Rewriter;
 

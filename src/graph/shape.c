@@ -51,6 +51,14 @@ int64_t shape_count(Shape shape)
     return known ? count : DIM_UNKNOWN;
 }
 
+bool shape_fits(Shape shape, size_t element_size)
+{
+    int64_t bytes = (int64_t)element_size;
+    for (int i = 0; i < shape.rank; i++)
+        if (!checked_mul(bytes, max_i64(shape.dims[i], 1), &bytes)) return false;
+    return shape_is_known(shape);
+}
+
 Dim shape_dim(Shape shape, int64_t axis)
 {
     if (shape.rank < 0 || axis < -shape.rank || axis >= shape.rank) return DIM_UNKNOWN;

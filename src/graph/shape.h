@@ -40,6 +40,9 @@ bool shape_identical(Shape a, Shape b); /* equally described, unknowns included 
 /* The number of elements, or DIM_UNKNOWN if that is not known or does not fit. */
 int64_t shape_count(Shape shape);
 
+/* Whether the shape is known, and its sizes other than zero multiply to a count of bytes that fits. */
+bool shape_fits(Shape shape, size_t element_size);
+
 /* A negative axis counts from the end. DIM_UNKNOWN if the rank is unknown or has no such axis. */
 Dim shape_dim(Shape shape, int64_t axis);
 

@@ -51,9 +51,10 @@ static uint32_t inherited_flags(const Edge *edge, const Flow *flow)
 
 void mark_node_state(Node *node)
 {
-    const Flow *flow = node->graph->flow;
+    Flow *flow = node->graph->flow;
     node->flags |= own_flags(node);
     FOR_EACH_INPUT(edge, node) node->flags |= inherited_flags(edge, flow);
+    flow->has_flags |= (node->flags & STATE_FLAGS) != 0;
 }
 
 /* Marks every tensor whose buffer `writer` may be writing to. */
@@ -83,12 +84,20 @@ static void spread(Node *from, NodeList *pending, Flow *flow)
     }
 }
 
+static bool may_involve_state(const Node *node)
+{
+    return node->op->def->effect <= EFFECT_READS || may_give_ref(node);
+}
+
 void mark_state(Graph *graph, NodeList order)
 {
     Flow *flow = graph->flow;
     NodeList in_place_writers = {0};
     NodeList sources = {0};
     flow->has_writers = false;
+    bool has_state = graph_has_op(graph, may_involve_state);
+    if (!has_state && !flow->has_flags) return;
+    flow->has_flags = has_state;
     for (size_t i = 0; i < order.count; i++) {
         Node *node = order.items[i];
         node->flags &= ~(uint32_t)STATE_FLAGS;

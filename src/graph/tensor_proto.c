@@ -177,10 +177,7 @@ const Tensor *tensor_decode(Arena *arena, Str encoded)
     if (rest.size || type == DT_INVALID || type >= DT_COUNT || dtype_kind((DType)type) == KIND_HANDLE)
         return NULL;
 
-    int64_t bytes = (int64_t)dtype_size((DType)type);
-    for (int i = 0; i < shape.rank; i++) /* the other dimensions of an empty tensor must multiply too */
-        if (!checked_mul(bytes, max_i64(shape.dims[i], 1), &bytes)) return NULL;
-    if (!shape_is_known(shape)) return NULL;
+    if (!shape_fits(shape, dtype_size((DType)type))) return NULL;
 
     Tensor *tensor = tensor_wrap(arena, (DType)type, shape, NULL);
     bool sound =

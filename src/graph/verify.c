@@ -13,6 +13,7 @@ typedef struct Verifier {
     Graph *graph;
     FaultList faults;
     bool structure_only;
+    bool is_broken; /* the graph has a structural fault */
     int64_t outputs_left;
     Error err;
 } Verifier;
@@ -20,6 +21,7 @@ typedef struct Verifier {
 /* Records the message in `v->err`. */
 static void add_fault(Verifier *v, FaultKind kind, const Node *node)
 {
+    v->is_broken |= kind == FAULT_STRUCTURE;
     if (node) error_prefix(&v->err, "node '%.*s'", STR_ARG(node->name));
     if (v->graph->function) error_prefix(&v->err, "function '%.*s'", STR_ARG(v->graph->function->name));
     VEC_PUSH(v->arena, &v->faults, (Fault){kind, v->graph, str_copy(v->arena, str_of(v->err.message)).data});
@@ -106,16 +108,15 @@ bool colocation_dangles(const Node *node, Str entry)
 static void check_graph(Verifier *v, Graph *graph)
 {
     v->graph = graph;
-    size_t earlier = v->faults.count;
-    FOR_EACH_NODE(node, graph) check_structure(v, node);
-    check_cycles(v);
-    if (v->structure_only) return;
-
-    if (v->faults.count == earlier) {
-        flow_update(graph);
-        if (flow_fault(graph)) REPORT(v, FAULT_FRAME, NULL, "%s", flow_fault(graph));
+    v->is_broken = false;
+    FOR_EACH_NODE(node, graph) {
+        check_structure(v, node);
+        if (!v->structure_only) check_node(v, node);
     }
-    FOR_EACH_NODE(node, graph) check_node(v, node);
+    check_cycles(v);
+    if (v->structure_only || v->is_broken) return;
+    flow_update(graph);
+    if (flow_fault(graph)) REPORT(v, FAULT_FRAME, NULL, "%s", flow_fault(graph));
 }
 
 static FaultList check_model(Model *model, Arena *arena, bool structure_only)

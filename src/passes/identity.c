@@ -38,7 +38,7 @@ static const Rule rules[] = {
     {OP_PlaceholderWithDefault, "take-default", take_default},
 };
 
-static bool applies_to(const Node *node)
+static bool passes_tensor_on(const Node *node)
 {
     return node_is(node, OP_Identity) || node_is(node, OP_RefIdentity) ||
            node_is(node, OP_PlaceholderWithDefault);
@@ -52,5 +52,5 @@ static Status run(PassCtx *ctx)
 const Pass pass_identity = {.name = "identity",
                             .help = "bypass nodes that only pass a tensor on",
                             .level = 1,
-                            .applies_to = applies_to,
+                            .needs_op = passes_tensor_on,
                             .run = run};

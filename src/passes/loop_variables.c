@@ -221,5 +221,5 @@ const Pass pass_loop_variables = {.name = "loop-variables",
                                   .help = "drop loop variables that are unchanged, unread or repeated",
                                   .level = 1,
                                   .needs_facts = true,
-                                  .applies_to = node_is_next_iteration,
+                                  .needs_op = node_is_next_iteration,
                                   .run = run};

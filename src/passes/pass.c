@@ -39,18 +39,17 @@ Status apply_rules_where(PassCtx *ctx, const Rule *rules, size_t count, bool (*a
         index.first[rules[i].op] = (uint16_t)(i + 1);
     }
 
-    /* The whole graph is the first worklist, so an edit queues only nodes that were already tried. */
     Rewriter *rw = ctx->rw;
     NodeList order = graph_order(ctx->graph);
+    int64_t limit = ctx->journal->rewrites + REWRITES_PER_NODE;
     rw->worklist.count = 0;
-    VEC_RESERVE(ctx->scratch, &rw->worklist, order.count + order.count / 8);
-    int64_t limit = ctx->journal->rewrites;
-    for (size_t i = 0; i < order.count; i++) {
-        order.items[i]->flags |= NODE_QUEUED;
-        rw->worklist.items[rw->worklist.count++] = order.items[i];
-        limit += (int64_t)REWRITES_PER_NODE * (1 + order.items[i]->input_count);
-    }
     rw->tracks_work = true;
+    for (size_t i = 0; i < order.count && rewrite_allowed(rw); i++) {
+        rw->swept = (uint32_t)i + 1;
+        limit += (int64_t)REWRITES_PER_NODE * (1 + order.items[i]->input_count);
+        apply_first_match(ctx, &index, order.items[i]);
+    }
+    rw->swept = UINT32_MAX;
     for (size_t next = 0; next < rw->worklist.count; next++) {
         Node *node = rw->worklist.items[next];
         node->flags &= ~(uint32_t)NODE_QUEUED;

@@ -42,7 +42,8 @@ typedef struct Pass {
     bool needs_facts; /* they are inferred anew at most once a round, and are fresh in the last round */
     bool whole_model; /* runs once a round with the top-level graph, not once for each graph */
     bool comes_last;  /* hinders other passes, so it runs only in a round in which they changed nothing */
-    /* If set, the pass is skipped on a graph in which no node satisfies it, which saves the analyses. */
+    /* If set, the pass is skipped on a graph in which no op satisfies it; see graph_has_op. */
+    bool (*needs_op)(const Node *node);
     bool (*applies_to)(const Node *node);
     Status (*run)(PassCtx *ctx);
 } Pass;

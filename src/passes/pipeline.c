@@ -59,6 +59,7 @@ static uint64_t model_version(const Model *model)
 
 static bool has_work_for(const Graph *graph, const Pass *pass)
 {
+    if (pass->needs_op) return graph_has_op(graph, pass->needs_op);
     if (!pass->applies_to) return true;
     FOR_EACH_NODE(node, graph)
         if (pass->applies_to(node)) return true;

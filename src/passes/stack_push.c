@@ -104,5 +104,5 @@ static Status run(PassCtx *ctx)
 const Pass pass_stack_push = {.name = "stack-push",
                               .help = "remove stacks that nothing reads",
                               .level = 1,
-                              .applies_to = is_stack,
+                              .needs_op = is_stack,
                               .run = run};

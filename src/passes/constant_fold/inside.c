@@ -41,6 +41,7 @@ static void replace_use(PassCtx *ctx, Edge *use, const Tensor *value)
 
 void bring_constants_inside(PassCtx *ctx)
 {
+    if (!graph_has_op(ctx->graph, node_is_control_flow)) return;
     FOR_EACH_NODE(node, ctx->graph) {
         for (int32_t i = 0; i < node->data_count && !node_is_removed(node) && rewrite_allowed(ctx->rw); i++) {
             Edge *use = &node->inputs[i];

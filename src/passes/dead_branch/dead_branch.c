@@ -86,5 +86,5 @@ const Pass pass_dead_branch = {.name = "dead-branch",
                                .help = "remove branches never taken and loops never entered",
                                .level = 1,
                                .needs_facts = true,
-                               .applies_to = node_is_control_flow,
+                               .needs_op = node_is_control_flow,
                                .run = run};

@@ -197,5 +197,5 @@ const Pass pass_loop_invariant = {.name = "loop-invariant",
                                   .help = "move work that does not change out of loops",
                                   .level = 1,
                                   .needs_facts = true,
-                                  .applies_to = node_is_next_iteration,
+                                  .needs_op = node_is_next_iteration,
                                   .run = run};

@@ -153,11 +153,11 @@ const Pass pass_single_trip = {.name = "single-trip",
                                .help = "dissolve loops that have exactly one trip",
                                .level = 1,
                                .needs_facts = true,
-                               .applies_to = node_is_next_iteration,
+                               .needs_op = node_is_next_iteration,
                                .run = run_single_trip};
 
 const Pass pass_unroll = {.name = "unroll",
                           .help = "write out loops that have few trips, for runtimes without control flow",
                           .needs_facts = true,
-                          .applies_to = node_is_next_iteration,
+                          .needs_op = node_is_next_iteration,
                           .run = run_unroll};
