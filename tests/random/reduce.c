@@ -165,10 +165,11 @@ static bool make_constant(Node *node, int32_t anchor)
 
 typedef enum EditResult { EDIT_MADE, EDIT_UNFIT, EDIT_NO_MORE } EditResult;
 
-/* Edits are numbered: two for each input, and a last one. */
+/* Edit 0 leaves an unused node to be pruned. There follow two for each input, and a last one. */
 static EditResult edit_node(Node *node, int32_t edit, Program *program, Arena *arena)
 {
     int32_t count = node->input_count;
+    if (edit-- == 0) return node->use_count == 0 ? EDIT_MADE : EDIT_UNFIT;
     if (edit > 2 * count) return EDIT_NO_MORE;
     if (edit >= count) return make_constant(node, 2 * count - edit) ? EDIT_MADE : EDIT_UNFIT;
     if (edit < node->data_count) return bypass(node, edit, program, arena) ? EDIT_MADE : EDIT_UNFIT;
@@ -202,6 +203,14 @@ typedef struct Cursor {
     bool is_done;
 } Cursor;
 
+/* Some faults need nodes that nothing uses, so those go one at a time. */
+static void spare_unused_nodes(const Model *model, const Node *except)
+{
+    Node *node = NULL;
+    for (size_t i = 0; (node = node_at(model, i)); i++)
+        if (node->use_count == 0 && node != except) node_mark_target(node);
+}
+
 /* Tries the edit at the cursor, and moves on unless that helped. */
 static bool try_edit(Reducer *r, Cursor *cursor)
 {
@@ -211,6 +220,7 @@ static bool try_edit(Reducer *r, Cursor *cursor)
     Node *node =
         model_from_bytes(program.graph_def, &model, &ignored) == ST_OK ? node_at(model, cursor->node) : NULL;
     size_t weight = model_weight(model);
+    if (node) spare_unused_nodes(model, node);
     EditResult result = node ? edit_node(node, cursor->edit, &program, r->arena) : EDIT_NO_MORE;
     bool helped = false;
     if (result == EDIT_MADE || !node) {

@@ -1,0 +1,99 @@
+"""Has TensorFlow judge random programs: the original, each optimized form, and our interpreter.
+
+Usage: random-programs export FIRST COUNT | scripts/tf-python scripts/random_programs.py
+"""
+
+import collections
+import json
+import sys
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow_oracle import GraphDef, Values, difference, open_session
+
+
+def decode(encoded: list[Any]) -> Any:
+    dtype, shape, data = encoded
+    return np.frombuffer(bytes.fromhex(data), tf.as_dtype(dtype).as_numpy_dtype).reshape(shape)
+
+
+def tensor_name(name: str) -> str:
+    return name if ":" in name else f"{name}:0"
+
+
+def read_variable(graph: Any, name: str) -> Any:
+    op = graph.get_operation_by_name(name)
+    if op.type == "VarHandleOp":
+        return tf.raw_ops.ReadVariableOp(resource=op.outputs[0], dtype=op.get_attr("dtype"))
+    return op.outputs[0]
+
+
+def play(graph_hex: str, program: dict[str, Any]) -> list[Values | str]:
+    """For each run, the live outputs and the variables afterwards, or why it failed."""
+    results: list[Values | str] = []
+    with open_session(GraphDef.FromString(bytes.fromhex(graph_hex))) as session:
+        graph = session.graph
+        names = program["runs"][0]["variables"]
+        variables = {name: read_variable(graph, name) for name in names}
+        for run in program["runs"]:
+            feeds = {tensor_name(name): decode(value) for name, value in run["feeds"].items()}
+            live = {name: tensor_name(name) for name, value in run["outputs"].items() if value}
+            targets = [name.lstrip("^").split(":")[0] for name in run["outputs"] if name not in live]
+            try:
+                session.run(program["initializers"])
+                outputs, _ = session.run([live, targets], feeds)
+                results.append(outputs | (session.run(variables) if variables else {}))
+            except (tf.errors.OpError, ValueError) as error:
+                results.append(" ".join(str(error).split())[:300])
+    return results
+
+
+def disagreement(want: Values, got: Values | str) -> str | None:
+    if isinstance(got, str):
+        return f"it fails: {got}"
+    for name, value in want.items():
+        if why := difference(value, got[name], exact=not name.startswith("signal")):
+            return f"{name}: {why}"
+    return None
+
+
+def judge(program: dict[str, Any]) -> tuple[str, str]:
+    """A verdict, and what lies behind it."""
+    if not program["runs"]:
+        return "vacuous", ""
+    try:
+        expected = play(program["graph"], program)
+    except ValueError as error:
+        return "not imported", " ".join(str(error).split())[:300]
+    for recipe, graph_hex in enumerate(program["optimized"]):
+        try:
+            found = play(graph_hex, program)
+        except ValueError as error:
+            return "wrong", f"recipe {recipe} is not imported: {' '.join(str(error).split())[:300]}"
+        for want, got in zip(expected, found, strict=True):
+            if not isinstance(want, str) and (why := disagreement(want, got)):
+                return "wrong", f"recipe {recipe}: {why}"
+    # A session's random ops go on from run to run, where the interpreter started each run afresh.
+    comparable = 1 if b"RandomUniformInt".hex() in program["graph"] else len(expected)
+    for run, result in zip(program["runs"][:comparable], expected, strict=False):
+        ours = {name: decode(value) for name, value in (run["outputs"] | run["variables"]).items() if value}
+        if why := disagreement(ours, result):
+            return "misread", f"TensorFlow differs from the interpreter: {why}"
+    return "agree", ""
+
+
+def main() -> int:
+    tally: collections.Counter[str] = collections.Counter()
+    for line in sys.stdin:
+        program = json.loads(line)
+        verdict, why = judge(program)
+        tally[verdict] += 1
+        if why:
+            print(f"{verdict} {program['seed']}: {why}", flush=True)
+    print(", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))
+    return int(not tally["agree"] or tally["wrong"] > 0 or tally["misread"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

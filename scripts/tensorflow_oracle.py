@@ -1,0 +1,46 @@
+"""TensorFlow as the reference: sessions with every optimization off, and comparing values."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.framework import graph_pb2
+from tensorflow.core.protobuf import config_pb2
+
+GraphDef = graph_pb2.GraphDef
+Values = dict[str, Any]
+
+TOLERANCE = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "complex64": 1e-4, "float64": 1e-9, "complex128": 1e-9}
+
+
+def open_session(graph_def: Any) -> Any:
+    """Entering the session makes its graph the default one. ValueError if the graph is refused."""
+    config = config_pb2.ConfigProto(
+        allow_soft_placement=True, inter_op_parallelism_threads=1, operation_timeout_in_ms=60_000
+    )
+    config.graph_options.optimizer_options.opt_level = config_pb2.OptimizerOptions.L0
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(graph_def, name="")
+    return tf.compat.v1.Session(graph=graph, config=config)
+
+
+def difference(want: Any, got: Any, exact: bool = False) -> str | None:
+    """Why two tensors differ. Unless `exact`, floats may be off by a fraction of the largest."""
+    want, got = np.asarray(want), np.asarray(got)
+    if want.dtype.kind in "SO":
+        return None if want.tolist() == got.tolist() else "the strings differ"
+    if (want.dtype, want.shape) != (got.dtype, got.shape):
+        return f"{want.dtype}{list(want.shape)} became {got.dtype}{list(got.shape)}"
+    tolerance = TOLERANCE.get(want.dtype.name)
+    if tolerance is None:
+        return None if np.array_equal(want, got) else "the values differ"
+    want, got = want.astype(np.complex128), got.astype(np.complex128)
+    finite = np.isfinite(want)
+    if not np.array_equal(want[~finite], got[~finite], equal_nan=True):
+        return "a NaN or an infinity changed"
+    if exact and (np.signbit(want.real) != np.signbit(got.real))[want == 0].any():
+        return "the sign of a zero changed"
+    error = np.abs(want[finite] - got[finite]).max(initial=0)
+    limit = 0 if exact else tolerance * max(np.abs(want[finite]).max(initial=0), 1e-2)
+    return None if error <= limit else f"off by {error:.3g}, where {limit:.3g} is allowed"
