@@ -6,11 +6,19 @@ _graphopt() {
     [[ $word != = ]] || word=''
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     case ${COMP_WORDS[1]} in
+    inspect)
+        options='--json --tags --signature --quiet --help --version'
+        ;;
     print)
-        options='--full --tags --signature --quiet --help --version'
+        options='--full --format --around --radius --tags --signature --quiet --help --version'
+        [[ $previous != --format ]] || choices='gtxt dot'
         ;;
     check)
         options='--tags --signature --quiet --help --version'
+        ;;
+    diff)
+        options='--tolerance --format --tags --signature --quiet --help --version'
+        [[ $previous != --format ]] || choices='text dot'
         ;;
     verify)
         options='--feed --max-steps --max-memory --trials --seed --tolerance --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
@@ -23,6 +31,9 @@ _graphopt() {
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
         [[ $previous != --passes ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
         [[ $previous != --skip ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
+        ;;
+    transform)
+        options='--in_graph --out_graph --inputs --outputs --transforms --output_as_text --quiet --help --version'
         ;;
     generate)
         options='--quiet --help --version'
@@ -39,7 +50,7 @@ _graphopt() {
     elif [[ $word == -* ]]; then
         mapfile -t COMPREPLY < <(compgen -W "$options" -- "$word")
     elif ((COMP_CWORD == 1)); then
-        mapfile -t COMPREPLY < <(compgen -f -W 'optimize print check verify run batch generate' -- "$word")
+        mapfile -t COMPREPLY < <(compgen -f -W 'optimize inspect print check diff verify run batch transform generate' -- "$word")
     fi
 }
 complete -o filenames -o default -F _graphopt graphopt

@@ -9,12 +9,6 @@
 #include "cli/suggest.h"
 #include "cli/version.h"
 
-#pragma weak command_inspect
-#pragma weak command_diff
-#pragma weak command_run
-#pragma weak command_verify
-#pragma weak command_transform
-
 static const Command *const commands[] = {
     &command_optimize, &command_inspect, &command_print, &command_check,     &command_diff,
     &command_verify,   &command_run,     &command_batch, &command_transform, &command_generate,
@@ -41,9 +35,7 @@ static const OptionGroup general_options = {
 
 const Command *command_at(size_t index)
 {
-    for (size_t i = 0; i < COUNT(commands); i++)
-        if (commands[i] && index-- == 0) return commands[i];
-    return NULL;
+    return index < COUNT(commands) ? commands[index] : NULL;
 }
 
 static const Command *command_find(const char *name)

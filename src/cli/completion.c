@@ -6,7 +6,8 @@ static void write_choices(Output *out, const Option *option)
     for (size_t i = 0; option->choice(i); i++) output_printf(out, "%s%s", i ? " " : "", option->choice(i));
 }
 
-/* Both scripts end their `case` with the default command, under the pattern that matches anything. */
+/* Both scripts end their `case` with the default command, which is listed first, under the pattern that
+ * matches anything. */
 static void write_cases(Output *out, void (*write_body)(Output *, const Settings *), Arena *arena)
 {
     for (size_t i = 0; command_at(i); i++) {

@@ -136,3 +136,13 @@ test_verify_never_passes_by_default() {
     fails_with 6 Mystery custom.gtxt -o out.pb --verify
     assert_absent out.pb
 }
+
+test_print_draws_around_a_node() {
+    write_branching_model
+    succeeds print branch.gtxt --format=dot --around=y --radius=2
+    assert_contains stdout digraph
+    assert_contains stdout negative
+    assert_lacks stdout unused
+    fails_with 2 "did you mean 'merge'?" print branch.gtxt --format=dot --around=marge
+    fails_with 2 'needs --format=dot' print branch.gtxt --around=y
+}

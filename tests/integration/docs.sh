@@ -34,6 +34,7 @@ test_shell_blocks_of_the_docs() {
 }
 
 test_examples_of_the_man_page() {
+    need dot
     man_page_text | sed -n '/^EXAMPLES/,/^EXIT STATUS/p' | sed '1,3d;$d' >examples
     assert_contains examples 'graphopt classifier.pb'
     run_among_examples "$(<examples)"
