@@ -2,6 +2,7 @@
  * Each model gets a process of its own, so that not even a crash or a lack of memory harms the others. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -89,6 +90,7 @@ static json_t *entry_for(const BatchMember *member, Status status, const char *m
 
 static _Noreturn void work(const Batch *batch, const BatchMember *member, FILE *results)
 {
+    prctl(PR_SET_PDEATHSIG, SIGTERM); /* stopping the batch stops its members */
     JobRequest request = job_request_from_settings(&batch->call->settings, member->input, member->output);
     request.format = member->format;
     Job job = {0};

@@ -102,6 +102,11 @@ static Status dispatch(Invocation *call, int argc, char **argv, Error *err)
         return invoke(&command_transform, call, argc, argv, err);
     if (argc < 2) return fail(err, ST_USAGE, "usage: graphopt INPUT -o OUTPUT; graphopt --help says more");
 
+    if (strcmp(argv[1], "help") == 0) {
+        const Command *subject = argc > 2 ? command_find(argv[2]) : NULL;
+        help_write(call->out, subject ? subject : &command_optimize, call->arena);
+        return ST_OK;
+    }
     const Command *command = command_find(argv[1]);
     if (command) return invoke(command, call, argc - 1, argv + 1, err);
     TRY(check_not_misspelt(argv[1], err));

@@ -55,6 +55,8 @@ static Status prepare(Job *job, Error *err)
     if (!roles.inputs.count) roles.inputs = inputs;
     if (!roles.outputs.count) roles.outputs = outputs;
     TRY(roles_apply(job->file.model, &roles, &job->journal, &job->roles, err));
+    for (size_t i = 0; i < job->roles.warnings.count; i++)
+        VEC_PUSH(&job->arena, &job->container.warnings, job->roles.warnings.items[i]);
     return container_job_prepare(&job->container, &job->journal, err);
 }
 

@@ -78,6 +78,17 @@ static const OptionGroup explain_options = {
         },
 };
 
+static const OptionGroup list_passes_option = {
+    .title = "General",
+    .size = sizeof(bool),
+    .options =
+        (const Option[]){
+            {"list-passes", OPTION_FLAG, .command_line_only = true,
+             .help = "list the passes and do nothing else"},
+            {0},
+        },
+};
+
 JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output)
 {
     return (JobRequest){.input = input,
@@ -161,9 +172,9 @@ static Status optimize_and_report(const JobRequest *request, const Invocation *c
 
 static Status run(const Invocation *call, Error *err)
 {
-    const PipelineOptions *pipeline = settings_values(&call->settings, &pipeline_options);
+    const bool *lists_passes = settings_values(&call->settings, &list_passes_option);
     const OutputOptions *output = settings_values(&call->settings, &output_options);
-    if (pipeline->list_passes) {
+    if (*lists_passes) {
         write_pass_list(call->out);
         return ST_OK;
     }
@@ -189,6 +200,6 @@ const Command command_optimize = {
                 "graphopt classifier.pb -o exact.pb -O1 --outputs=scores --report=report.json\n"
                 "graphopt classifier.pb -o classifier.pbtxt -O0",
     .most_operands = 1,
-    .groups = {&output_options, OPTIMIZING_OPTIONS, &explain_options, &config_options},
+    .groups = {&output_options, OPTIMIZING_OPTIONS, &explain_options, &list_passes_option, &config_options},
     .run = run,
 };

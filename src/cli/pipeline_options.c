@@ -25,8 +25,6 @@ const OptionGroup pipeline_options = {
             {"skip", OPTION_LIST, FIELD(skip), "LIST", .choice = pass_name_at,
              .help = "leave these passes out"},
             {"once", OPTION_FLAG, FIELD(once), .help = "stop after one round of the passes"},
-            {"list-passes", OPTION_FLAG, FIELD(list_passes), .command_line_only = true,
-             .help = "list the passes and do nothing else"},
             {"verify-each", OPTION_FLAG, FIELD(verify_each),
              .help = "check the graph's validity after each pass, to name one that breaks it"},
             {"max-rewrites", OPTION_INT, FIELD(max_rewrites), "N",

@@ -9,7 +9,7 @@
 typedef struct PipelineOptions {
     int64_t level;
     StrList passes, skip;
-    bool once, verify_each, list_passes;
+    bool once, verify_each;
     int64_t max_rewrites; /* negative for no limit */
 } PipelineOptions;
 

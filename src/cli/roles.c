@@ -43,6 +43,7 @@ typedef struct Binder {
     Journal *journal;
     Map pinned;       /* port_text of what --set names */
     Map placeholders; /* port_text of what --cut replaced, to the Port that stands for it */
+    StrList *warnings;
     Error *err;
 } Binder;
 
@@ -146,12 +147,9 @@ static Status narrow(Binder *b, Str assignment)
     Port port;
     TRY(split_assignment(assignment, &name, &text, b->err));
     TRY(parse_shape(b->arena, text, &shape, b->err));
-    const Port *placeholder = map_get(&b->placeholders, name);
-    if (placeholder)
-        port = *placeholder;
-    else
-        TRY(find_input(b, name, &port));
-    return bind_shape(port.node, shape, b->journal, b->err);
+    TRY(find_input(b, name, &port));
+    const Port *placeholder = map_get(&b->placeholders, port_text(b->arena, port));
+    return bind_shape(placeholder ? placeholder->node : port.node, shape, b->journal, b->err);
 }
 
 static Status cut(Binder *b, Port *input)
@@ -162,7 +160,13 @@ static Status cut(Binder *b, Port *input)
         *placeholder = NEW(b->arena, Port);
         TRY(bind_cut(*input, *placeholder, b->journal, b->err));
     }
-    *input = *(Port *)*placeholder;
+    Port replacement = *(Port *)*placeholder;
+    if (!port_equal(replacement, *input))
+        VEC_PUSH(b->arena, b->warnings,
+                 str_format(b->arena,
+                            "'%.*s' shares its node with other tensors, so feed it as '%.*s' from now on",
+                            STR_ARG(name), STR_ARG(replacement.node->name)));
+    *input = replacement;
     return ST_OK;
 }
 
@@ -239,7 +243,8 @@ static void mark_unconsumed(Binder *b, PortList *outputs)
 Status roles_apply(Model *model, const RoleOptions *options, Journal *journal, Roles *roles, Error *err)
 {
     Arena *arena = &model->arena;
-    Binder b = {model->graph, arena, options, journal, {.arena = arena}, {.arena = arena}, err};
+    Binder b = {model->graph,     arena, options, journal, {.arena = arena}, {.arena = arena},
+                &roles->warnings, err};
     *roles = (Roles){.outputs_are_guessed = !options->outputs.count};
     if (options->cut && !options->inputs.count) return fail(err, ST_USAGE, "--cut needs --inputs");
 

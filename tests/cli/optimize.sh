@@ -146,3 +146,10 @@ test_print_draws_around_a_node() {
     fails_with 2 "did you mean 'merge'?" print branch.gtxt --format=dot --around=marge
     fails_with 2 'needs --format=dot' print branch.gtxt --around=y
 }
+
+test_cut_says_when_an_input_gets_a_new_name() {
+    printf '%s\n' 'x = Placeholder() dtype=f32 shape=[2,?]' 'rows = Unpack(x) num=2' 'y = Sub(rows, rows:1)' >m.gtxt
+    succeeds m.gtxt -o out.gtxt -q --inputs=x,rows:0 --cut --shape rows:0=3
+    assert_contains stderr "feed it as 'rows/cut'"
+    assert_contains out.gtxt 'rows/cut = Placeholder() dtype=f32 shape=[3]'
+}

@@ -15,6 +15,7 @@ test_every_command_has_help_with_examples() {
         assert_contains stdout 'Usage: graphopt'
         assert_contains stdout 'Examples:'
         assert_same stderr /dev/null
+        "$GRAPHOPT" help "$command" | assert_same stdout -
     done
 }
 
