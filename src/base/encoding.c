@@ -88,7 +88,7 @@ size_t utf8_decode(Str text, uint32_t *code_point)
     return length;
 }
 
-void utf8_encode(Buffer *out, uint32_t code_point)
+void buffer_add_utf8(Buffer *out, uint32_t code_point)
 {
     static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
     int tail = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);

@@ -13,6 +13,6 @@ bool bytes_look_like_text(Str bytes);
 
 /* The length of the UTF-8 character that starts `text`, or 0 if there is no valid one. */
 size_t utf8_decode(Str text, uint32_t *code_point);
-void utf8_encode(Buffer *out, uint32_t code_point);
+void buffer_add_utf8(Buffer *out, uint32_t code_point);
 
 #endif

@@ -23,6 +23,7 @@ static bool map_file(InputFile *file, const struct stat *info)
     if (mapping == MAP_FAILED) return false;
     file->bytes = (Str){mapping, (size_t)info->st_size};
     file->mapped = true;
+    file->modified = info->st_mtim;
     return true;
 }
 
@@ -57,6 +58,14 @@ Status file_open(InputFile *file, Arena *arena, const char *path, Error *err)
     int cause = errno;
     close(descriptor);
     return ok ? ST_OK : fail(err, ST_IO, "%s: %s", input_name(path), strerror(cause));
+}
+
+bool file_has_changed(const InputFile *file)
+{
+    struct stat info;
+    if (!file->mapped || fstat(file->descriptor, &info) != 0) return false;
+    return (size_t)info.st_size != file->bytes.size || info.st_mtim.tv_sec != file->modified.tv_sec ||
+           info.st_mtim.tv_nsec != file->modified.tv_nsec;
 }
 
 void file_close(InputFile *file)

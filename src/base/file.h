@@ -2,6 +2,8 @@
 #ifndef GRAPHOPT_BASE_FILE_H
 #define GRAPHOPT_BASE_FILE_H
 
+#include <time.h>
+
 #include "base/buffer.h"
 
 /* What a pipe may deliver, so that an endless one is refused. */
@@ -11,6 +13,7 @@ typedef struct InputFile {
     Str bytes; /* valid until file_close */
     int descriptor;
     bool mapped;
+    struct timespec modified;
 } InputFile;
 
 /* Errors here name the file. "-" is standard input. What cannot be mapped, such as a pipe, is read
@@ -18,6 +21,9 @@ typedef struct InputFile {
 Status file_open(InputFile *file, Arena *arena, const char *path, Error *err);
 void file_close(InputFile *file);         /* also takes a zeroed file */
 const char *input_name(const char *path); /* for messages */
+
+/* Whether a mapped file was written to since it was opened, so that its bytes cannot be trusted. */
+bool file_has_changed(const InputFile *file);
 
 /* A stream of bytes. It keeps its first error, which output_commit reports. */
 typedef struct Output Output;
@@ -29,7 +35,8 @@ Output *output_to_buffer(Buffer *buffer);
 /* Whether the path names a descriptor, device or pipe, which is written in place. */
 bool output_is_stream(const char *path);
 
-/* Lets the kernel copy large ranges of `file` that are written, so that their pages are never touched. */
+/* Lets the kernel copy large ranges of `file` that are written, so that their pages are never touched.
+ * The commit fails if that file has changed, and must come before it is closed. */
 void output_set_source(Output *out, const InputFile *file);
 
 void output_write(Output *out, Str bytes);

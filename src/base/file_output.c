@@ -20,9 +20,10 @@ struct Output {
     Buffer pending;
     const char *name;
     int descriptor;
-    int error; /* the first errno */
+    int error; /* the first errno; EFAULT if the source is no longer what it was */
     Staged staged;
-    InputFile source;
+    const InputFile *source; /* or NULL */
+    bool kernel_copies;
 };
 
 /* The descriptor that a name such as /dev/stdout stands for, or -1. Reopening it would lose its position. */
@@ -78,7 +79,8 @@ Output *output_to_buffer(Buffer *buffer)
 
 void output_set_source(Output *out, const InputFile *file)
 {
-    out->source = *file;
+    out->source = file;
+    out->kernel_copies = file->mapped;
 }
 
 static void write_fully(Output *out, Str bytes)
@@ -104,13 +106,14 @@ static void flush(Output *out)
 /* Returns what the kernel did not copy. Whatever stopped it, an ordinary write then has the last word. */
 static Str copy_from_source(Output *out, Str bytes)
 {
-    uintptr_t start = (uintptr_t)bytes.data - (uintptr_t)out->source.bytes.data;
-    if (!out->source.mapped || start >= out->source.bytes.size || out->error) return bytes;
+    if (!out->kernel_copies || out->error) return bytes;
+    uintptr_t start = (uintptr_t)bytes.data - (uintptr_t)out->source->bytes.data;
+    if (start >= out->source->bytes.size) return bytes;
     for (off64_t offset = (off64_t)start; bytes.size;) {
         ssize_t copied =
-            copy_file_range(out->source.descriptor, &offset, out->descriptor, NULL, bytes.size, 0);
+            copy_file_range(out->source->descriptor, &offset, out->descriptor, NULL, bytes.size, 0);
         if (copied <= 0) {
-            out->source.mapped = false;
+            out->kernel_copies = false;
             break;
         }
         bytes = str_drop(bytes, (size_t)copied);
@@ -153,6 +156,7 @@ Status output_commit(Output *out, Error *err)
 {
     if (out->memory) return ST_OK;
     flush(out);
+    if (out->source && file_has_changed(out->source)) out->error = EFAULT;
     /* Only a replacement has something to lose in a crash. EINVAL: this file system does not sync. */
     if (!out->error && out->staged.replaces && fsync(out->descriptor) != 0 && errno != EINVAL)
         out->error = errno;
@@ -161,7 +165,7 @@ Status output_commit(Output *out, Error *err)
     if (out->staged.temporary && !out->error && !staged_commit(&out->staged)) out->error = errno;
     if (!out->error) return ST_OK;
     return fail(err, ST_IO, "cannot write %s: %s", out->name,
-                out->error == EFAULT ? "the input file was cut short while it was in use"
+                out->error == EFAULT ? "the input file was changed or cut short while it was in use"
                                      : strerror(out->error));
 }
 

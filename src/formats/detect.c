@@ -8,7 +8,7 @@
 #include "proto/container.pb-c.h"
 #include "proto/text.h"
 
-enum { SAMPLE_BYTES = 4096 };
+enum { VERSION_TAG = 1 << 3 | WIRE_VARINT };
 
 typedef struct Stranger {
     size_t offset;
@@ -62,36 +62,28 @@ static Str first_payload(Str message, uint32_t number)
     return (Str){0};
 }
 
-static bool is_name(Str text)
+/* Where a GraphDef has the name of its first op, the other messages have a tag or nothing. */
+static bool opens_with_node(Str graph_def)
 {
-    for (size_t i = 0; i < text.size && i < SAMPLE_BYTES; i++)
-        if ((unsigned char)text.data[i] < ' ') return false;
-    return true;
+    Str op = first_payload(first_payload(graph_def, GRAPH_DEF_NODE), NODE_DEF_OP);
+    return op.size && (unsigned char)op.data[0] > ' ';
 }
 
-/* Field 2 of a GraphDef is a library, that of a MetaGraphDef a GraphDef, and that of a SavedModel a
- * MetaGraphDef. Their first parts are in turn a function, a node and the tags. */
+/* Field 2 of a MetaGraphDef is a GraphDef, and that of a SavedModel is a MetaGraphDef. */
 static Format tell_binary_format(Str bytes)
 {
-    WireField first;
-    Str rest = bytes;
-    if (wire_next(&rest, &first) && first.number == 1 && first.type == WIRE_VARINT) return FORMAT_SAVED_MODEL;
-    Str head = first_payload(bytes, 1);
-    Str op = first_payload(head, NODE_DEF_OP);
-    if (op.size && is_name(op)) return FORMAT_BINARY;
-
+    if (bytes.data[0] == VERSION_TAG) return FORMAT_SAVED_MODEL;
+    if (opens_with_node(bytes)) return FORMAT_BINARY;
     Str second = first_payload(bytes, 2);
-    op = first_payload(first_payload(second, GRAPH_DEF_NODE), NODE_DEF_OP);
-    if (op.size && is_name(op)) return FORMAT_META_GRAPH;
-    op = first_payload(first_payload(first_payload(second, 2), GRAPH_DEF_NODE), NODE_DEF_OP);
-    if (op.size && is_name(op) && !head.data) return FORMAT_SAVED_MODEL;
+    if (opens_with_node(second)) return FORMAT_META_GRAPH;
+    if (opens_with_node(first_payload(second, 2)) && !first_payload(bytes, 1).data) return FORMAT_SAVED_MODEL;
     return first_payload(second, GRAPH_DEF_VERSIONS).data ? FORMAT_META_GRAPH : FORMAT_BINARY;
 }
 
 /* ONNX opens with a version number, as a SavedModel does, but keeps its graph in field 7. */
 static bool is_onnx(Str bytes)
 {
-    return str_starts_with(bytes, STR("\x08")) && first_payload(bytes, 7).data;
+    return bytes.data[0] == VERSION_TAG && first_payload(bytes, 7).data;
 }
 
 /* Returns what is left from the first field that is not whole. */
@@ -110,7 +102,7 @@ static Status explain_broken_framing(Str bytes, Str rest, Error *err)
     if (is_plausible && wire_take_varint(&rest, &size) && size <= MAX_MESSAGE_BYTES)
         return fail(err, ST_INVALID, "byte %zu: the file is cut off: a field of %zu bytes has only %zu",
                     offset, (size_t)size, rest.size);
-    if ((is_plausible || tag == 8) && bytes.size - offset < MAX_VARINT_BYTES)
+    if ((is_plausible || tag == VERSION_TAG) && bytes.size - offset < MAX_VARINT_BYTES)
         return fail(err, ST_INVALID, "byte %zu: the file is cut off", offset);
     return fail(err, ST_INVALID, "byte %zu: malformed protobuf; this is not a model, or it is damaged",
                 offset);
@@ -121,11 +113,10 @@ static Status check_binary(Str bytes, Format *format, Error *err)
     if (is_onnx(bytes))
         return fail(err, ST_INVALID, "this is an ONNX model; graphopt reads TensorFlow graphs");
     *format = tell_binary_format(bytes);
-    const MessageType *type = *format == FORMAT_BINARY ? &tf__graph_def__descriptor : NULL;
-    WireField field;
-    for (Str rest = bytes; type && wire_next(&rest, &field);)
-        if (schema_match(type, &field)) return ST_OK;
-    return type ? fail(err, ST_INVALID, "this is protobuf, but it has none of a GraphDef's fields") : ST_OK;
+    if (*format != FORMAT_BINARY) return ST_OK;
+    for (WireField field; wire_next(&bytes, &field);)
+        if (schema_match(&tf__graph_def__descriptor, &field)) return ST_OK;
+    return fail(err, ST_INVALID, "this is protobuf, but it has none of a GraphDef's fields");
 }
 
 /* The first line that could belong to only one format decides. */
@@ -133,8 +124,7 @@ static Format tell_text_format(Str text)
 {
     Scanner in = scanner_of(text, NULL);
     const Str opening = scan_word(&in);
-    if (scan_peek(&in) != '=' && !schema_find(&tf__graph_def__descriptor, opening) &&
-        !listing_starts_line(text)) {
+    if (!schema_find(&tf__graph_def__descriptor, opening) && !listing_starts_line(text)) {
         if (schema_find(&tf__saved_model__descriptor, opening)) return FORMAT_SAVED_MODEL;
         if (schema_find(&tf__meta_graph_def__descriptor, opening)) return FORMAT_META_GRAPH;
     }
@@ -163,24 +153,33 @@ static Status decode_text(Arena *arena, Str bytes, Format *format, Str *message,
     }
 }
 
-Status detect_and_decode(Arena *arena, Str bytes, Format *format, Str *message, Error *err)
+/* A short piece of a binary node may hold no byte that text lacks. */
+static bool is_cut_off_node(Str bytes)
+{
+    return bytes.size > 2 && bytes.data[0] == '\n' && bytes.data[2] == '\n' && bytes.data[1] > ' ' &&
+           (size_t)bytes.data[1] > bytes.size - 2;
+}
+
+static Status decode(Arena *arena, Str bytes, Format *format, Str *message, Error *err)
 {
     if (!bytes.size) return fail(err, ST_INVALID, "the file is empty");
     /* Text can be whole fields by accident, but a node's op has a tag that no text holds. */
-    bool looks_like_text = bytes_look_like_text(bytes);
-    Str broken = skip_whole_fields(bytes);
-    Str first_op = first_payload(first_payload(bytes, GRAPH_DEF_NODE), NODE_DEF_OP);
-    if (!broken.size && (!looks_like_text || first_op.size)) {
+    bool is_text = bytes_look_like_text(bytes) && !opens_with_node(bytes) && !is_cut_off_node(bytes);
+    Str broken = is_text ? bytes : skip_whole_fields(bytes);
+    if (!broken.size) {
         *message = bytes;
-        TRY(check_binary(bytes, format, err));
-    } else if (!looks_like_text || decode_text(arena, bytes, format, message, err) != ST_OK) {
-        TRY(refuse_strangers(bytes, err));
-        bool opens_as_node = bytes.data[0] == '\n' && bytes.size > 2 && bytes.data[2] == '\n' &&
-                             bytes.data[1] > ' ' && (size_t)bytes.data[1] > bytes.size - 2;
-        return looks_like_text && !opens_as_node ? ST_INVALID : explain_broken_framing(bytes, broken, err);
+        return check_binary(bytes, format, err);
     }
-    if (message->size > MAX_MESSAGE_BYTES)
-        return fail(err, ST_INVALID, "the model takes %zu bytes, and protobuf's limit is 2 GiB",
-                    message->size);
-    return ST_OK;
+    /* Text may hold a control character in a string or a comment. A binary model opens with a tag. */
+    bool may_be_text = is_text || (bytes.data[0] >= ' ' && bytes.data[0] <= '~');
+    if (may_be_text && decode_text(arena, bytes, format, message, err) == ST_OK) return ST_OK;
+    TRY(refuse_strangers(bytes, err));
+    return is_text ? ST_INVALID : explain_broken_framing(bytes, broken, err);
+}
+
+Status detect_and_decode(Arena *arena, Str bytes, Format *format, Str *message, Error *err)
+{
+    TRY(decode(arena, bytes, format, message, err));
+    if (message->size <= MAX_MESSAGE_BYTES) return ST_OK;
+    return fail(err, ST_INVALID, "the model takes %zu bytes, and protobuf's limit is 2 GiB", message->size);
 }

@@ -177,7 +177,7 @@ static uint64_t node_weight(const Node *node)
         bytes += attr->encoded.size;
         if (attr->encoded.data || attr->kind != ATTR_TENSOR || attr->is_list) continue;
         const Tensor *tensor = attr->tensors[0];
-        bytes += (uint64_t)tensor->stored * dtype_size(tensor->dtype);
+        if (tensor->stored > 1) bytes += (uint64_t)tensor_bytes(tensor); /* a splat is written once */
     }
     return bytes;
 }

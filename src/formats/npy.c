@@ -116,7 +116,7 @@ static Str *to_strings(Arena *arena, const Header *header, const char *items, si
         for (size_t at = 0; header->letter == 'U' && at < item.size; at += UCS4_BYTES) {
             uint32_t code_point = 0;
             memcpy(&code_point, item.data + at, UCS4_BYTES);
-            utf8_encode(&text, code_point > 0x10ffff ? 0xfffd : code_point);
+            buffer_add_utf8(&text, code_point > 0x10ffff ? 0xfffd : code_point);
         }
         strings[i] = header->letter == 'U' ? buffer_str(&text) : item;
         while (strings[i].size && !strings[i].data[strings[i].size - 1]) strings[i].size--;

@@ -118,7 +118,7 @@ static bool take_unicode_escape(Scanner *in, int digits, Buffer *out)
             *in = ahead;
         }
     }
-    utf8_encode(out, code);
+    buffer_add_utf8(out, code);
     return true;
 }
 

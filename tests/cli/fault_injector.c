@@ -1,6 +1,6 @@
 /* Preloaded by faults.sh. FAULT names what goes wrong, and FAULT_AT at which call, counting from 1:
  *   allocation   it fails          write   the disk is full      short   it writes just one byte
- *   signal       FAULT_SIGNAL comes before that write            shrink  FAULT_FILE is emptied before it
+ *   signal       FAULT_SIGNAL comes before that write            shrink  FAULT_FILE is cut before it
  * It creates the file `injected` when it strikes. */
 #include <dlfcn.h>
 #include <errno.h>
@@ -41,7 +41,7 @@ static bool write_fails(void)
 {
     const char *file = getenv("FAULT_FILE");
     if (strikes("signal")) raise(setting("FAULT_SIGNAL"));
-    if (file && strikes("shrink") && truncate(file, 0) != 0) abort();
+    if (file && strikes("shrink") && truncate(file, setting("FAULT_SIZE")) != 0) abort();
     if (!strikes("write")) return false;
     errno = ENOSPC;
     return true;

@@ -77,7 +77,9 @@ test_a_signal_comes_at_each_write() {
 
 test_the_input_shrinks_at_each_write() {
     prepare
-    inject shrink 4 "cut short"
+    FAULT_SIZE=0 inject shrink 4 "cut short"
+    # The rest of the last page then reads as zeros, without any fault.
+    FAULT_SIZE=$(($(wc -c <in.pb) - 100)) inject shrink 4 "cut short"
 }
 
 test_file_size_limit() {

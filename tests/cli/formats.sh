@@ -43,6 +43,12 @@ test_text_as_people_save_it() {
     fails_with 3 "UTF-16 text is cut off" half -o out.pb
 }
 
+test_text_with_a_control_character() {
+    printf 'node { name: "x" op: "NoOp" device: "\1" }' >in.pbtxt
+    succeeds print in.pbtxt
+    assert_contains stdout '@"\001"'
+}
+
 test_text_containers() {
     local graph='graph_def { node { name: "x" op: "NoOp" } }'
     echo "$graph" >meta

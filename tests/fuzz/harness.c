@@ -46,6 +46,7 @@ const char *scratch_file(Arena *arena, const char *name, Str bytes)
         atexit(remove_scratch_folder);
     }
     const char *path = str_format(arena, "%s/%s", scratch_folder.temporary, name).data;
+    unlink(path); /* file systems flush a file that is truncated and written again */
     FILE *file = fopen(path, "wb");
     require(file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size && fclose(file) == 0,
             "files can be written", NULL);
