@@ -32,7 +32,7 @@ static void simplify_branch(Site *site)
             drop_other_branches(site, site->call.callees[chosen]);
         return;
     }
-    forward_outputs(site);
+    forward_outputs(site, site->call.node->facts);
     if (node_is_removed(site->call.node)) return;
     bind_arguments(site);
     drop_unread(site, NULL);

@@ -173,7 +173,7 @@ static int32_t handed_back(const Call *call, int32_t output)
     return argument;
 }
 
-static Node *build_known_output(const Site *site, int32_t output)
+static Node *build_known_output(const Site *site, const Fact *outputs, int32_t output)
 {
     PassCtx *ctx = site->ctx;
     Node *node = site->call.node;
@@ -181,12 +181,12 @@ static Node *build_known_output(const Site *site, int32_t output)
     if (argument >= 0)
         return build_identity(ctx, node, "result", call_argument(&site->call, argument),
                               node_output_type(node, output));
-    const Tensor *value = port_value(port_of(node, output));
+    const Tensor *value = outputs && !outputs[output].approximate ? outputs[output].value : NULL;
     if (!value || !is_small(value)) return NULL;
     return build_const(ctx->rw, node, "result", tensor_copy(ctx->arena, value)).node;
 }
 
-bool forward_outputs(Site *site)
+bool forward_outputs(Site *site, const Fact *outputs)
 {
     PassCtx *ctx = site->ctx;
     Node *node = site->call.node;
@@ -200,7 +200,7 @@ bool forward_outputs(Site *site)
     Node **replacements = NEW_ARRAY(ctx->scratch, Node *, node->output_count);
     bool found = false;
     for (int32_t i = 0; i < node->output_count; i++) {
-        replacements[i] = has_edge[i] ? build_known_output(site, i) : NULL;
+        replacements[i] = has_edge[i] ? build_known_output(site, outputs, i) : NULL;
         if (replacements[i]) rewrite_depend(ctx->rw, replacements[i], control_of(node));
         found |= replacements[i] != NULL;
     }

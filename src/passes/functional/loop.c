@@ -1,6 +1,7 @@
 /* While, without lowering it. A loop whose first test is false runs only that test; one whose second test is
- * false runs only its body. Of the others, the functions learn their constant variables, and lose the
- * variables that nothing reads and the work that never changes. */
+ * false runs only its body; an output that follows from constants becomes one. Of the other loops, the
+ * functions learn their constant variables, and lose the variables that nothing reads and the work that never
+ * changes. */
 #include "eval/infer_calls.h"
 #include "passes/functional/expand.h"
 #include "passes/functional/hoist.h"
@@ -24,26 +25,55 @@ static const Fact *start_values(const Call *call, Arena *arena)
     return facts;
 }
 
-static bool has_single_trip(const Call *call, const Fact *start, Arena *arena)
+static bool knows_used_variable(const Call *call, const Fact *variables, const bool *used)
 {
-    if (call->callees[WHILE_COND]->effect < EFFECT_READS) return false;
-    return test_on(call, infer_results(call->callees[WHILE_BODY], start, arena), arena) == TEST_FALSE;
+    for (int32_t i = 0; i < call->argument_count; i++)
+        if (used[i] && variables[i].value && returned_argument(call->callees[WHILE_BODY], (size_t)i) != i)
+            return true;
+    return false;
+}
+
+/* Follows a loop that has a first trip through its facts, for as long as that may give the value of an
+ * output. Returns the number of trips and leaves the final facts in `variables`; or 0 if it gives up. */
+static int64_t follow_trips(const Site *site, const Fact **variables, Arena *arena)
+{
+    const Call *call = &site->call;
+    const Function *cond = call->callees[WHILE_COND], *body = call->callees[WHILE_BODY];
+    const bool *used = used_outputs(call->node, arena);
+    int64_t *steps_left = site->sweep->context;
+    for (int64_t trips = 1;; trips++) {
+        *variables = infer_results(body, *variables, arena);
+        Test test = test_on(call, *variables, arena);
+        if (test == TEST_FALSE) return trips;
+        if (test == TEST_UNKNOWN || !knows_used_variable(call, *variables, used)) return 0;
+        *steps_left -= (int64_t)(cond->body->node_count + body->body->node_count);
+        if (*steps_left < 0) return 0;
+    }
+}
+
+/* False if the loop is gone. */
+static bool use_trips(Site *site, const Fact *start)
+{
+    Arena arena = {0};
+    int64_t trips = follow_trips(site, &start, &arena);
+    bool is_quiet = site->call.callees[WHILE_COND]->effect >= EFFECT_READS;
+    bool is_gone = trips == 1 && is_quiet && expand_call(site, WHILE_BODY, "single-trip");
+    if (!is_gone && trips > 0) forward_outputs(site, start);
+    arena_free(&arena);
+    return !is_gone && !node_is_removed(site->call.node);
 }
 
 static void simplify_loop(Site *site)
 {
     const Call *call = &site->call;
-    Arena *scratch = site->ctx->scratch;
-    const Fact *start = start_values(call, scratch);
-    Test first = test_on(call, start, scratch);
+    const Fact *start = start_values(call, site->ctx->scratch);
+    Test first = test_on(call, start, site->ctx->scratch);
     if (first == TEST_FALSE) {
         expand_call(site, WHILE_COND, "zero-trip");
         return;
     }
-    if (first == TEST_TRUE && has_single_trip(call, start, scratch) &&
-        expand_call(site, WHILE_BODY, "single-trip"))
-        return;
-    forward_outputs(site);
+    if (first == TEST_TRUE && !use_trips(site, start)) return;
+    forward_outputs(site, call->node->facts);
     if (node_is_removed(call->node)) return;
     /* Work leaves only once the loop has settled, so that none is moved that was about to fold or go. */
     bool changed = bind_arguments(site);
@@ -53,7 +83,9 @@ static void simplify_loop(Site *site)
 
 static Status run(PassCtx *ctx)
 {
-    Sweep sweep = {ctx, KIND_BIT(CALL_WHILE), .needs_facts = true, .edit = simplify_loop};
+    int64_t steps_left = ctx->options->max_loop_steps;
+    Sweep sweep = {ctx, KIND_BIT(CALL_WHILE), .needs_facts = true, .edit = simplify_loop,
+                   .context = &steps_left};
     if (sweep_begin(&sweep)) sweep_model(&sweep);
     return ST_OK;
 }

@@ -82,7 +82,7 @@ bool node_is_conditional(const Node *node);
 
 /* constants.c */
 bool bind_arguments(Site *site);
-bool forward_outputs(Site *site);
+bool forward_outputs(Site *site, const Fact *outputs); /* one fact for each, or NULL */
 
 /* trim.c. Outputs that `also_needed` marks stay as if they were used; it may be NULL. */
 bool drop_unread(Site *site, const bool *also_needed);
