@@ -53,8 +53,10 @@ def rounding_binary(d: Draw) -> Case:
     return Case(x, np.where(y == 0, np.ones_like(y), y) if t in INTEGERS and d.flip(0.8) else y)
 
 
-@cases("Add AddV2 Sub Mul Div FloorDiv FloorMod Maximum Minimum Less LessEqual Greater GreaterEqual Equal NotEqual",
-       count=40)
+@cases(
+    "Add AddV2 Sub Mul Div FloorDiv FloorMod Maximum Minimum Less LessEqual Greater GreaterEqual Equal NotEqual",
+    count=40,
+)
 def on_sizes(d: Draw) -> Case:
     """Small integer vectors, whose entries the shape functions follow."""
     t, shape = d.index_type(), d.shape(0, 1, most=3)
@@ -96,8 +98,12 @@ def complex_part(d: Draw) -> Case:
     return Case((d.tensor if d.op in ("Real", "Imag") else d.plain)(whole, any_length(d)), Tout=part)
 
 
-@cases("Exp Expm1 Log Log1p Rsqrt Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Lgamma",
-       "Elu Selu Softplus Softsign Sigmoid", ulps=8, scale=1)
+@cases(
+    "Exp Expm1 Log Log1p Rsqrt Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Lgamma",
+    "Elu Selu Softplus Softsign Sigmoid",
+    ulps=8,
+    scale=1,
+)
 def transcendental(d: Draw) -> Case:
     return Case(moderate(d, d.dtype(), any_length(d)))
 
@@ -109,8 +115,11 @@ def transcendental_of_two(d: Draw) -> Case:
     return Case(x, np.abs(y) if t in INTEGERS and d.flip(0.8) else y)
 
 
-@cases("Digamma Erfinv Ndtri Dawsn Expint Spence FresnelCos FresnelSin BesselI0 BesselI0e BesselI1 BesselI1e",
-       count=5, values=False)
+@cases(
+    "Digamma Erfinv Ndtri Dawsn Expint Spence FresnelCos FresnelSin BesselI0 BesselI0e BesselI1 BesselI1e",
+    count=5,
+    values=False,
+)
 def special(d: Draw) -> Case:
     return Case(d.plain(d.dtype(), d.shape()))
 
@@ -134,8 +143,11 @@ def step_gradient(d: Draw) -> Case:
     return Case(d.tensor(t, shape), d.tensor(t, shape, -4, 8))
 
 
-@cases("EluGrad SeluGrad SoftplusGrad SoftsignGrad TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad InvGrad",
-       count=60, scale=4)
+@cases(
+    "EluGrad SeluGrad SoftplusGrad SoftsignGrad TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad InvGrad",
+    count=60,
+    scale=4,
+)
 def smooth_gradient(d: Draw) -> Case:
     t, shape = d.dtype(), any_length(d)
     return Case(d.plain(t, shape), d.plain(t, shape))

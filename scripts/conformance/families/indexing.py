@@ -35,14 +35,21 @@ def gather_nd(d: Draw) -> Case:
     return Case(d.tensor(d.dtype(attr="Tparams"), shape), indices, bad_indices_policy=d.pick("", "", "ERROR", "IGNORE"))
 
 
-@cases("ScatterNd TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMin TensorScatterMax",
-       count=150, scale=8)
+@cases(
+    "ScatterNd TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMin TensorScatterMax",
+    count=150,
+    scale=8,
+)
 def scatter(d: Draw) -> Case:
     t, index, shape, layout = d.dtype(), d.index_type(), d.shape(1, 3), d.shape(0 if d.flip(0.1) else 1, 2, most=3)
     depth = d.between(0 if d.flip(0.1) else 1, len(shape))
     draw = d.plain if t in FLOATS + COMPLEX and not d.op.endswith(("Update", "Min", "Max")) else d.tensor
     indices, updates = positions(d, index, layout, shape[:depth]), draw(t, layout + shape[depth:])
-    return Case(indices, updates, np.array(shape, index)) if d.op == "ScatterNd" else Case(draw(t, shape), indices, updates)
+    return (
+        Case(indices, updates, np.array(shape, index))
+        if d.op == "ScatterNd"
+        else Case(draw(t, shape), indices, updates)
+    )
 
 
 @cases("DynamicStitch ParallelDynamicStitch", count=150, damage=0)

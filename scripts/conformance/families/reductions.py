@@ -91,8 +91,13 @@ def unsorted_segments(d: Draw) -> Case:
     return Case(terms(d, d.dtype(), shape), segments, np.array(count, d.index_type()))
 
 
-@cases("SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN SparseSegmentSumWithNumSegments",
-       "SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments", ulps=16, scale=4, damage=0.25)
+@cases(
+    "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN SparseSegmentSumWithNumSegments",
+    "SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments",
+    ulps=16,
+    scale=4,
+    damage=0.25,
+)
 def sparse_segments(d: Draw) -> Case:
     x, picks = terms(d, d.dtype(), d.shape(1, 3)), [d.size(6)]
     count = [np.array(d.between(3, 6), I32)] if d.op.endswith("NumSegments") else []

@@ -228,7 +228,9 @@ def batch_blocks(d: Draw) -> Case:
     general = d.op.endswith("ND")
     blocks = [d.between(1, 3) for _ in range(d.between(0, 3))] if general else [d.between(2, 3)] * 2
     batch, grid, rest = d.size(2), [d.size(2) for _ in blocks], d.shape(0 if general else 1, 1, most=2)
-    margins = [[d.between(0, min(1, size * block // 2)) for _ in "<>"] for size, block in zip(grid, blocks, strict=True)]
+    margins = [
+        [d.between(0, min(1, size * block // 2)) for _ in "<>"] for size, block in zip(grid, blocks, strict=True)
+    ]
     space = [size * block - sum(margin) for size, block, margin in zip(grid, blocks, margins, strict=True)]
     shape = [batch, *space, *rest] if d.op.startswith("Space") else [batch * math.prod(blocks), *grid, *rest]
     x, edges = d.tensor(d.dtype(), shape), ints(d, margins).reshape(-1, 2)

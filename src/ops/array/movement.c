@@ -47,6 +47,8 @@ void place_block(void *target, Shape shape, const int64_t *corner, const Tensor 
 Status input_as_axis(ShapeCtx *c, int input, int rank, int *axis)
 {
     TRY(require_one_element(c, input));
+    if (c->in[input]->value && !dtype_is_integer(c->in[input]->dtype))
+        return reject(c, "the axis is no integer");
     int64_t requested;
     *axis = -1;
     if (rank == RANK_UNKNOWN || !fact_int(c->in[input], &requested)) return ST_OK;

@@ -77,7 +77,7 @@ static Status gather_level(EvalCtx *c, int level, int port, RowList *picked)
     TRY(eval_scratch_ints(c, picked->count + 1, &gathered));
     for (int64_t i = 0; i < picked->count; i++) {
         int64_t row = picked->rows[i];
-        if (row < 0 || row + 1 >= c->in[level]->count) return reject(c, "an index is out of range");
+        if (row < 0 || row >= c->in[level]->count - 1) return reject(c, "an index is out of range");
         if (splits[row + 1] - splits[row] > INT32_MAX - gathered[i])
             return decline(c, "the result is too long");
         gathered[i + 1] = gathered[i] + (splits[row + 1] - splits[row]);

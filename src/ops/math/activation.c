@@ -27,21 +27,21 @@ ELEMENTWISE(softsign, ON_DOUBLES(x / (fabs(x) + 1)))
 ELEMENTWISE(sigmoid, ON_DOUBLES(sigmoid(x)))
 
 /* Here x is the incoming gradient, and y the activation's input, or for Elu and Selu its output. */
-ELEMENTWISE(relu_grad, inexact_for_odd_zeros(p); ON_ORDERED((x) * (y > 0)))
-ELEMENTWISE(relu6_grad, inexact_for_odd_zeros(p); ON_ORDERED((x) * (y > 0 && y < 6)))
+ELEMENTWISE(relu_grad, inexact_for_odd_zeros(p); ON_ORDERED(x * (y > 0)))
+ELEMENTWISE(relu6_grad, inexact_for_odd_zeros(p); ON_ORDERED(x * (y > 0 && y < 6)))
 ELEMENTWISE(leaky_relu_grad, inexact_for_odd_zeros(p); float alpha = leak(p);
             ON_FLOATS(y > 0 ? x : x * alpha))
 ELEMENTWISE(elu_grad, ON_DOUBLES(y < 0 ? (y + 1) * x : x))
-ELEMENTWISE(selu_grad, ON_DOUBLES((x) * (y < 0 ? y + SELU_SCALED_ALPHA : SELU_SCALE)))
+ELEMENTWISE(selu_grad, ON_DOUBLES(y < 0 ? x * (y + SELU_SCALED_ALPHA) : x * SELU_SCALE))
 ELEMENTWISE(softplus_grad, ON_DOUBLES(x / (exp(-y) + 1)))
 ELEMENTWISE(softsign_grad, ON_DOUBLES(x / ((fabs(y) + 1) * (fabs(y) + 1))))
 
 /* Here x is the function's output, and y the incoming gradient. */
-ELEMENTWISE(tanh_grad, ON_FLOATS((y) * (1 - x * x)))
-ELEMENTWISE(sigmoid_grad, ON_FLOATS((y)*x *(1 - x)))
+ELEMENTWISE(tanh_grad, ON_FLOATS((1 - x * x) * y))
+ELEMENTWISE(sigmoid_grad, ON_FLOATS((1 - x) * x * y))
 ELEMENTWISE(sqrt_grad, ON_FLOATS(y / 2 / x))
-ELEMENTWISE(rsqrt_grad, ON_FLOATS(-(x *x) / 2 * (y * x)))
-ELEMENTWISE(reciprocal_grad, ON_FLOATS(-y *(x *x)))
+ELEMENTWISE(rsqrt_grad, ON_FLOATS(-x *x / 2 * (y * x)))
+ELEMENTWISE(reciprocal_grad, ON_FLOATS(-x *x *y))
 
 /* These gradients ask only for as many elements in each operand. */
 static Status shape_of_flat_gradient(ShapeCtx *c)

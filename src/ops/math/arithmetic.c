@@ -19,8 +19,8 @@ static Str joined(Piece *p, Str a, Str b)
 ELEMENTWISE(add, ON_FLOATS(x + y); ON_INTEGERS(x + y); ON_COMPLEX(x + y);
             ON(DT_STRING, Str, Str, joined(p, x, y)))
 ELEMENTWISE(subtract, ON_FLOATS(x - y); ON_INTEGERS(x - y); ON_COMPLEX(x - y))
-ELEMENTWISE(multiply, inexact_for_complex(p); ON_FLOATS((x)*y); ON_INTEGERS((x)*y); ON_COMPLEX((x)*y))
-ELEMENTWISE(square, inexact_for_complex(p); ON_FLOATS((x)*x); ON_INTEGERS((x)*x); ON_COMPLEX((x)*x))
+ELEMENTWISE(multiply, inexact_for_complex(p); ON_FLOATS(x * y); ON_INTEGERS(x * y); ON_COMPLEX(x * y))
+ELEMENTWISE(square, inexact_for_complex(p); ON_FLOATS(x * x); ON_INTEGERS(x * x); ON_COMPLEX(x * x))
 ELEMENTWISE(negate, inexact_for_odd_zeros(p); ON_FLOATS(-x); ON_INTEGERS(-x); ON_COMPLEX(-x))
 ELEMENTWISE(absolute, ON_SINGLES(fabsf(x)); ON_DOUBLES(fabs(x));
             ON_SIGNED(x < 0 ? -(uint64_t)x : (uint64_t)x); ON_UNSIGNED(x))
@@ -47,7 +47,7 @@ static uint64_t nonzero(Piece *p, uint64_t divisor)
 
 static int64_t quotient(Piece *p, int64_t x, int64_t y)
 {
-    return y == -1 ? (int64_t) - (uint64_t)x : x / (int64_t)nonzero(p, (uint64_t)y);
+    return y == -1 ? (int64_t)(0 - (uint64_t)x) : x / (int64_t)nonzero(p, (uint64_t)y);
 }
 
 static int64_t residue(Piece *p, int64_t x, int64_t y)
@@ -125,19 +125,14 @@ ELEMENTWISE(square_root, inexact_for_complex(p); ON_SINGLES(sqrtf(x)); ON_DOUBLE
             ON_COMPLEX(csqrt(x)))
 
 /* Complex numbers. A result of a real type keeps the real part. */
-ELEMENTWISE(make_complex, ON_COMPLEX(CMPLX(creal(x), creal(y))))
+ELEMENTWISE(make_complex, ON_COMPLEX(__builtin_complex(creal(x), creal(y))))
 ELEMENTWISE(real_part, ON_COMPLEX(x))
 ELEMENTWISE(imaginary_part, ON_COMPLEX(cimag(x)))
 ELEMENTWISE(conjugate, ON_COMPLEX(conj(x)))
 ELEMENTWISE(magnitude, ON_COMPLEX(cabs(x)))
 ELEMENTWISE(angle, ON_COMPLEX(carg(x)))
 
-enum {
-    EXACT_UNARY = UNARY | TRAIT_EXACT,
-    EXACT_BINARY = BROADCASTING | TRAIT_EXACT,
-    SYMMETRIC = EXACT_BINARY | TRAIT_COMMUTATIVE,
-    DIVISION = EXACT_BINARY | TRAIT_FAILS_ON_INTEGERS,
-};
+enum { DIVISION = EXACT_BINARY | TRAIT_FAILS_ON_INTEGERS };
 
 static const OpDef rows[] = {
     /* Add is not commutative on strings. */

@@ -41,7 +41,9 @@ static Status choose_working_type(Piece *p, Formula formula)
         p->type = DT_F64;
         has_case = formula(p);
     }
-    return has_case && p->is_test == (result == DT_BOOL) ? p->status : eval_unsupported_type(p->c, p->stored);
+    bool suits_result =
+        p->is_test ? result == DT_BOOL : result != DT_BOOL && dtype_rounds(result) == dtype_rounds(p->type);
+    return has_case && suits_result ? p->status : eval_unsupported_type(p->c, p->stored);
 }
 
 /* View i is that of input i. Without broadcasting, an operand has one element or as many as the result. */

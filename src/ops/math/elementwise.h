@@ -93,6 +93,9 @@ float rounded(const Piece *p, float value);
 enum {
     UNARY = TRAIT_ELEMENTWISE | TRAIT_TOTAL | TRAIT_COPIES,
     BROADCASTING = UNARY | TRAIT_BROADCASTS,
+    EXACT_UNARY = UNARY | TRAIT_EXACT,
+    EXACT_BINARY = BROADCASTING | TRAIT_EXACT,
+    SYMMETRIC = EXACT_BINARY | TRAIT_COMMUTATIVE,
 };
 
 Status shape_broadcast_inputs(ShapeCtx *c);

@@ -59,18 +59,12 @@ static int shift_count(const Piece *p, uint64_t requested)
 }
 
 ELEMENTWISE(invert, ON_INTEGERS(~x))
-ELEMENTWISE(bitwise_and, ON_INTEGERS((x)&y))
+ELEMENTWISE(bitwise_and, ON_INTEGERS((x) & (y)))
 ELEMENTWISE(bitwise_or, ON_INTEGERS(x | y))
 ELEMENTWISE(bitwise_xor, ON_INTEGERS(x ^ y))
 ELEMENTWISE(shift_left, ON_INTEGERS(x << shift_count(p, y)))
 ELEMENTWISE(shift_right, ON_SIGNED(x >> shift_count(p, (uint64_t)y)); ON_UNSIGNED(x >> shift_count(p, y)))
 ELEMENTWISE(count_ones, ON_INTEGERS(__builtin_popcountll(x << (64 - bit_width(p)))))
-
-enum {
-    EXACT_UNARY = UNARY | TRAIT_EXACT,
-    EXACT_BINARY = BROADCASTING | TRAIT_EXACT,
-    SYMMETRIC = EXACT_BINARY | TRAIT_COMMUTATIVE,
-};
 
 static const OpDef rows[] = {
     {OP_Less, EFFECT_PURE, EXACT_BINARY, shape_of_comparison, eval_less},
