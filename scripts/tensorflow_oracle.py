@@ -1,16 +1,29 @@
 """TensorFlow as the reference: sessions with every optimization off, and comparing values."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from google.protobuf import text_format
 from tensorflow.core.framework import graph_pb2
-from tensorflow.core.protobuf import config_pb2
+from tensorflow.core.protobuf import config_pb2, meta_graph_pb2, saved_model_pb2
 
 GraphDef = graph_pb2.GraphDef
 Values = dict[str, Any]
 
 TOLERANCE = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "complex64": 1e-4, "float64": 1e-9, "complex128": 1e-9}
+
+
+def read_graph(path: Path, container: str = "graphdef") -> Any:
+    if container == "graphdef_text":
+        return text_format.Parse(path.read_text(), GraphDef())
+    if container == "metagraph":
+        return meta_graph_pb2.MetaGraphDef.FromString(path.read_bytes()).graph_def
+    if container == "saved_model":
+        model = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())
+        return model.meta_graphs[0].graph_def
+    return GraphDef.FromString(path.read_bytes())
 
 
 def open_session(graph_def: Any) -> Any:

@@ -18,7 +18,7 @@ static const OptionGroup run_options = {
     .options =
         (const Option[]){
             {"out-dir", OPTION_PATH, offsetof(RunOptions, folder), "DIR",
-             .help = "also write each output to DIR/NAME.npy, with _ for each / and : in its name"},
+             .help = "also write each output to DIR/NAME.npy, with _ for each / in its name and + for :"},
             {0},
         },
 };
@@ -31,11 +31,11 @@ static const char *file_for(Arena *arena, const char *folder, Str name, Map *tak
         char c = name.data[i];
         bool is_plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
                         c == '-' || (c == '.' && i > 0);
-        buffer_add_char(&stem, (char)(is_plain ? c : '_'));
+        buffer_add_char(&stem, (char)(is_plain ? c : c == ':' ? '+' : '_'));
     }
     Str path = str_format(arena, "%s/%.*s.npy", folder, STR_ARG(buffer_str(&stem)));
     if (map_get(taken, path))
-        path = str_format(arena, "%s/%.*s+%zu.npy", folder, STR_ARG(buffer_str(&stem)), taken->entries.count);
+        path = str_format(arena, "%s/%.*s~%zu.npy", folder, STR_ARG(buffer_str(&stem)), taken->entries.count);
     *map_slot(taken, path) = taken;
     return path.data;
 }
