@@ -2,11 +2,12 @@
 # make conformance-again     compares with the answers of the last run, without TensorFlow
 # make conformance-record    also rewrites the subset that `make test` checks; takes FAMILY=
 # make docs                  regenerates docs/ops.md from the op table
+# make bench-inference       times `graphopt run` against TensorFlow on ResNet-50, or on MODEL=
 CONFORMANCE_CASES := $(BUILD)/conformance
 CONFORMANCE_CHECKER := $(BUILD)/check-conformance
 CONFORMANCE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_main.c,$(wildcard tests/conformance/*.c)))
 
-.PHONY: conformance conformance-again conformance-record docs
+.PHONY: conformance conformance-again conformance-record docs bench-inference
 
 conformance-record: CONFORMANCE_FLAGS := --subset testdata/conformance
 conformance conformance-record: $(CONFORMANCE_CHECKER)
@@ -17,6 +18,9 @@ conformance conformance-record: $(CONFORMANCE_CHECKER)
 
 conformance-again: $(CONFORMANCE_CHECKER)
 	$< $(CONFORMANCE_CASES)/*.cases
+
+bench-inference: $(BUILD)/graphopt
+	scripts/tf-python scripts/bench/inference.py $< $(or $(MODEL),$(BUILD)/resnet50.pb)
 
 docs: $(BUILD)/op-table-page
 	$< > docs/ops.md

@@ -59,7 +59,9 @@ def channels_to_front(entries: Sequence[Item], width: int = 1) -> list[Item]:
     return [*entries[:width], *entries[-width:], *entries[width:-width]]
 
 
-def in_either_layout(d: Draw, case: Case, images: Sequence[int], sizes: Sequence[int] = (), gives_image: bool = True) -> Case:
+def in_either_layout(
+    d: Draw, case: Case, images: Sequence[int], sizes: Sequence[int] = (), gives_image: bool = True
+) -> Case:
     """Now and then, the case with its channels first, which TensorFlow answers with them last.
 
     `images` are the inputs that are images, and `sizes` those with an entry for each axis.

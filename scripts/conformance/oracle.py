@@ -77,7 +77,9 @@ def run(call: Call) -> Answer:
     arrays = [np.array(value, object) if isinstance(value, bytes) else np.asarray(value) for value in values]
     if sum(array.nbytes for array in arrays) > LARGEST_RESULT_BYTES:
         return Answer(Verdict.CRASHED)
-    return Answer(Verdict.RAN, [(out.dtype.as_datatype_enum, array) for out, array in zip(op.outputs, arrays, strict=True)])
+    return Answer(
+        Verdict.RAN, [(out.dtype.as_datatype_enum, array) for out, array in zip(op.outputs, arrays, strict=True)]
+    )
 
 
 def serve(calls: Sequence[Call], parent: Connection) -> None:

@@ -25,7 +25,14 @@ def crop(d: Draw) -> Case:
         boxes[:, 2:] = 1  # Rounding decides whether the last pixel is inside.
     sources = d.plain(I32, [count], 0, shape[0] - 1)
     method = d.pick("bilinear", "nearest")
-    return Case(d.plain(d.dtype(), shape), boxes, sources, d.shape(2, most=d.pick(3, 8)), method=method, extrapolation_value=d.pick(0, 7))
+    return Case(
+        d.plain(d.dtype(), shape),
+        boxes,
+        sources,
+        d.shape(2, most=d.pick(3, 8)),
+        method=method,
+        extrapolation_value=d.pick(0, 7),
+    )
 
 
 @cases("AdjustContrastv2", scale=16)

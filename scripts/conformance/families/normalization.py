@@ -50,7 +50,13 @@ def batch_norm(d: Draw) -> Case:
 def batch_norm_gradient(d: Draw) -> Case:
     t, shape = d.dtype(), d.shape(4, 5, most=3)
     vector = shape[-1:]
-    inputs = [d.plain(t, shape), d.plain(t, shape), d.plain(F32, vector), d.plain(F32, vector), d.plain(F32, vector, 1, 4)]
+    inputs = [
+        d.plain(t, shape),
+        d.plain(t, shape),
+        d.plain(F32, vector),
+        d.plain(F32, vector),
+        d.plain(F32, vector, 1, 4),
+    ]
     reserved = [d.plain(F32)] if "V3" in d.op else []
     case = Case(*inputs, *reserved, epsilon=d.pick(1e-3, 0.5), is_training=d.flip())
     return in_either_layout(d, case, [0, 1])
@@ -61,7 +67,9 @@ def global_batch_norm(d: Draw) -> Case:
     t, shape = d.dtype(), d.shape(4, most=3)
     mean, beta, gamma = (d.plain(t, shape[-1:]) for _ in range(3))
     variance = d.plain(t, shape[-1:], 0.5, 4)
-    return Case(d.plain(t, shape), mean, variance, beta, gamma, variance_epsilon=1e-3, scale_after_normalization=d.flip())
+    return Case(
+        d.plain(t, shape), mean, variance, beta, gamma, variance_epsilon=1e-3, scale_after_normalization=d.flip()
+    )
 
 
 @cases("LRN", ulps=32)

@@ -62,4 +62,6 @@ def quantize(d: Draw) -> Case:
 def dequantize(d: Draw) -> Case:
     shape, axis, limits = sliced(d)
     mode, result = d.pick("MIN_COMBINED", "MIN_FIRST", "SCALED"), BF16 if d.flip(0.15) else F32
-    return Case(d.tensor(d.dtype(), shape, -999, 999), *limits, mode=mode, narrow_range=d.flip(), axis=axis, dtype=result)
+    return Case(
+        d.tensor(d.dtype(), shape, -999, 999), *limits, mode=mode, narrow_range=d.flip(), axis=axis, dtype=result
+    )

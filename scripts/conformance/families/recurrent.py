@@ -6,7 +6,11 @@ from ..draw import Draw, cases
 
 @cases("LSTMBlockCell BlockLSTM BlockLSTMV2", scale=4)
 def lstm(d: Draw) -> Case:
-    t, (batch, inputs, units), time = d.dtype(), d.shape(3, most=3), [d.between(1, 3)] if d.op.startswith("Block") else []
+    t, (batch, inputs, units), time = (
+        d.dtype(),
+        d.shape(3, most=3),
+        [d.between(1, 3)] if d.op.startswith("Block") else [],
+    )
     shapes = [[*time, batch, inputs], *[[batch, units]] * 2, [inputs + units, 4 * units], *[[units]] * 3, [4 * units]]
     length = [d.between(0, steps) if d.flip(0.2) else steps for steps in time]
     attrs = {"cell_clip": d.pick(-1, 0, 0.5, 3), "use_peephole": d.flip()}
