@@ -70,7 +70,7 @@ def compare(graphopt: Path, model: Path, folder: Path, repeats: int) -> bool:
     rounds = [
         (seconds(run_tensorflow), seconds(lambda: run_graphopt(graphopt, model, folder, {}))) for _ in range(repeats)
     ]
-    theirs, ours = map(statistics.median, zip(*rounds))
+    theirs, ours = (statistics.median(times[side] for times in rounds) for side in (0, 1))
     print(f"{model.name} on {len(os.sched_getaffinity(0))} CPUs, median of {repeats}")
     print(
         f"TensorFlow {theirs * 1e3:.0f} ms, graphopt {ours * 1e3:.0f} ms: {ours / theirs:.2f}x (target {TARGET_RATIO}x)"

@@ -103,10 +103,19 @@ class Draw:
             return self.filled(dtype, shape, lambda: complex(self.real(low, high), self.real(low, high)))
         if dtype in QUANTIZED:
             return self.plain(dtype[0], shape, low, high).view(dtype)
-        if dtype in (BOOL, STRING):
-            return self.filled(dtype, shape, self.flip if dtype == BOOL else lambda: self.pick(*WORDS))
+        if dtype == BOOL:
+            return self.filled(dtype, shape, self.flip)
+        if dtype == STRING:
+            return self.filled(dtype, shape, lambda: self.pick(*WORDS))
         least, most = max(math.ceil(low), np.iinfo(dtype).min), min(math.floor(high), np.iinfo(dtype).max)
         return self.filled(dtype, shape, lambda: self.between(least, max(least, most)))
+
+    def summable(self, dtype: DType, shape: Shape = (), low: float = -4, high: float = 4) -> Array:
+        """Like `plain`, but floats may hold an infinity or a NaN. Sums of them agree in any order."""
+        values = self.plain(dtype, shape, low, high)
+        if dtype in FLOATS and values.size and self.flip(0.15):
+            values.flat[self.between(0, values.size - 1)] = self.pick(math.inf, -math.inf, math.nan)
+        return values
 
     def tensor(self, dtype: DType, shape: Shape = (), low: float = -4, high: float = 4) -> Array:
         """Like `plain`, but one tensor in three also holds NaN, infinities, denormals, ties or integer limits."""

@@ -1,12 +1,12 @@
 """NumPy's names for TensorFlow's element types."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
-Array = np.ndarray[Any, Any]
-DType = np.dtype[Any]
+Array: TypeAlias = np.ndarray[Any, Any]
+DType: TypeAlias = np.dtype[Any]
 
 
 def named(*names: str) -> list[DType]:

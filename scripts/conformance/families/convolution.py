@@ -27,9 +27,9 @@ def parts(d: Draw, dilates: bool, groups: int = 1) -> Parts:
     t, batch, most = d.dtype(), d.size(2), 6 if rank == 2 and d.flip(0.2) else 2
     inputs, outputs = d.between(1, most), d.between(1, most) * groups
     return Parts(
-        d.plain(t, [batch, *window.image, inputs * groups], -2, 2),
-        d.plain(t, [*window.taps, inputs, outputs], -2, 2),
-        d.plain(t, [batch, *window.output(), inputs * outputs if depthwise else outputs], -2, 2),
+        d.summable(t, [batch, *window.image, inputs * groups], -2, 2),
+        d.summable(t, [*window.taps, inputs, outputs], -2, 2),
+        d.summable(t, [batch, *window.output(), inputs * outputs if depthwise else outputs], -2, 2),
         {**window.attrs(), "dilations": per_axis(window.dilations)},
     )
 

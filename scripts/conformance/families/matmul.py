@@ -14,7 +14,7 @@ def matrix_shapes(d: Draw, flip_left: bool, flip_right: bool) -> tuple[list[int]
 def matmul(d: Draw) -> Case:
     t, flip_a, flip_b = d.dtype(), d.flip(), d.flip()
     a, b = matrix_shapes(d, flip_a, flip_b)
-    draw = d.tensor if t.kind in "iu" else d.plain
+    draw = d.tensor if t.kind in "iu" else d.summable
     return Case(draw(t, a), draw(t, b), transpose_a=flip_a, transpose_b=flip_b)
 
 
@@ -22,7 +22,7 @@ def matmul(d: Draw) -> Case:
 def sparse_matmul(d: Draw) -> Case:
     flip_a, flip_b = d.flip(), d.flip()
     a, b = matrix_shapes(d, flip_a, flip_b)
-    return Case(d.plain(F32, a), d.plain(d.pick(F32, BF16), b), transpose_a=flip_a, transpose_b=flip_b)
+    return Case(d.summable(F32, a), d.summable(d.pick(F32, BF16), b), transpose_a=flip_a, transpose_b=flip_b)
 
 
 @cases("BatchMatMul BatchMatMulV2 BatchMatMulV3", count=150, ulps=4, scale=50)
@@ -32,11 +32,11 @@ def batch_matmul(d: Draw) -> Case:
     x, y = (batch + x, batch + y) if d.op == "BatchMatMul" else (d.narrowed(batch) + x, d.narrowed(batch) + y)
     if d.op != "BatchMatMulV3":
         t = d.dtype()
-        return Case(d.plain(t, x), d.plain(t, y), adj_x=adj_x, adj_y=adj_y)
+        return Case(d.summable(t, x), d.summable(t, y), adj_x=adj_x, adj_y=adj_y)
     if d.flip(0.3):
         return Case(d.tensor(d.pick(I8, U8), x), d.tensor(d.pick(I8, U8), y), adj_x=adj_x, adj_y=adj_y, Tout=I32)
     t = d.dtype(attr="Tout")
-    return Case(d.plain(t, x), d.plain(t, y), adj_x=adj_x, adj_y=adj_y, Tout=t)
+    return Case(d.summable(t, x), d.summable(t, y), adj_x=adj_x, adj_y=adj_y, Tout=t)
 
 
 @cases("Einsum", count=500, ulps=8, scale=200)
@@ -51,7 +51,7 @@ def einsum(d: Draw) -> Case:
             labels.insert(at, "...")
             shape[at:at] = d.narrowed(batch)
         terms.append(labels)
-        inputs.append(d.plain(t, shape))
+        inputs.append(d.summable(t, shape))
     used = sorted({label for term in terms for label in term})
     result = [label for label in used if d.flip(0.95 if label == "..." else 0.6)]
     if result and d.flip(0.1):

@@ -25,7 +25,7 @@ def bias_add(d: Draw) -> Case:
 @cases("BiasAddGrad", ulps=4, scale=50)
 def bias_gradient(d: Draw) -> Case:
     shape = d.shape(2, 5, most=3)
-    return Case(d.plain(d.dtype(), shape), data_format=layout(d, shape)[0])
+    return Case(d.summable(d.dtype(), shape), data_format=layout(d, shape)[0])
 
 
 @cases("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", count=200, ulps=16, scale=20)
@@ -34,7 +34,7 @@ def batch_norm(d: Draw) -> Case:
     data_format, vector = layout(d, shape)
     statistics = [0] if training and factor == 1 and d.flip() else vector
     case = Case(
-        d.plain(d.dtype(), shape),
+        d.summable(d.dtype(), shape),
         *(d.plain(F32, vector, -2, 2) for _ in range(2)),
         d.plain(F32, statistics),
         d.plain(F32, statistics, 0.5, 4),
@@ -51,8 +51,8 @@ def batch_norm_gradient(d: Draw) -> Case:
     t, shape = d.dtype(), d.shape(4, 5, most=3)
     vector = shape[-1:]
     inputs = [
-        d.plain(t, shape),
-        d.plain(t, shape),
+        d.summable(t, shape),
+        d.summable(t, shape),
         d.plain(F32, vector),
         d.plain(F32, vector),
         d.plain(F32, vector, 1, 4),
@@ -65,10 +65,10 @@ def batch_norm_gradient(d: Draw) -> Case:
 @cases("BatchNormWithGlobalNormalization", scale=20, damage=0)
 def global_batch_norm(d: Draw) -> Case:
     t, shape = d.dtype(), d.shape(4, most=3)
-    mean, beta, gamma = (d.plain(t, shape[-1:]) for _ in range(3))
-    variance = d.plain(t, shape[-1:], 0.5, 4)
+    mean, beta, gamma = (d.summable(t, shape[-1:]) for _ in range(3))
+    variance = d.summable(t, shape[-1:], 0.5, 4)
     return Case(
-        d.plain(t, shape), mean, variance, beta, gamma, variance_epsilon=1e-3, scale_after_normalization=d.flip()
+        d.summable(t, shape), mean, variance, beta, gamma, variance_epsilon=1e-3, scale_after_normalization=d.flip()
     )
 
 

@@ -14,8 +14,8 @@ def parts(d: Draw) -> tuple[Array, Array, dict[str, Any]]:
     t, batch, channels = d.dtype(FLOATS if "Grad" in d.op else REALS), d.size(2), d.size(3)
     shape = [batch, *window.image, channels]
     with_ties = d.plain(d.pick(*REALS[4:]), shape).astype(t)
-    image = with_ties if d.flip(0.3) else d.tensor(t, shape) if "Max" in d.op and d.flip(0.3) else d.plain(t, shape)
-    return image, d.plain(t, [batch, *window.output(), channels]), {**window.attrs(), "ksize": per_axis(window.taps)}
+    image = with_ties if d.flip(0.3) else d.tensor(t, shape) if "Max" in d.op and d.flip(0.3) else d.summable(t, shape)
+    return image, d.summable(t, [batch, *window.output(), channels]), {**window.attrs(), "ksize": per_axis(window.taps)}
 
 
 @cases("MaxPool MaxPool3D", count=200, ulps=0)

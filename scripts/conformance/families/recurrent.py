@@ -16,7 +16,7 @@ def lstm(d: Draw) -> Case:
     attrs = {"cell_clip": d.pick(-1, 0, 0.5, 3), "use_peephole": d.flip()}
     if "V2" not in d.op:
         attrs["forget_bias"] = d.pick(0, 1)
-    case = Case(*length, *(d.plain(t, shape, -1, 1) for shape in shapes), **attrs)
+    case = Case(*length, *(d.summable(t, shape, -1, 1) for shape in shapes), **attrs)
     # Past the length, only the state and h are defined. Damage may shorten it, so they are what is compared.
     return case.ignoring(0, 2, 3, 4, 5) if time else case
 
@@ -26,4 +26,4 @@ def gru(d: Draw) -> Case:
     t, (batch, inputs, units) = d.dtype(), d.shape(3, most=3)
     depth = inputs + units
     shapes = [[batch, inputs], [batch, units], [depth, 2 * units], [depth, units], [2 * units], [units]]
-    return Case(*(d.plain(t, shape, -1, 1) for shape in shapes))
+    return Case(*(d.summable(t, shape, -1, 1) for shape in shapes))

@@ -13,15 +13,15 @@ def softmax(d: Draw) -> Case:
 def cross_entropy(d: Draw) -> Case:
     t, shape = d.dtype(), d.shape(2, most=5)
     logits, labels = d.shuffled([shape, d.narrowed(shape)])
-    return Case(d.plain(t, logits), d.plain(t, labels, 0, 1))
+    return Case(d.summable(t, logits), d.summable(t, labels, 0, 1))
 
 
 @cases("SparseSoftmaxCrossEntropyWithLogits", count=150, scale=4)
 def sparse_cross_entropy(d: Draw) -> Case:
     batch, classes = d.shape(2, most=5)
-    return Case(d.plain(d.dtype(), [batch, classes]), d.plain(d.index_type(), [batch], 0, classes - 1))
+    return Case(d.summable(d.dtype(), [batch, classes]), d.summable(d.index_type(), [batch], 0, classes - 1))
 
 
 @cases("L2Loss")
 def l2_loss(d: Draw) -> Case:
-    return Case(d.plain(d.dtype(), d.shape()))
+    return Case(d.summable(d.dtype(), d.shape()))
