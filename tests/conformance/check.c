@@ -64,7 +64,7 @@ Outcome check_case(const Case *c, Arena *arena, Error *err)
     return check_kernel(c, arena, err);
 }
 
-int tally_cases(const OpTally *tally)
+int tally_cases(const CaseTally *tally)
 {
     int cases = 0;
     for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++) cases += tally->outcomes[outcome];
@@ -81,7 +81,7 @@ bool checker_lacks_proof(const Checker *checker, OpCode code)
 static void count_case(Checker *checker, const Case *c, Arena *arena)
 {
     Str op = c->node->op->name;
-    OpTally *tally = &checker->ops[c->node->op->code];
+    CaseTally *tally = &checker->ops[c->node->op->code];
     if (checker->is_tracing) {
         fprintf(checker->log, "%.*s case %d\n%s\n", STR_ARG(op), tally_cases(tally), case_text(arena, c));
         fflush(checker->log);

@@ -17,15 +17,15 @@ typedef enum Outcome {
     OUTCOME_COUNT,
 } Outcome;
 
-typedef struct OpTally {
+typedef struct CaseTally {
     int outcomes[OUTCOME_COUNT];
     char first_decline[80];
-} OpTally;
+} CaseTally;
 
 typedef struct Checker {
     FILE *log;       /* receives the first mismatches of each op */
     bool is_tracing; /* each case is logged before it runs, to show which one crashes */
-    OpTally ops[OP_CODE_COUNT];
+    CaseTally ops[OP_CODE_COUNT];
 } Checker;
 
 /* Unless the outcome is an agreement, `err` says why. */
@@ -34,7 +34,7 @@ Outcome check_case(const Case *c, Arena *arena, Error *err);
 /* Fails only if the file cannot be read. */
 Status check_file(Checker *checker, const char *path, Error *err);
 
-int tally_cases(const OpTally *tally);
+int tally_cases(const CaseTally *tally);
 
 /* Whether the op has a kernel, but no case in which its values were compared. */
 bool checker_lacks_proof(const Checker *checker, OpCode code);

@@ -8,7 +8,7 @@
 /* What a run over every family must reach. */
 enum { REQUIRED_CASES = 20000, REQUIRED_KERNELS = 220 };
 
-static void print_row(const char *name, const OpTally *tally)
+static void print_row(const char *name, const CaseTally *tally)
 {
     printf("%-42s", name);
     for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++) printf(" %8d", tally->outcomes[outcome]);
@@ -19,10 +19,10 @@ static bool report(const Checker *checker, bool is_complete, bool is_verbose)
 {
     printf("%-42s %8s %8s %8s %8s %8s %8s %8s\n", "op", "exact", "close", "shape", "refused", "declined",
            "TF crash", "MISMATCH");
-    OpTally total = {0};
+    CaseTally total = {0};
     int ops = 0, kernels = 0, unproven = 0;
     for (OpCode code = OP_UNKNOWN; code < OP_CODE_COUNT; code++) {
-        const OpTally *tally = &checker->ops[code];
+        const CaseTally *tally = &checker->ops[code];
         const int *outcomes = tally->outcomes;
         bool has_cases = tally_cases(tally) > 0;
         bool lacks_proof = (has_cases || is_complete) && checker_lacks_proof(checker, code);
