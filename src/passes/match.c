@@ -64,27 +64,42 @@ static int32_t repeated_input(const Node *node)
     }
 }
 
+/* Zeros stay zeros through a Sum, a Cast or an addition to zeros. Ones stay ones through the last two. */
+static bool keeps_value(const Node *node, double value)
+{
+    bool is_zero = value == 0 && !signbit(value);
+    return node_is(node, OP_Sum) ? is_zero : is_zero || value == 1;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): `budget` bounds the calls */
+static bool find_uniform(Port port, int *budget, double *value)
+{
+    if (--*budget < 0 || !is_real(port_type(port))) return false;
+    const Tensor *known = port_value(port);
+    if (known) {
+        if (!tensor_is_uniform(known)) return false;
+        *value = tensor_double(known, 0);
+        return true;
+    }
+    const Node *node = computed_by(port_origin(port));
+    if (!node) return false;
+    if (node_is(node, OP_ZerosLike) || node_is(node, OP_OnesLike)) {
+        *value = node_is(node, OP_OnesLike);
+        return true;
+    }
+    if (node_is(node, OP_Sum) || node_is(node, OP_Cast))
+        return find_uniform(node_input(node, 0), budget, value) && keeps_value(node, *value);
+    if (node_is_add(node)) /* the way in which libraries broadcast a scalar */
+        return operand_of(node, 0, OP_ZerosLike) && find_uniform(node_input(node, 1), budget, value) &&
+               keeps_value(node, *value);
+    int32_t input = repeated_input(node);
+    return input >= 0 && find_uniform(node_input(node, input), budget, value);
+}
+
 bool port_uniform(Port port, double *value)
 {
-    if (!is_real(port_type(port))) return false;
-    for (int depth = 0; depth < MATCH_DEPTH; depth++) {
-        const Tensor *known = port_value(port);
-        if (known) {
-            if (!tensor_is_uniform(known)) return false;
-            *value = tensor_double(known, 0);
-            return true;
-        }
-        const Node *node = computed_by(port);
-        if (!node) return false;
-        if (node_is(node, OP_ZerosLike) || node_is(node, OP_OnesLike)) {
-            *value = node_is(node, OP_OnesLike);
-            return true;
-        }
-        int32_t input = repeated_input(node);
-        if (input < 0) return false;
-        port = node_input(node, input);
-    }
-    return false;
+    int budget = MATCH_DEPTH;
+    return find_uniform(port, &budget, value);
 }
 
 bool port_is_all(Port port, double value)
@@ -125,6 +140,17 @@ static bool has_unit_strides(const Node *slice)
     return port_is_all(node_input(slice, 3), 1);
 }
 
+/* A gradient is summed over the axes along which its operand was broadcast. Beside a scalar, those are
+ * just its axes of size 1. */
+static bool undoes_no_broadcast(const Node *sum)
+{
+    Port axes = node_input(sum, 1);
+    const Node *args = computed_with(axes, OP_BroadcastGradientArgs);
+    const Node *own = args ? operand_of(args, axes.index, OP_Shape) : NULL;
+    return own && shape_count(input_shape(args, 1 - axes.index)) == 0 &&
+           ports_have_same_shape(node_input(own, 0), node_input(sum, 0));
+}
+
 bool node_is_view(Node *node)
 {
     switch (node->op->code) {
@@ -145,8 +171,9 @@ bool node_is_view(Node *node)
     case OP_Min:
     case OP_Prod:
     case OP_Slice:
-    case OP_Sum:
     case OP_Tile: return same_but_for_ones(input_shape(node, 0), output_shape(node));
+    case OP_Sum:
+        return same_but_for_ones(input_shape(node, 0), output_shape(node)) || undoes_no_broadcast(node);
     default: return false;
     }
 }

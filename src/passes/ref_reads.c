@@ -30,6 +30,7 @@ const Pass pass_ref_reads = {
     .name = "ref-reads",
     .help = "let nodes read a variable directly, if the graph writes none",
     .level = 1,
+    .comes_last = true,
     .applies_to = reads_variable,
     .run = run,
 };

@@ -20,6 +20,7 @@ static Status run(PassCtx *ctx)
         for (size_t j = 0; j < families[i]->count; j++) VEC_PUSH(ctx->scratch, &rules, families[i]->rules[j]);
     TRY(apply_rules_where(ctx, rules.items, rules.count, is_candidate));
     read_sizes_early(ctx);
+    split_for_slices(ctx);
     gather_from_arrays(ctx);
     return ST_OK;
 }

@@ -130,10 +130,17 @@ static bool cast_before_fill(PassCtx *ctx, Node *cast)
     return (is_one || port_is_all(value, 0)) && fill_with(ctx, cast, node_input(fill, 0), is_one);
 }
 
+static bool fill_like(PassCtx *ctx, Node *fill)
+{
+    Node *shape = operand_of(fill, 0, OP_Shape);
+    if (!shape || !node_sole_use(shape) || port_type(node_input(shape, 0)) != output_type(fill)) return false;
+    return port_is_all(node_input(fill, 1), 0) &&
+           replace_with(ctx, fill, OP_ZerosLike, PORTS(node_input(shape, 0)));
+}
+
 static const Rule rules[] = {
-    {OP_UNKNOWN, "implied-broadcast", drop_broadcast},
-    {OP_Floor, "full-mask", fill_floored_mask},
-    {OP_GreaterEqual, "full-mask", fill_compared_mask},
+    {OP_UNKNOWN, "implied-broadcast", drop_broadcast},  {OP_Floor, "full-mask", fill_floored_mask},
+    {OP_GreaterEqual, "full-mask", fill_compared_mask}, {OP_Fill, "zeros-like", fill_like},
     {OP_Cast, "cast-of-fill", cast_before_fill},
 };
 RULE_FAMILY(broadcast_rules);

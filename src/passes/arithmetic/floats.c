@@ -56,9 +56,16 @@ static bool adds_no_denormals(const Node *node)
     }
 }
 
+/* Its elements are multiples of the type's epsilon, from +0 up. */
+static bool is_uniform_noise(Port port)
+{
+    return node_is(port.node, OP_RandomUniform) && !port_is_fed(port);
+}
+
 static bool is_never_denormal(Port port)
 {
     for (int depth = 0; depth < MATCH_DEPTH; depth++) {
+        if (is_uniform_noise(port)) return true;
         const Node *node = computed_by(port);
         if (!node) return false;
         if (node_is(node, OP_Cast)) return !dtype_rounds(port_type(node_input(node, 0)));
@@ -127,7 +134,13 @@ static bool use_ignores_zero_sign(const Edge *use)
     }
 }
 
-bool zero_sign_is_unseen(const Node *node)
+static bool is_never_negative_zero(Port port)
 {
-    return dtype_is_integer(output_type(node)) || all_uses_are(node, use_ignores_zero_sign);
+    return is_uniform_noise(port) || computed_with(port, OP_Square) || computed_with(port, OP_Sigmoid);
+}
+
+bool zero_sign_is_unseen(const Node *node, Port operand)
+{
+    if (dtype_is_integer(output_type(node))) return true;
+    return is_never_negative_zero(operand) || all_uses_are(node, use_ignores_zero_sign);
 }

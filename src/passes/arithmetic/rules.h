@@ -18,6 +18,9 @@ extern const RuleFamily view_rules, region_rules, piece_rules, padding_rules, ca
 /* One sweep that moves each Shape to the earliest tensor that can answer it. */
 void read_sizes_early(PassCtx *ctx);
 
+/* One sweep that replaces the slices that cut a tensor into equal pieces. */
+void split_for_slices(PassCtx *ctx);
+
 /* One sweep that replaces each TensorArray that only hands out the rows of a tensor. */
 void gather_from_arrays(PassCtx *ctx);
 
@@ -53,7 +56,7 @@ bool transposes_cancel(const Node *first, const Node *second);
 /* Whether nothing could tell if the node stopped flushing denormal elements of `operand` to zero. */
 bool flushing_is_unseen(const Node *node, Port operand);
 
-/* Whether nothing could tell if the zeros in the node's result changed their signs. */
-bool zero_sign_is_unseen(const Node *node);
+/* Whether nothing could tell if the node stopped turning a -0 in `operand` into +0. */
+bool zero_sign_is_unseen(const Node *node, Port operand);
 
 #endif

@@ -82,9 +82,17 @@ static bool is_reduction(const Node *node)
     return false;
 }
 
+/* Operands of one shape were not broadcast, whatever that shape is. */
+static bool lists_no_axes(Port axes)
+{
+    const Node *args = computed_with(axes, OP_BroadcastGradientArgs);
+    return shape_count(port_fact(axes)->shape) == 0 ||
+           (args && port_equal(node_input(args, 0), node_input(args, 1)));
+}
+
 static bool drop_empty_reduction(PassCtx *ctx, Node *node)
 {
-    return is_reduction(node) && shape_count(input_shape(node, 1)) == 0 &&
+    return is_reduction(node) && lists_no_axes(node_input(node, 1)) &&
            forward_to(ctx, node, node_input(node, 0));
 }
 

@@ -6,8 +6,10 @@
 static Status run(PassCtx *ctx)
 {
     TRY(remove_idle_nodes(ctx));
+    start_controls_early(ctx);
     drop_idle_controls(ctx);
     release_constants(ctx);
+    release_operands(ctx);
     drop_implied_controls(ctx);
     return ST_OK;
 }

@@ -56,7 +56,8 @@ static bool is_pivot(const Node *node)
 static bool has_unused_result(Node *node)
 {
     if (node->data_count == 0 || !has_only_control_uses(node) || is_pivot(node)) return false;
-    return !node_is_control_flow(node) && node_effect(node) >= EFFECT_READS && node_is_well_typed(node);
+    bool is_removable = node_effect(node) >= EFFECT_READS || node_is(node, OP_TensorArraySizeV3);
+    return is_removable && !node_is_control_flow(node) && node_is_well_typed(node);
 }
 
 static bool can_dissolve(const Node *node)

@@ -4,8 +4,16 @@
 
 #include "passes/pass.h"
 
+static inline bool ignores_deadness(const Node *node)
+{
+    return node_is_merge(node) || node_is(node, OP_ControlTrigger);
+}
+
 /* Nodes that compute nothing, or nothing that is used. */
 Status remove_idle_nodes(PassCtx *ctx);
+
+/* Control edges from a computation, which can start at the effect behind it. */
+void start_controls_early(PassCtx *ctx);
 
 /* Control edges that carry no effect, and no deadness that the node does not have anyway. */
 void drop_idle_controls(PassCtx *ctx);
@@ -15,5 +23,8 @@ void drop_implied_controls(PassCtx *ctx);
 
 /* Control edges that keep a constant in a branch, when all its users are in that branch anyway. */
 void release_constants(PassCtx *ctx);
+
+/* Switches that bring a tensor into a branch, when all its users are in that branch anyway. */
+void release_operands(PassCtx *ctx);
 
 #endif

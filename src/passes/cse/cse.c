@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "graph/order.h"
+#include "passes/cse/stacks.h"
 #include "passes/registry.h"
 
 /* Large constants are hashed by a sample, so unequal ones can share a key. Only so many are compared. */
@@ -151,6 +152,7 @@ static Status run(PassCtx *ctx)
         if (survivor && merge(ctx->rw, survivor, node))
             rewrite_commit(ctx->rw, node_is(node, OP_Const) ? "duplicate-constant" : "duplicate-node", node);
     }
+    merge_stacks(ctx);
     return ST_OK;
 }
 

@@ -1,0 +1,125 @@
+/* Slices that together cut a tensor into equal pieces along one axis are one Split, or one Unpack if each
+ * drops that axis. Keras takes the gates of a recurrent layer apart in this way. */
+#include "ops/array/slicing.h"
+#include "passes/arithmetic/rules.h"
+
+enum { MAX_PIECES = 1024 };
+
+typedef struct Cut {
+    int64_t node, port, axis, count, drops_axis; /* together, the key of the pieces that belong together */
+} Cut;
+
+typedef struct Pieces {
+    int64_t found;
+    Node **slices;
+} Pieces;
+
+static bool resolve(Arena *arena, Node *node, Slicing *slicing)
+{
+    Error ignored;
+    Shape shape = input_shape(node, 0);
+    const Fact *spec[3] = {input_fact(node, 1), input_fact(node, 2), input_fact(node, node->data_count - 1)};
+    Status status = node_is(node, OP_Slice)
+                        ? resolve_slice(shape, spec, slicing, arena, &ignored)
+                        : resolve_strided_slice(node, shape, spec, slicing, arena, &ignored);
+    return status == ST_OK && slicing->rank == shape.rank;
+}
+
+/* The one axis that is not taken whole, or -1. */
+static int cut_axis(const Slicing *slicing)
+{
+    int found = -1;
+    for (int axis = 0; axis < slicing->rank; axis++) {
+        if (slicing->axes[axis].is_whole) continue;
+        if (found >= 0) return -1;
+        found = axis;
+    }
+    return found;
+}
+
+static bool has_shape_of_piece(Node *slice, const Cut *cut)
+{
+    Shape whole = input_shape(slice, 0);
+    Dim dims[MAX_RANK];
+    Shape piece = {0, dims};
+    for (int axis = 0; axis < whole.rank; axis++) {
+        if (axis != cut->axis)
+            dims[piece.rank++] = whole.dims[axis];
+        else if (!cut->drops_axis)
+            dims[piece.rank++] = whole.dims[axis] / cut->count;
+    }
+    return shape_same(piece, output_shape(slice));
+}
+
+static bool read_piece(Arena *arena, Node *slice, Cut *cut, int64_t *index)
+{
+    Port source = node_input(slice, 0);
+    Slicing slicing;
+    int axis = resolve(arena, slice, &slicing) ? cut_axis(&slicing) : -1;
+    if (axis < 0) return false;
+    AxisSlice part = slicing.axes[axis];
+    Dim size = input_shape(slice, 0).dims[axis];
+    if (!part.is_known || part.step != 1 || part.length < 1 || size <= part.length) return false;
+    if (size % part.length || part.begin % part.length ||
+        size / part.length > min_i64(source.node->use_count, MAX_PIECES))
+        return false;
+    bool drops_axis = part.length == 1 && output_shape(slice).rank < slicing.rank;
+    *cut = (Cut){source.node->id, source.index, axis, size / part.length, drops_axis};
+    *index = part.begin / part.length;
+    return *index >= 0 && *index < cut->count && has_shape_of_piece(slice, cut);
+}
+
+static void cut_at_once(PassCtx *ctx, const Cut *cut, Node *const *slices)
+{
+    Node *first = slices[0];
+    Node *parted = NULL;
+    if (cut->drops_axis) {
+        AttrList attrs =
+            ATTRS(attr_of_int(ctx->arena, "num", cut->count), attr_of_int(ctx->arena, "axis", cut->axis));
+        parted =
+            build_node(ctx->rw, first, "unpack", (NodeSpec){OP_Unpack, PORTS(node_input(first, 0)), attrs});
+    } else {
+        Port axis = build_const(ctx->rw, first, "axis", tensor_scalar_int(ctx->arena, DT_I32, cut->axis));
+        AttrList attrs = ATTRS(attr_of_int(ctx->arena, "num_split", cut->count));
+        parted = build_node(ctx->rw, first, "split",
+                            (NodeSpec){OP_Split, PORTS(axis, node_input(first, 0)), attrs});
+    }
+    for (int32_t i = 0; i < cut->count; i++) rewrite_forward(ctx->rw, slices[i], port_of(parted, i));
+}
+
+static bool is_candidate(Node *node)
+{
+    if (!node_is(node, OP_StridedSlice) && !node_is(node, OP_Slice)) return false;
+    if (node_is_named(node) || (node->flags & NODE_DEAD) || !computed_by(port_of(node, 0))) return false;
+    return node->inputs[0].source->use_count > 1 && node->scope == port_scope(node_input(node, 0));
+}
+
+/* An earlier rewrite may have removed a slice that only gave another one its bounds. */
+static bool all_remain(const Pieces *pieces)
+{
+    for (int64_t i = 0; i < pieces->found; i++)
+        if (node_is_removed(pieces->slices[i])) return false;
+    return true;
+}
+
+void split_for_slices(PassCtx *ctx)
+{
+    Map cuts = {.arena = ctx->scratch};
+    FOR_EACH_NODE(node, ctx->graph) {
+        Cut cut;
+        int64_t index;
+        if (!rewrite_allowed(ctx->rw) || !is_candidate(node) || !read_piece(ctx->scratch, node, &cut, &index))
+            continue;
+        Pieces **slot = (Pieces **)map_slot_copying(&cuts, (Str){(const char *)&cut, sizeof cut});
+        if (!*slot) {
+            *slot = NEW(ctx->scratch, Pieces);
+            (*slot)->slices = NEW_ARRAY(ctx->scratch, Node *, cut.count);
+        }
+        Pieces *pieces = *slot;
+        if (pieces->slices[index]) continue;
+        pieces->slices[index] = node;
+        if (++pieces->found < cut.count || !all_remain(pieces)) continue;
+        cut_at_once(ctx, &cut, pieces->slices);
+        rewrite_commit(ctx->rw, "slices-to-split", node);
+    }
+}
