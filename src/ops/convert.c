@@ -43,14 +43,13 @@ static const struct {
     CONVERSION(tag##_to_I64, int64_t, From, ) \
     CONVERSION(tag##_to_U64, uint64_t, From, ) \
     CONVERSION(tag##_to_C128, Complex, From, ) \
-    CONVERSION(tag##_to_BOOL, uint8_t, From, !!) \
-    static const Conversion changes_from_##tag[DT_COUNT] = { \
-        [DT_F32] = tag##_to_F32, [DT_F64] = tag##_to_F64,   [DT_I64] = tag##_to_I64, \
-        [DT_U64] = tag##_to_U64, [DT_C128] = tag##_to_C128, [DT_BOOL] = tag##_to_BOOL};
+    CONVERSION(tag##_to_BOOL, uint8_t, From, !!)
 WORKING_TYPES(DEFINE_CHANGES)
 
-#define LIST_CHANGES(tag, From) [DT_##tag] = changes_from_##tag,
-static const Conversion *const changes[DT_COUNT] = {WORKING_TYPES(LIST_CHANGES)};
+#define LIST_CHANGES(tag, From) \
+    [DT_##tag] = {[DT_F32] = tag##_to_F32, [DT_F64] = tag##_to_F64,   [DT_I64] = tag##_to_I64, \
+                  [DT_U64] = tag##_to_U64, [DT_C128] = tag##_to_C128, [DT_BOOL] = tag##_to_BOOL},
+static const Conversion changes[DT_COUNT][DT_COUNT] = {WORKING_TYPES(LIST_CHANGES)};
 
 DType working_type(DType type)
 {

@@ -117,6 +117,7 @@ def transcendental_of_two(d: Draw) -> Case:
 
 @cases(
     "Digamma Erfinv Ndtri Dawsn Expint Spence FresnelCos FresnelSin BesselI0 BesselI0e BesselI1 BesselI1e",
+    "BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1",
     count=5,
     values=False,
 )
@@ -128,6 +129,12 @@ def special(d: Draw) -> Case:
 def special_of_several(d: Draw) -> Case:
     t, shape = d.dtype(), d.shape()
     return Case(*(d.plain(t, d.narrowed(shape), 1, 3) for _ in range(3 if d.op == "Betainc" else 2)))
+
+
+@cases("Cross", count=10, values=False)
+def cross(d: Draw) -> Case:
+    t, shape = d.dtype(), [*d.shape(0, 2), 3]
+    return Case(d.plain(t, shape), d.plain(t, shape))
 
 
 @cases("LeakyRelu LeakyReluGrad")
@@ -164,8 +171,8 @@ def cast(d: Draw) -> Case:
 @cases("Bitcast", count=200)
 def bitcast(d: Draw) -> Case:
     source, target = d.pick(*NUMBERS), d.pick(*NUMBERS)
-    joined = [target.itemsize // source.itemsize] if target.itemsize > source.itemsize else []
-    return Case(d.tensor(source, d.shape(0, 2) + joined), type=target)
+    ratio = np.dtype(target).itemsize // np.dtype(source).itemsize
+    return Case(d.tensor(source, d.shape(0, 2) + [ratio] * (ratio > 1)), type=target)
 
 
 @cases("Select", count=250, damage=0.25)

@@ -217,7 +217,7 @@ static Status shape_of_ragged_to_dense(ShapeCtx *c)
 static Status eval_ragged_to_dense(EvalCtx *c)
 {
     if (c->in[2]->shape.rank != 0) return decline(c, "the default value is not a scalar");
-    Partition partitions[MAX_RANK];
+    Partition partitions[MAX_RANK] = {0};
     DimList dense = {0};
     int levels;
     void *out;

@@ -80,7 +80,7 @@ static Status shape_of_broadcast_gradient_args(ShapeCtx *c)
         int count = 0, missing = result.rank - operands[i].rank;
         bool is_known = are_equal || (result.rank != RANK_UNKNOWN && shape_is_known(operands[i]));
         for (int axis = 0; is_known && !are_equal && axis < result.rank; axis++)
-            if (axis < missing || operands[i].dims[axis - missing] == 1) axes[count++] = axis;
+            if (axis < missing || shape_dim(operands[i], axis - missing) == 1) axes[count++] = axis;
         is_known &= count == 0 || !may_be_equal;
         c->out[i].shape = shape_vector(c->arena, is_known ? count : DIM_UNKNOWN);
         if (is_known) TRY(set_sizes(c, i, axes, count));

@@ -40,8 +40,8 @@ ELEMENTWISE(softsign_grad, ON_DOUBLES(x / ((fabs(y) + 1) * (fabs(y) + 1))))
 ELEMENTWISE(tanh_grad, ON_FLOATS((1 - x * x) * y))
 ELEMENTWISE(sigmoid_grad, ON_FLOATS((1 - x) * x * y))
 ELEMENTWISE(sqrt_grad, ON_FLOATS(y / 2 / x))
-ELEMENTWISE(rsqrt_grad, ON_FLOATS(-x *x / 2 * (y * x)))
-ELEMENTWISE(reciprocal_grad, ON_FLOATS(-x *x *y))
+ELEMENTWISE(rsqrt_grad, ON_FLOATS(y / -2 * x * x * x))
+ELEMENTWISE(reciprocal_grad, ON_FLOATS(0 - x * x * y))
 
 /* These gradients ask only for as many elements in each operand. */
 static Status shape_of_flat_gradient(ShapeCtx *c)

@@ -141,6 +141,7 @@ static const OpDef rows[] = {
     {OP_Sub, EFFECT_PURE, EXACT_BINARY, shape_of_arithmetic, eval_subtract},
     {OP_Mul, EFFECT_PURE, SYMMETRIC, shape_of_arithmetic, eval_multiply},
     {OP_SquaredDifference, EFFECT_PURE, SYMMETRIC, shape_broadcast_inputs, eval_squared_difference},
+    {OP_Cross, EFFECT_PURE, TRAIT_COPIES, shape_equal_inputs, NULL},
     {OP_Square, EFFECT_PURE, EXACT_UNARY, shape_like_first_input, eval_square},
     {OP_Sqrt, EFFECT_PURE, EXACT_UNARY, shape_like_first_input, eval_square_root},
     {OP_Neg, EFFECT_PURE, EXACT_UNARY, shape_like_first_input, eval_negate},

@@ -240,6 +240,9 @@ static const OpDef rows[] = {
     {OP_SparseSegmentSumGrad, EFFECT_PURE, TRAIT_COPIES, shape_of_sorted_segments, eval_sparse_sum_gradient},
     {OP_SparseSegmentMeanGrad, EFFECT_PURE, TRAIT_COPIES, shape_of_sorted_segments, NULL},
     {OP_SparseSegmentSqrtNGrad, EFFECT_PURE, TRAIT_COPIES, shape_of_sorted_segments, NULL},
+    {OP_SparseBincount, EFFECT_PURE, TRAIT_COPIES, NULL, NULL},
+    {OP_RaggedBincount, EFFECT_PURE, TRAIT_COPIES, NULL, NULL},
+    {OP_HistogramFixedWidth, EFFECT_PURE, TRAIT_COPIES, NULL, NULL},
     {OP_Bincount, EFFECT_PURE, TRAIT_COPIES, shape_of_bincount, eval_bincount},
     {OP_DenseBincount, EFFECT_PURE, TRAIT_COPIES, shape_of_bincount, eval_bincount},
 };
