@@ -1,6 +1,8 @@
 /* Which functions a node calls or names. */
 #include "graph/call.h"
 
+enum { MAX_INPUTS_SEARCHED = 64 };
+
 CallKind node_call_kind(const Node *node)
 {
     switch (node->op->code) {
@@ -62,7 +64,9 @@ bool call_is_lowered(const Node *node)
 
 bool call_splits_effects(const Node *node)
 {
-    if (!call_is_lowered(node)) return false;
+    if (!(node->flags & NODE_AFTER_EFFECT) || !call_is_lowered(node)) return false;
+    FOR_EACH_DATA_INPUT(edge, node)
+        if ((edge->source->flags & NODE_AFTER_EFFECT) || edge_index(edge) == MAX_INPUTS_SEARCHED) return true;
     CallKind kind = node_call_kind(node);
     for (size_t i = 0, count = count_callees(node, kind); i < count; i++) {
         const Function *callee = find_callee(node, kind, i);

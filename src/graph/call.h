@@ -37,12 +37,19 @@ CallKind node_call_kind(const Node *node);
 /* False unless the node is a call, each callee has a body, and all counts and types agree. */
 bool call_resolve(const Node *node, Arena *arena, Call *call);
 
-/* Whether TensorFlow turns this If, Case or While into Switch and Merge nodes before it runs it. A user of an
- * output then runs only what that result depends on, and a control edge only the control results. */
+/* Whether TensorFlow turns this If, Case or While into Switch and Merge nodes before it runs it. It is then
+ * no longer one step: an output waits only for what its result depends on, a control edge from the node only
+ * for the control results, and only the node's control inputs hold back all of it. */
 bool call_is_lowered(const Node *node);
 
-/* Whether that makes a difference: a control edge from the node may miss an effect that an output has. */
+/* Whether a control edge from the node may miss an effect that one of its outputs follows. */
 bool call_splits_effects(const Node *node);
+
+/* Whether an edge may not order its two nodes as wholes, since it is a data edge of a lowered call. */
+static inline bool edge_is_lowered(const Edge *edge)
+{
+    return !edge_is_control(edge) && (call_is_lowered(edge->source) || call_is_lowered(edge->user));
+}
 
 static inline bool call_is_branch(const Call *call)
 {

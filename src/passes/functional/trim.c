@@ -45,16 +45,23 @@ static void close_needs(Needs *needs)
     }
 }
 
+/* A lowered call runs the source of an argument only for the outputs that read it. Were such an argument to
+ * go, the call would wait for its source in every run. */
+static bool is_effect_on_demand(const Call *call, const Node *node)
+{
+    return node_is(node, OP__Arg) && call_is_lowered(call->node) && !call->node->graph->function &&
+           node->uses && (call_argument(call, parameter_index(node)).node->flags & NODE_AFTER_EFFECT);
+}
+
 /* Of the results that lead to an effect which nothing needed leads to, all are kept. */
 static void need_effects(Needs *needs, size_t callee)
 {
-    const Function *function = needs->call->callees[callee];
-    if (function->effect >= EFFECT_READS) return;
     Ancestry *needed = &needs->bodies[callee];
     bool *follows_effect = NEW_ARRAY(needs->arena, bool, needed->id_limit);
     NodeList effects = {0}, pending = {0};
-    FOR_EACH_NODE(node, function->body) {
-        if (ancestry_has(needed, node) || node_effect(node) >= EFFECT_READS) continue;
+    FOR_EACH_NODE(node, needs->call->callees[callee]->body) {
+        if (ancestry_has(needed, node)) continue;
+        if (node_effect(node) >= EFFECT_READS && !is_effect_on_demand(needs->call, node)) continue;
         VEC_PUSH(needs->arena, &effects, node);
         VEC_PUSH(needs->arena, &pending, node);
     }
@@ -82,12 +89,6 @@ static void need_a_variable(Needs *needs)
         if (i == candidate || candidate < 0) need_output(needs, i);
 }
 
-/* A lowered call runs the source of an argument only for the outputs that read it. */
-static bool runs_inputs_on_demand(const Node *node)
-{
-    return call_is_lowered(node) && !node->graph->function;
-}
-
 static void need_what_the_caller_does(Needs *needs, const bool *also_needed)
 {
     const Call *call = needs->call;
@@ -98,8 +99,6 @@ static void need_what_the_caller_does(Needs *needs, const bool *also_needed)
         precedes_named |= port_is_named(port_of(node, i));
         if (used[i] || precedes_named || (also_needed && also_needed[i])) need_output(needs, i);
     }
-    for (int32_t i = 0; i < call->argument_count && runs_inputs_on_demand(node); i++)
-        if (call_argument(call, i).node->flags & NODE_AFTER_EFFECT) need_argument(needs, i);
 }
 
 static Needs find_needs(const Call *call, const bool *also_needed, Arena *arena)
@@ -149,8 +148,7 @@ static bool drop_idle_call(const Site *site)
 {
     Node *node = site->call.node;
     if (node_effect(node) < EFFECT_READS || has_data_use(node) || node_has_fixed_ports(node)) return false;
-    if ((runs_inputs_on_demand(node) && (node->flags & NODE_AFTER_EFFECT)) || !rewrite_allowed(site->ctx->rw))
-        return false;
+    if (call_splits_effects(node) || !rewrite_allowed(site->ctx->rw)) return false;
     site_replace(site, (NodeSpec){OP_NoOp, NO_PORTS, NO_ATTRS});
     rewrite_commit(site->ctx->rw, "idle-call", node);
     return true;
