@@ -190,6 +190,8 @@ static bool has_unknown_size(Shape shape)
 Term *offer(Block *b, Term *term)
 {
     Generator *g = b->g;
+    const char *effect = chance(g, g->effect_percent) ? add_to_counter(b) : NULL;
+    if (effect) term = EMIT(b, "Identity", TERMS(term), .after = effect);
     VEC_PUSH(g->arena, &b->terms, term);
     VEC_PUSH(g->arena, &b->nodes, term->node);
     if (block_is_in(b, BLOCK_FRAME) || block_is_in(b, BLOCK_FUNCTION)) return term;

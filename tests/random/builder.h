@@ -36,6 +36,7 @@ typedef struct Generator {
     Philox random;
     int names, nodes_left;
     int functional_percent;
+    int effect_percent; /* how many of the offered terms wait for a counter of their own */
     Buffer library;
     VEC(Variable) variables; /* read and written in one order */
     VEC(Variable) counters;  /* only added to, in any order */

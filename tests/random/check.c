@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "graph/ancestry.h"
 #include "graph/verify.h"
 #include "program.h"
 
@@ -44,25 +45,51 @@ static Status agrees_in_any_order(Check *c, Scenario scenario, const Outcome *ex
     return ST_OK;
 }
 
+static Verdict check_scenario(Check *c, Scenario scenario)
+{
+    Outcome expected;
+    if (scenario_play(&scenario, c->original->graph, (Observer){0}, &expected, &c->arena, c->why) != ST_OK)
+        return VERDICT_VACUOUS;
+    if (agrees_in_any_order(c, scenario, &expected, c->optimized, SCHEDULES) == ST_OK) return VERDICT_AGREES;
+    bool has_race = agrees_in_any_order(c, scenario, &expected, c->original, 10 * SCHEDULES) != ST_OK;
+    return has_race ? VERDICT_INVALID : VERDICT_WRONG;
+}
+
+/* A caller may fetch one output alone, and feed only what that needs. It must then get the same effects. */
+static Scenario narrowed(Check *c, Scenario scenario, size_t output)
+{
+    Port *port = &scenario.outputs.items[output];
+    Ancestry needed = ancestry_new(c->original->graph, &c->arena);
+    ancestry_add(&needed, port->node);
+    Feed *feeds = NEW_ARRAY(&c->arena, Feed, scenario.feed_count);
+    size_t count = 0;
+    for (size_t i = 0; i < scenario.feed_count; i++)
+        if (ancestry_has(&needed, scenario.feeds[i].port.node)) feeds[count++] = scenario.feeds[i];
+    scenario.feeds = feeds;
+    scenario.feed_count = count;
+    scenario.outputs = (PortList){port, 1, 1};
+    return scenario;
+}
+
 static Verdict check_runs(Check *c)
 {
-    Verdict verdict = VERDICT_VACUOUS;
+    Verdict best = VERDICT_VACUOUS;
     for (size_t run = 0; run < c->program->runs.count; run++) {
-        Scenario scenario;
-        Outcome expected;
-        if (program_scenario(c->program, run, c->original->graph, &scenario, &c->arena, c->why) != ST_OK)
+        Scenario whole;
+        if (program_scenario(c->program, run, c->original->graph, &whole, &c->arena, c->why) != ST_OK)
             return VERDICT_INVALID;
-        if (scenario_play(&scenario, c->original->graph, (Observer){0}, &expected, &c->arena, c->why) !=
-            ST_OK)
-            continue;
-        verdict = VERDICT_AGREES;
-        if (agrees_in_any_order(c, scenario, &expected, c->optimized, SCHEDULES) == ST_OK) continue;
-        error_prefix(c->why, "run %zu", run);
-        return agrees_in_any_order(c, scenario, &expected, c->original, 10 * SCHEDULES) == ST_OK
-                   ? VERDICT_WRONG
-                   : VERDICT_INVALID;
+        for (size_t output = 0; output <= whole.outputs.count; output++) {
+            /* Each output is fetched alone in about two runs of five. */
+            if (output > 0 && c->program->runs.count > 2 && (output + run) % 5 >= 2) continue;
+            Verdict verdict = check_scenario(c, output ? narrowed(c, whole, output - 1) : whole);
+            if (verdict == VERDICT_AGREES) best = verdict;
+            if (verdict <= VERDICT_VACUOUS) continue;
+            Str fetched = output ? c->program->outputs.items[output - 1] : STR("all outputs");
+            error_prefix(c->why, "run %zu, fetching %.*s", run, STR_ARG(fetched));
+            return verdict;
+        }
     }
-    return verdict;
+    return best;
 }
 
 static bool has_fault(Check *c, Model *model)

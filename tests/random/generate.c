@@ -134,6 +134,7 @@ Status program_generate(uint64_t seed, Program *program, Arena *arena, Error *er
     Generator *g = NEW(arena, Generator);
     *g = (Generator){.arena = arena, .random = philox_from_seeds(seed, 0), .library = {.arena = arena}};
     g->functional_percent = (int[]){0, 0, 50, 100}[roll(g, 4)];
+    g->effect_percent = (int[]){0, 0, 5, 25}[roll(g, 4)];
     Buffer text = {.arena = arena};
     Block root = {.g = g, .text = &text};
     *program = (Program){0};
