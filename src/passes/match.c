@@ -6,7 +6,8 @@
 Node *computed_by(Port port)
 {
     Node *node = port.node;
-    return node_is_computation(node) && !node_is_fed(node) && node_is_well_typed(node) ? node : NULL;
+    if (!node_is_computation(node) || node_is_fed(node) || !node_is_well_typed(node)) return NULL;
+    return dtype_kind(output_type(node)) == KIND_HANDLE ? NULL : node;
 }
 
 Node *computed_with(Port port, OpCode op)

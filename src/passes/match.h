@@ -9,7 +9,8 @@
 /* How far a question follows a chain of producers, so that each takes constant time. */
 enum { MATCH_DEPTH = 16 };
 
-/* The node that gives `port`, if it is a well-typed computation that is never fed; else NULL. */
+/* The node that gives `port`, if it is a well-typed computation that is never fed; else NULL. Nor a node that
+ * gives a variant, whose shape says nothing of the list that it holds. */
 Node *computed_by(Port port);
 
 /* The same, if the node also has that op. */

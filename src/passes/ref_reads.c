@@ -3,18 +3,17 @@
  * that reads a ref alone, so this one waits until they are done. */
 #include "passes/registry.h"
 
-static bool reads_variable(const Node *node)
+static bool is_ref_variable(const Node *node)
 {
-    if (!node_is(node, OP_Identity) || node->input_count != 1) return false;
-    const Node *source = node->inputs[0].source;
-    return node_is(source, OP_Variable) || node_is(source, OP_VariableV2);
+    return node_is(node, OP_Variable) || node_is(node, OP_VariableV2);
 }
 
 /* A read is marked as coming after an effect if anything in the graph may write. */
 static bool bypass_read(PassCtx *ctx, Node *read)
 {
-    if (!reads_variable(read) || node_is_named(read) || !read->uses) return false;
     Node *variable = read->inputs[0].source;
+    if (!is_ref_variable(variable) || node_has_controls(read) || node_is_named(read) || !read->uses)
+        return false;
     if ((read->flags & (NODE_AFTER_EFFECT | NODE_MUTABLE)) || node_is_fed(variable)) return false;
     while (read->uses) rewrite_move_use(ctx->rw, read->uses, port_of(variable, read->uses->port));
     return true;
@@ -31,6 +30,6 @@ const Pass pass_ref_reads = {
     .help = "let nodes read a variable directly, if the graph writes none",
     .level = 1,
     .comes_last = true,
-    .applies_to = reads_variable,
+    .needs_op = is_ref_variable,
     .run = run,
 };

@@ -32,13 +32,18 @@ static bool lost_its_ref(const Node *node)
 static OpCode plain_op(const Node *node)
 {
     for (size_t i = 0; i < COUNT(repairs); i++)
-        if (node_is(node, repairs[i].broken)) return lost_its_ref(node) ? repairs[i].plain : OP_UNKNOWN;
+        if (node_is(node, repairs[i].broken)) return repairs[i].plain;
     return OP_UNKNOWN;
+}
+
+static bool takes_ref(const Node *node)
+{
+    return plain_op(node) != OP_UNKNOWN;
 }
 
 static bool needs_repair(const Node *node)
 {
-    return plain_op(node) != OP_UNKNOWN && (!node_is(node, OP_Assign) || node->data_count == 2);
+    return takes_ref(node) && lost_its_ref(node) && (!node_is(node, OP_Assign) || node->data_count == 2);
 }
 
 static void repair(PassCtx *ctx, Node *node)
@@ -75,6 +80,6 @@ const Pass pass_repair = {
     .name = "repair",
     .help = "mend the RefSwitch and Assign nodes that old freezers leave on constants",
     .level = 1,
-    .applies_to = needs_repair,
+    .needs_op = takes_ref,
     .run = run,
 };

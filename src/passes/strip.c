@@ -23,19 +23,19 @@ static bool reports_and_passes_on(const Node *node)
     case OP_DebugIdentity:
     case OP_DebugIdentityV2:
     case OP_DebugIdentityV3:
-    case OP_Print: return node->data_count > 0;
+    case OP_Print: return true;
     default: return false;
     }
 }
 
 static bool is_debug_node(const Node *node)
 {
-    return !node_is_fed(node) && (only_reports(node) || reports_and_passes_on(node));
+    return only_reports(node) || reports_and_passes_on(node);
 }
 
 static bool strip_debug_node(PassCtx *ctx, Node *node)
 {
-    if (!is_debug_node(node)) return false;
+    if (!is_debug_node(node) || node_is_fed(node) || node->data_count == 0) return false;
     if (only_reports(node))
         rewrite_replace(ctx->rw, node, (NodeSpec){OP_NoOp, NO_PORTS, NO_ATTRS});
     else
@@ -48,14 +48,9 @@ static Status strip_debug(PassCtx *ctx)
     return strip_each(ctx, "debug-node", strip_debug_node);
 }
 
-static bool has_device(const Node *node)
-{
-    return node->extra->device.size > 0;
-}
-
 static bool strip_device(PassCtx *ctx, Node *node)
 {
-    if (!has_device(node)) return false;
+    if (node->extra->device.size == 0) return false;
     rewrite_set_device(ctx->rw, node, STR(""));
     return true;
 }
@@ -87,14 +82,13 @@ static Status strip_defaults(PassCtx *ctx)
 const Pass pass_strip_debug = {
     .name = "strip-debug",
     .help = "remove Assert, CheckNumerics and Print",
-    .applies_to = is_debug_node,
+    .needs_op = is_debug_node,
     .run = strip_debug,
 };
 
 const Pass pass_strip_devices = {
     .name = "strip-devices",
     .help = "remove device assignments",
-    .applies_to = has_device,
     .run = strip_devices,
 };
 

@@ -117,10 +117,16 @@ static void carry_rows(PassCtx *ctx, const RowArray *rows)
     }
 }
 
+static bool is_array(const Node *node)
+{
+    return node_is(node, OP_TensorArrayV3);
+}
+
 void gather_from_arrays(PassCtx *ctx)
 {
+    if (!graph_has_op(ctx->graph, is_array)) return;
     FOR_EACH_NODE(node, ctx->graph) {
-        if (!node_is(node, OP_TensorArrayV3) || !rewrite_allowed(ctx->rw) || !is_plain(node)) continue;
+        if (!is_array(node) || !rewrite_allowed(ctx->rw) || !is_plain(node)) continue;
         RowArray rows = {.array = node};
         size_t read_count = 0;
         if (!follow_handle(ctx->scratch, &rows, &read_count) || !follow_flow(ctx->scratch, &rows)) continue;

@@ -135,6 +135,7 @@ static bool pick_earlier(Sizes *sizes, Node *shape)
 
 void read_sizes_early(PassCtx *ctx)
 {
+    if (!graph_has_op(ctx->graph, only_measures)) return;
     Sizes sizes = {.ctx = ctx, .origins = {.arena = ctx->scratch}};
     NodeList order = graph_order(ctx->graph);
     for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {

@@ -87,10 +87,16 @@ static void cut_at_once(PassCtx *ctx, const Cut *cut, Node *const *slices)
     for (int32_t i = 0; i < cut->count; i++) rewrite_forward(ctx->rw, slices[i], port_of(parted, i));
 }
 
+static bool is_slice(const Node *node)
+{
+    return node_is(node, OP_StridedSlice) || node_is(node, OP_Slice);
+}
+
 static bool is_candidate(Node *node)
 {
-    if (!node_is(node, OP_StridedSlice) && !node_is(node, OP_Slice)) return false;
+    if (!is_slice(node)) return false;
     if (node_is_named(node) || (node->flags & NODE_DEAD) || !computed_by(port_of(node, 0))) return false;
+    if (dtype_kind(output_type(node)) == KIND_QUANTIZED) return false; /* Split lacks some of these kernels */
     return node->inputs[0].source->use_count > 1 && node->scope == port_scope(node_input(node, 0));
 }
 
@@ -104,6 +110,7 @@ static bool all_remain(const Pieces *pieces)
 
 void split_for_slices(PassCtx *ctx)
 {
+    if (!graph_has_op(ctx->graph, is_slice)) return;
     Map cuts = {.arena = ctx->scratch};
     FOR_EACH_NODE(node, ctx->graph) {
         Cut cut;

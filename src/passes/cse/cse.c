@@ -123,7 +123,7 @@ static void move_uses(Rewriter *rw, Node *from, Node *to)
 }
 
 /* A node that the caller names must stay, so it is the better survivor. If both are named, the second one
- * becomes an Identity of the first. */
+ * becomes an Identity of the first if it can, and otherwise keeps its users. */
 static bool merge(Rewriter *rw, Survivor *survivor, Node *duplicate)
 {
     if (node_is_named(duplicate) && !node_is_named(survivor->node)) {
@@ -133,7 +133,7 @@ static bool merge(Rewriter *rw, Survivor *survivor, Node *duplicate)
     }
     bool forwards = node_is_named(duplicate) && duplicate->output_count == 1 && duplicate->data_count > 0 &&
                     node_is_computation(duplicate) && !node_is(duplicate, OP_Identity);
-    if (!duplicate->uses && !forwards) return false;
+    if (node_is_named(duplicate) ? !forwards : !duplicate->uses) return false;
     move_uses(rw, duplicate, survivor->node);
     if (forwards)
         rewrite_overwrite(rw, duplicate,

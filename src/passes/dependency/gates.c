@@ -107,6 +107,7 @@ static void release_switched(PassCtx *ctx, NodeList order, bool constants)
 /* Constants go first, so that the Switch that stays is the one on the data. */
 void release_operands(PassCtx *ctx)
 {
+    if (!graph_has_op(ctx->graph, node_is_switch)) return;
     NodeList order = graph_order(ctx->graph);
     release_switched(ctx, order, true);
     release_switched(ctx, order, false);

@@ -282,6 +282,6 @@ const Pass pass_fold_weights = {
     .help = "merge batch norms and other constant scales and shifts into weights and biases",
     .level = 2,
     .needs_facts = true,
-    .applies_to = node_is_layer,
+    .needs_op = node_is_layer,
     .run = run,
 };
