@@ -30,6 +30,6 @@ $(BUILD)/op-table-page: $(BUILD)/tests/conformance/op_table_main.o
 $(CONFORMANCE_CHECKER) $(BUILD)/op-table-page: $(CONFORMANCE_OBJECTS) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/tests/unit/conformance_test: $(CONFORMANCE_OBJECTS)
+$(BUILD)/tests/unit/conformance_test $(BUILD)/tests/unit/hostile_inputs_test: $(CONFORMANCE_OBJECTS)
 
 -include $(wildcard $(BUILD)/tests/conformance/*.d)

@@ -25,11 +25,12 @@ def parts(d: Draw, dilates: bool, groups: int = 1) -> Parts:
     if depthwise and d.flip(0.95):
         window.strides[1] = window.strides[0]
     t, batch, most = d.dtype(), d.size(2), 6 if rank == 2 and d.flip(0.2) else 2
+    draw = d.summable if d.op in ("Conv2D", "DepthwiseConv2dNative") or d.flip(0.1) else d.plain
     inputs, outputs = d.between(1, most), d.between(1, most) * groups
     return Parts(
-        d.summable(t, [batch, *window.image, inputs * groups], -2, 2),
-        d.summable(t, [*window.taps, inputs, outputs], -2, 2),
-        d.summable(t, [batch, *window.output(), inputs * outputs if depthwise else outputs], -2, 2),
+        draw(t, [batch, *window.image, inputs * groups], -2, 2),
+        draw(t, [*window.taps, inputs, outputs], -2, 2),
+        draw(t, [batch, *window.output(), inputs * outputs if depthwise else outputs], -2, 2),
         {**window.attrs(), "dilations": per_axis(window.dilations)},
     )
 

@@ -3,6 +3,7 @@
 #include "ops/nn/contract.h"
 #include "ops/nn/families.h"
 #include "ops/nn/operand.h"
+#include "ops/nn/reals.h"
 #include "ops/nn/window.h"
 #include "ops/walk.h"
 
@@ -28,7 +29,8 @@ static Status check_groups(ShapeCtx *c, Dim channels, Dim per_group, Dim feature
     if (channels == 0 || per_group == 0) return decline(c, "there are no channels");
     if (channels % per_group == 0 && (!dim_is_known(features) || features % (channels / per_group) == 0))
         return ST_OK;
-    return reject(c, "the filter does not divide %lld channels into equal groups", (long long)channels);
+    /* Not invalid, since TensorFlow skips the check for an empty image. */
+    return decline(c, "the filter does not divide %lld channels into equal groups", (long long)channels);
 }
 
 static Status features_shape(ShapeCtx *c, Shape image, Shape filter, Window *window, Shape *features)
@@ -38,7 +40,7 @@ static Status features_shape(ShapeCtx *c, Shape image, Shape filter, Window *win
     if (is_depthwise(c->node)) {
         TRY(merge_dim(c, &per_group, window->channels));
         channels = dim_mul(per_group, channels);
-        /* Some of TensorFlow's kernels ignore the dilations, which changes the size unless it is kept. */
+        /* Older kernels ignore the dilations, which changes the size unless it is kept. */
         if (is_dilated(window) && window->padding != PADDING_SAME)
             return decline(c, "devices disagree on a dilated depthwise convolution");
     } else {
@@ -221,6 +223,9 @@ static Status convolve(EvalCtx *c, Part computed)
     TRY(describe(c, computed, &conv));
     if (shape_count(conv.shapes[IMAGE]) == 0 || shape_count(conv.shapes[FEATURES]) == 0)
         return contract_zeros(c);
+    /* All but the plain 2-D kernels insert zeros in places of their own, and zero times infinity is NaN. */
+    if (computed != FEATURES || conv.window.spatial_rank != 2)
+        for (int side = LEFT; side <= RIGHT; side++) TRY(require_finite(c, (int)conv.arrays[side]));
     Product product;
     TRY(contract_begin(c, (int)conv.arrays[LEFT], (int)conv.arrays[RIGHT], &product));
     for (Part part = IMAGE; part < PART_COUNT; part++)

@@ -332,9 +332,9 @@ static float dequantize(float level, Range range, const Scheme *scheme)
 {
     Range levels = scheme->levels;
     if (scheme->mode == SCALED) {
-        float step = range.high / levels.high;
-        return level *
-               (levels.low == 0 ? step : fmaxf(range.low / (levels.low + (float)scheme->is_narrow), step));
+        float high_step = range.high / levels.high,
+              low_step = range.low / (levels.low + (float)scheme->is_narrow);
+        return level * (levels.low == 0 || low_step < high_step ? high_step : low_step);
     }
     float step = (range.high - range.low) / (levels.high - levels.low);
     if (scheme->mode == MIN_COMBINED) return multiply_add(scheme, level - levels.low, step, range.low);
