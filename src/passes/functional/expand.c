@@ -37,10 +37,20 @@ static bool is_marked(const Node *node, const Function *callee, const char *name
     return node_attr_bool(node, name) || (attr && attr->kind == ATTR_BOOL && attr->count && attr->bools[0]);
 }
 
+/* Whatever the session says, TensorFlow optimizes the function of a partitioned call by the call's own
+ * configuration, which moves rounding. It inlines the calls within that function by itself. */
+static bool has_own_optimizer(const Node *node)
+{
+    return !node->graph->function && node_attr_string(node, "config_proto").size;
+}
+
 static const char *objection(const Site *site, const Function *callee, const Summary *summary)
 {
     const Node *node = site->call.node;
     const PassOptions *options = site->ctx->options;
+    if (options->level < 2 && has_own_optimizer(node))
+        return "TensorFlow optimizes its function at run time and may round differently, so only -O2 inlines "
+               "it";
     if (!is_marked(node, callee, "_XlaMustCompile"))
         return is_marked(node, callee, "_noinline") ? "its function is marked _noinline" : NULL;
     if (options->keep_xla_functions) return "its function is to be compiled by XLA";
