@@ -6,11 +6,6 @@ struct MapSlot {
     uint32_t entry; /* index + 1, or 0 if the slot is free */
 };
 
-struct MapEntry {
-    Str key;
-    void *value;
-};
-
 static uint64_t fold_product(uint64_t a, uint64_t b)
 {
 #ifdef __SIZEOF_INT128__
@@ -51,11 +46,16 @@ uint64_t hash_bytes(Str bytes)
     return fold_product(fold_product(head ^ seed, tail ^ state), 0xff51afd7ed558ccdU ^ bytes.size);
 }
 
+static size_t room_in(size_t slot_count)
+{
+    return slot_count / 8 * 5;
+}
+
 static void rehash(Map *map, size_t count)
 {
     if (count >= UINT32_MAX / 4) out_of_memory();
     size_t slot_count = 16;
-    while (slot_count < 2 * count) slot_count *= 2;
+    while (room_in(slot_count) < count) slot_count *= 2;
     if (slot_count <= map->slot_count) return;
 
     MapSlot *slots = NEW_ARRAY(map->arena, MapSlot, slot_count);
@@ -73,6 +73,12 @@ void map_reserve(Map *map, size_t count)
 {
     rehash(map, count);
     VEC_RESERVE(map->arena, &map->entries, count);
+    if (!map->key_of) VEC_RESERVE(map->arena, &map->keys, count);
+}
+
+static Str key_at(const Map *map, size_t index)
+{
+    return map->key_of ? map->key_of(map->entries.items[index]) : map->keys.items[index];
 }
 
 static MapSlot *probe(const Map *map, Str key, uint32_t hash)
@@ -80,7 +86,7 @@ static MapSlot *probe(const Map *map, Str key, uint32_t hash)
     for (size_t at = hash;; at++) {
         MapSlot *slot = &map->slots[at & (map->slot_count - 1)];
         if (!slot->entry) return slot;
-        if (slot->hash == hash && str_equal(map->entries.items[slot->entry - 1].key, key)) return slot;
+        if (slot->hash == hash && str_equal(key_at(map, slot->entry - 1), key)) return slot;
     }
 }
 
@@ -88,7 +94,7 @@ void *map_get(const Map *map, Str key)
 {
     if (!map->slot_count) return NULL;
     const MapSlot *slot = probe(map, key, (uint32_t)hash_bytes(key));
-    return slot->entry ? map->entries.items[slot->entry - 1].value : NULL;
+    return slot->entry ? map->entries.items[slot->entry - 1] : NULL;
 }
 
 void map_prefetch(const Map *map, Str key)
@@ -98,14 +104,15 @@ void map_prefetch(const Map *map, Str key)
 
 static void **insert(Map *map, Str key, bool copy_key)
 {
-    if (2 * map->entries.count >= map->slot_count) rehash(map, map->entries.count + 1);
+    if (map->entries.count >= room_in(map->slot_count)) rehash(map, map->entries.count + 1);
     uint32_t hash = (uint32_t)hash_bytes(key);
     MapSlot *slot = probe(map, key, hash);
     if (!slot->entry) {
-        VEC_PUSH(map->arena, &map->entries, (MapEntry){copy_key ? str_copy(map->arena, key) : key, NULL});
+        VEC_PUSH(map->arena, &map->entries, NULL);
+        if (!map->key_of) VEC_PUSH(map->arena, &map->keys, copy_key ? str_copy(map->arena, key) : key);
         *slot = (MapSlot){hash, (uint32_t)map->entries.count};
     }
-    return &map->entries.items[slot->entry - 1].value;
+    return &map->entries.items[slot->entry - 1];
 }
 
 void **map_slot(Map *map, Str key)

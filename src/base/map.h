@@ -6,13 +6,14 @@
 #include "base/str.h"
 
 typedef struct MapSlot MapSlot;
-typedef struct MapEntry MapEntry;
 
 typedef struct Map {
     Arena *arena;
+    Str (*key_of)(const void *value); /* if set, no keys are stored, and no value may stay NULL */
     MapSlot *slots;
     size_t slot_count;
-    VEC(MapEntry) entries;
+    VEC(void *) entries; /* the values, in the order of insertion */
+    StrList keys;
 } Map;
 
 /* Differs from run to run, so that a model cannot be built to collide. */

@@ -58,6 +58,10 @@ static void revisit(Solver *solver, Node *node)
     size_t count = (size_t)max_i64(node->output_count, 0);
     Fact *fresh = VEC_RESERVE(solver->scratch, &solver->fresh, count);
     uint32_t was_dead = node->flags & NODE_DEAD;
+    if (!node->facts) {
+        node->facts = NEW_ARRAY(&node->graph->facts_arena, Fact, count);
+        for (size_t i = 0; i < count; i++) node->facts[i] = (Fact){.dead = true, .shape = SHAPE_UNKNOWN};
+    }
     Error ignored;
     compute_facts(node, fresh, SMALL_BUDGET, &ignored);
     if (node_is_loop_merge(node)) {

@@ -15,8 +15,8 @@ static bool all_have_values(const Fact *facts, int32_t count)
     return true;
 }
 
-static Status compute_values(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget,
-                             Arena *arena, Error *err)
+static Status evaluate_values(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget,
+                              Arena *arena, Error *err)
 {
     const Tensor *few[FEW];
     const Tensor **values =
@@ -45,6 +45,23 @@ static Status compute_values(const Node *node, const Fact *const *inputs, Fact *
         outputs[i].approximate = (approximate || result.approximate) && dtype_rounds(value->dtype);
     }
     return ST_OK;
+}
+
+/* A small result is copied out of memory that is then reused, since most nodes have one if they have any. */
+static Status compute_values(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget,
+                             Arena *arena, Error *err)
+{
+    if (budget.bytes > SMALL_BUDGET.bytes || node->op->def->eval == eval_same_elements)
+        return evaluate_values(node, inputs, outputs, budget, arena, err);
+    Arena *working = &node->graph->model->kernel_arena;
+    Status status = evaluate_values(node, inputs, outputs, budget, working, err);
+    for (int32_t i = 0; status == ST_OK && i < node->output_count; i++) {
+        if (!outputs[i].value) continue;
+        outputs[i].value = tensor_copy(arena, outputs[i].value);
+        outputs[i].shape = outputs[i].value->shape;
+    }
+    arena_reset(working);
+    return status;
 }
 
 /* Shape functions are not shown approximate values, so whatever they conclude is exact. */
@@ -125,6 +142,14 @@ static void infer_switch(Node *node, Fact *outputs, Arena *arena)
     }
 }
 
+static const Tensor *index_tensor(Arena *arena, int32_t index)
+{
+    static const int32_t one = 1;
+    static const Tensor usual[] = {{.dtype = DT_I32, .count = 1},
+                                   {.dtype = DT_I32, .count = 1, .stored = 1, .data = &one}};
+    return index < 2 ? &usual[index] : tensor_scalar_int(arena, DT_I32, index);
+}
+
 static void infer_merge(const Node *node, Fact *outputs, Arena *arena)
 {
     int32_t live_inputs = 0;
@@ -136,7 +161,7 @@ static void infer_merge(const Node *node, Fact *outputs, Arena *arena)
         last_live = i;
     }
     outputs[1] = (Fact){.dtype = DT_I32, .shape = SHAPE_SCALAR};
-    if (live_inputs == 1) outputs[1].value = tensor_scalar_int(arena, DT_I32, last_live);
+    if (live_inputs == 1) outputs[1].value = index_tensor(arena, last_live);
 }
 
 static Shape without_symbols(Arena *arena, Shape shape)
@@ -223,6 +248,11 @@ Status compute_facts(Node *node, Fact *outputs, Budget budget, Error *err)
 
 Status update_facts(Node *node, Budget budget, Error *err)
 {
+    if (!node_is_fed(node) && is_dead(node)) {
+        node->flags = (node->flags & ~(uint32_t)NODE_FAILS) | NODE_DEAD;
+        node->facts = NULL;
+        return ST_OK;
+    }
     Fact *facts = NEW_ARRAY(&node->graph->facts_arena, Fact, max_i64(node->output_count, 0));
     Status status = compute_facts(node, facts, budget, err);
     node->facts = facts;

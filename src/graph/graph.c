@@ -9,12 +9,18 @@ static const NodeExtra no_extra;
 /* Never NULL, so that the loops over inputs can add to it. */
 static const Edge no_inputs[1];
 
+static Str name_of(const void *node)
+{
+    return ((const Node *)node)->name;
+}
+
 Graph *graph_new(Model *model, Function *function)
 {
     Arena *arena = &model->arena;
     Graph *graph = NEW(arena, Graph);
     *graph = (Graph){.model = model, .arena = arena, .function = function, .version = 1};
     graph->names.arena = graph->name_counts.arena = arena;
+    graph->names.key_of = name_of;
     VEC_PUSH(arena, &model->graphs, graph);
     return graph;
 }
@@ -72,7 +78,7 @@ Node *graph_add_node(Graph *graph, Str name, const Op *op, AttrList attrs)
 {
     Node *node = node_new(graph, name, op, attrs);
     Node **holder = (Node **)map_slot(&graph->names, name);
-    if (*holder && !node_is_removed(*holder) && str_equal((*holder)->name, name))
+    if (*holder && !node_is_removed(*holder))
         node->flags |= NODE_DUPLICATE;
     else
         *holder = node;
@@ -84,8 +90,7 @@ Node *graph_add_node(Graph *graph, Str name, const Op *op, AttrList attrs)
 Node *graph_find(const Graph *graph, Str name)
 {
     Node *node = map_get(&graph->names, name);
-    return node && !(node->flags & (NODE_REMOVED | NODE_MISSING)) && str_equal(node->name, name) ? node
-                                                                                                 : NULL;
+    return node && !(node->flags & (NODE_REMOVED | NODE_MISSING)) ? node : NULL;
 }
 
 Node *graph_resolve(Graph *graph, Str name)
@@ -241,8 +246,8 @@ void node_set_device(Node *node, Str device)
 
 void node_rename(Node *node, Str name)
 {
-    node->name = name;
     *map_slot(&node->graph->names, name) = node;
+    node->name = name;
     touch(node);
     FOR_EACH_USE(use, node) touch(use->user);
 }

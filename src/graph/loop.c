@@ -17,11 +17,14 @@ bool node_is_loop_switch(const Node *node)
     return port_origin(node_input(node, 1)).node == node->frame->loop_cond;
 }
 
-bool node_is_loop_pivot(const Node *node)
+const Node *loop_pivot_merge(const Node *node)
 {
-    for (int i = 0; i < MAX_IDENTITIES && node_is(node, OP_Identity) && node->input_count == 1; i++)
+    for (int i = 0; i < MAX_IDENTITIES && !node_is_loop_merge(node); i++) {
+        bool passes_on = node_is(node, OP_Identity) || node_is_loop_switch(node);
+        if (!passes_on || node->data_count == 0 || node_has_controls(node)) return NULL;
         node = node->inputs[0].source;
-    return node_is_loop_merge(node) || (node_is_loop_switch(node) && !node_has_controls(node));
+    }
+    return node_is_loop_merge(node) ? node : NULL;
 }
 
 Node *loop_merge_behind(Port port)

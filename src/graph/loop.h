@@ -14,8 +14,9 @@ LoopVariable loop_variable(Node *merge);
 /* Whether this is a Switch on the LoopCond of its frame. */
 bool node_is_loop_switch(const Node *node);
 
-/* Whether a control edge from this node says no more than "in the header" or "in the body". */
-bool node_is_loop_pivot(const Node *node);
+/* If a control edge from this node says no more than "in the header" or "in the body": the Merge of the
+ * variable that it hangs from, whose effects it also leads to. Else NULL. */
+const Node *loop_pivot_merge(const Node *node);
 
 /* The Merge of a regular loop whose value `port` is, in the header or the body; or NULL. */
 Node *loop_merge_behind(Port port);

@@ -22,6 +22,7 @@ void model_free(Model *model)
         arena_free(&model->graphs.items[i]->facts_arena);
         flow_free(model->graphs.items[i]);
     }
+    arena_free(&model->kernel_arena);
     Arena arena = model->arena; /* the model itself lies in it */
     arena_free(&arena);
 }
@@ -42,4 +43,10 @@ Op *model_op(Model *model, Str name)
 const Op *model_builtin_op(Model *model, OpCode code)
 {
     return model_op(model, str_of(op_code_name(code)));
+}
+
+const Attr *model_dtype_attr(Model *model, DType type)
+{
+    if (!model->dtype_attrs[type]) model->dtype_attrs[type] = attr_of_type(&model->arena, "dtype", type);
+    return model->dtype_attrs[type];
 }

@@ -18,8 +18,10 @@ struct Model {
     Str library_other_fields;
 
     bool allows_approximation; /* whether facts may come from kernels that are not bit-exact */
+    Arena kernel_arena;        /* working memory for inference, empty between nodes */
     Map ops;
     uint32_t builtin_op_count;
+    const Attr *dtype_attrs[DT_COUNT];
     VEC(Graph *) graphs; /* every graph ever made, for model_free */
 };
 
@@ -29,5 +31,8 @@ void model_free(Model *model);
 /* The one Op of that name. Borrows the name. */
 Op *model_op(Model *model, Str name);
 const Op *model_builtin_op(Model *model, OpCode code);
+
+/* The `dtype` attribute that all new constants of this type share. */
+const Attr *model_dtype_attr(Model *model, DType type);
 
 #endif

@@ -1,6 +1,8 @@
 /* The counts and types of a node's inputs and outputs, which node.h declares. */
 #include "graph/node.h"
 
+#include "graph/function.h"
+
 int32_t node_arg_size(const Node *node, const ArgSignature *arg)
 {
     if (!arg->is_type_list && !arg->count_attr.size) return 1;
@@ -39,6 +41,9 @@ static DType arg_type(const Node *node, const ArgSignature *arg, int32_t index)
 
 static DType type_at(const Node *node, const ArgSignature *args, size_t count, int32_t index)
 {
+    /* A function with a body has one plain tensor for each argument, and may have thousands. */
+    if (node->op->function && node->op->function->body)
+        return (size_t)index < count ? args[index].type : DT_INVALID;
     for (size_t i = 0; i < count && index >= 0; i++) {
         int32_t size = node_arg_size(node, &args[i]);
         if (size == COUNT_UNKNOWN) break;

@@ -2,6 +2,7 @@
  * reachability of effects; whatever of these the remaining edges do not imply is kept by a control edge. */
 #include "base/checked.h"
 #include "graph/builder.h"
+#include "graph/call.h"
 #include "graph/rewriter_internal.h"
 
 /* Searches stop here and keep an edge that may be redundant, so that each edit takes constant time. */
@@ -17,7 +18,8 @@ bool port_needs_pivot(Port port)
 {
     if (port.index == CONTROL_PORT) return false;
     bool is_plain_feed = node_is(port.node, OP_Placeholder) || node_is(port.node, OP_PlaceholderV2);
-    return node_is_switch(port.node) || (port_is_fed(port) && !is_plain_feed);
+    return node_is_switch(port.node) || call_splits_effects(port.node) ||
+           (port_is_fed(port) && !is_plain_feed);
 }
 
 static bool ignores_deadness(const Node *node)
@@ -123,6 +125,22 @@ void rewrite_depend(Rewriter *rw, Node *node, Port source)
         flow_annotate(node);
 }
 
+void rewrite_wait_for(Rewriter *rw, Node *node, Ports sources)
+{
+    Port input = node_input(node, 0);
+    PortList may_be_dead = {0};
+    for (size_t i = 0; i < sources.count; i++) {
+        Port source = sources.items[i];
+        if (scope_implies(input.node->frame, port_scope(input), port_scope(source)))
+            rewrite_depend(rw, node, source);
+        else if (port_scope(source)->erratic || (source.node->flags & NODE_AFTER_EFFECT))
+            VEC_PUSH(rw->scratch, &may_be_dead, control_of(rewrite_pivot(rw, source)));
+    }
+    if (may_be_dead.count == 0) return;
+    NodeSpec trigger = {OP_ControlTrigger, {may_be_dead.items, may_be_dead.count}, NO_ATTRS};
+    rewrite_add_control(rw, node, build_node(rw, node, "trigger", trigger));
+}
+
 void rewrite_replace(Rewriter *rw, Node *node, NodeSpec spec)
 {
     Port few[MAX_INPUTS_SEARCHED];
@@ -152,8 +170,10 @@ void rewrite_set_input(Rewriter *rw, Node *node, int32_t index, Port source)
 
 void rewrite_to_const(Rewriter *rw, Node *node, const Tensor *value)
 {
+    Arena *arena = rw->graph->arena;
+    const Attr *type = model_dtype_attr(rw->graph->model, value->dtype);
     rewrite_replace(rw, node,
-                    (NodeSpec){OP_Const, NO_PORTS, ATTRS(attr_of_tensor(rw->graph->arena, "value", value))});
+                    (NodeSpec){OP_Const, NO_PORTS, ATTRS(type, attr_of_tensor(arena, "value", value))});
 }
 
 void rewrite_forward(Rewriter *rw, Node *node, Port source)

@@ -74,6 +74,9 @@ void rewrite_move_use(Rewriter *rw, Edge *use, Port to);
  * Not for a Merge, which ignores the deadness of control inputs. */
 void rewrite_depend(Rewriter *rw, Node *node, Port source);
 
+/* Makes `node`, which has a data input, wait for `sources` without dying with them. */
+void rewrite_wait_for(Rewriter *rw, Node *node, Ports sources);
+
 /* Whether rewrite_depend would have to do anything, were input `ignored` (or -1) not there. */
 bool rewrite_needs_dependency(const Node *node, Port source, int32_t ignored);
 

@@ -5,6 +5,7 @@
  * refers to at all, with their TensorArrays, are prune's. */
 #include "base/buffer.h"
 #include "graph/loop.h"
+#include "graph/speculation.h"
 #include "passes/pass.h"
 
 enum { MAX_UPDATE_NODES = 256, MAX_IDENTITIES = 16 };
@@ -20,18 +21,22 @@ static bool is_plain(LoopVariable variable)
     return node_uses_only_first_output(variable.merge) && variable.next->use_count == 1;
 }
 
-/* Whether the node's control inputs say no more than that it is in the loop. */
-static bool only_follows_pivots(const Node *node)
+/* Whether the node's control inputs lead to no effect but those of its own variable and of the counter,
+ * which every variable leads to. */
+static bool only_follows_pivots(const Node *node, const Node *merge)
 {
-    FOR_EACH_CONTROL_INPUT(edge, node)
-        if ((edge->source->flags & NODE_AFTER_EFFECT) && !node_is_loop_pivot(edge->source)) return false;
+    FOR_EACH_CONTROL_INPUT(edge, node) {
+        if (!(edge->source->flags & NODE_AFTER_EFFECT)) continue;
+        const Node *pivot = loop_pivot_merge(edge->source);
+        if (pivot != merge && pivot != merge->frame->counter) return false;
+    }
     return true;
 }
 
 /* The node behind a chain of Identities and loop Switches; NULL if the chain leads to an effect. */
-static Node *behind_plain_chain(Port port)
+static Node *behind_plain_chain(Port port, const Node *merge)
 {
-    for (int i = 0; i < MAX_IDENTITIES && only_follows_pivots(port.node); i++) {
+    for (int i = 0; i < MAX_IDENTITIES && only_follows_pivots(port.node, merge); i++) {
         if (!node_is(port.node, OP_Identity) && !node_is_loop_switch(port.node)) return port.node;
         if (port.node->data_count == 0) break;
         port = node_input(port.node, 0);
@@ -69,7 +74,8 @@ static void bypass_switch(PassCtx *ctx, const Frame *frame, Node *node, Port con
 static bool make_constant(PassCtx *ctx, const Frame *frame, LoopVariable variable)
 {
     if (variable.merge == frame->counter || !loop_variable_is_unchanged(variable)) return false;
-    if (!only_follows_pivots(variable.next) || !behind_plain_chain(node_input(variable.next, 0)))
+    if (!only_follows_pivots(variable.next, variable.merge) ||
+        !behind_plain_chain(node_input(variable.next, 0), variable.merge))
         return false;
 
     Rewriter *rw = ctx->rw;
@@ -98,8 +104,7 @@ static bool is_idle(const Node *node)
 {
     if (node_is(node, OP_Identity)) return true;
     if (!node_is_computation(node)) return false;
-    bool is_total = node_has_trait(node, TRAIT_TOTAL) && !node_has_trait(node, TRAIT_FAILS_ON_INTEGERS);
-    if (is_total && port_fact(port_of((Node *)node, 0))->shape.rank == 0) return true;
+    if (node_is_harmless(node)) return true;
     FOR_EACH_USE(use, node)
         if (edge_is_control(use)) return false;
     return !(node->flags & NODE_AFTER_EFFECT);
@@ -154,16 +159,17 @@ static void describe_tensor(Buffer *key, Port port)
  * else that operation. */
 static Node *describe_counter(Buffer *key, LoopVariable variable)
 {
-    Node *update =
-        only_follows_pivots(variable.next) ? behind_plain_chain(node_input(variable.next, 0)) : NULL;
+    Node *update = only_follows_pivots(variable.next, variable.merge)
+                       ? behind_plain_chain(node_input(variable.next, 0), variable.merge)
+                       : NULL;
     bool start_is_plain =
         !(variable.enter->flags & NODE_AFTER_EFFECT) && port_value(node_input(variable.enter, 0));
     if (!update || !start_is_plain || !node_is_computation(update) || update->output_count != 1) return NULL;
     buffer_add(key, update->op->name);
     describe_tensor(key, node_input(variable.enter, 0));
     FOR_EACH_DATA_INPUT(edge, update) {
-        const Node *source = behind_plain_chain(edge_source(edge));
-        if (source && source == loop_merge_behind(edge_source(edge)) && source == variable.merge)
+        const Node *source = behind_plain_chain(edge_source(edge), variable.merge);
+        if (source == variable.merge && source == loop_merge_behind(edge_source(edge)))
             buffer_add(key, STR("self"));
         else if (source && (node_is(source, OP_Const) || node_is_constant_enter(source)) &&
                  port_value(edge_source(edge)))

@@ -17,7 +17,7 @@ enum { MAX_INTERMEDIATE_BYTES = 16 << 20 };
 static const int64_t max_total_intermediate_bytes = (int64_t)1 << 30;
 
 typedef struct Plan {
-    int64_t freed;   /* bytes of the constants that only this node needs */
+    int32_t freed;   /* bytes of the constants that only this node needs */
     bool is_derived; /* from constants alone, whether or not its value is known */
     bool improved;   /* got a value in this sweep */
     bool must_stay;
@@ -145,7 +145,8 @@ static void sweep_forward(Folder *folder, NodeList order)
             input_improved |= source->improved;
             if (!node_sole_use(edge->source) || !port_fact(edge_source(edge))->value) continue;
             const Tensor *constant = node_const_value(edge->source);
-            plan->freed += constant ? (plan->is_derived ? stored_bytes(constant) : 0) : source->freed;
+            int64_t freed = constant ? (plan->is_derived ? stored_bytes(constant) : 0) : source->freed;
+            plan->freed = (int32_t)min_i64(plan->freed + min_i64(freed, INT32_MAX), INT32_MAX);
         }
         if (has_all_values(node) || (node->flags & NODE_DEAD)) continue;
         if (plan->is_derived && inputs_have_values(node) && node_is_well_typed(node)) {

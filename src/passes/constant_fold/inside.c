@@ -3,8 +3,17 @@
  * control-flow node can go and no pivot takes its place. */
 #include "passes/constant_fold/constant_fold.h"
 
-/* A larger value is shared, not repeated for each user. */
+/* A larger value is moved or shared, not repeated for each user. */
 enum { MAX_REPEATED_BYTES = 256 };
+
+/* The value of a Const that only this use needs, by way of one Enter or Switch; else NULL. */
+static const Tensor *moved_constant(const Edge *use)
+{
+    if (!node_sole_use(use->source) || node_is_merge(use->source) || use->source->data_count == 0)
+        return NULL;
+    const Node *constant = use->source->inputs[0].source;
+    return node_sole_use(constant) ? node_const_value(constant) : NULL;
+}
 
 static bool can_replace(PassCtx *ctx, const Edge *use, const Tensor *value)
 {
@@ -12,7 +21,7 @@ static bool can_replace(PassCtx *ctx, const Edge *use, const Tensor *value)
     if (node_is_control_flow(user) || node_is(user, OP__Retval) || (user->flags & (NODE_FAILS | NODE_DEAD)))
         return false;
     if (user->input_count < 2 || dtype_is_ref(node_input_type(user, edge_index(use)))) return false;
-    int64_t bytes = stored_bytes(value);
+    int64_t bytes = moved_constant(use) ? 0 : stored_bytes(value);
     if (bytes > MAX_REPEATED_BYTES || bytes > ctx->options->max_const_bytes) return false;
     return !rewrite_needs_dependency(user, edge_source(use), edge_index(use));
 }
@@ -32,7 +41,7 @@ static void replace_use(PassCtx *ctx, Edge *use, const Tensor *value)
     Node *user = use->user;
     int32_t index = edge_index(use);
     Port anchor = control_of(anchor_for(use));
-    const Attr *attr = attr_of_tensor(ctx->arena, "value", make_permanent(ctx, value, NULL));
+    const Attr *attr = attr_of_tensor(ctx->arena, "value", make_permanent(ctx, value, moved_constant(use)));
     Node *constant =
         build_node(ctx->rw, user, "const", (NodeSpec){OP_Const, {&anchor, anchor.node != NULL}, ATTRS(attr)});
     rewrite_set_input(ctx->rw, user, index, port_of(constant, 0));

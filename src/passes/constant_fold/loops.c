@@ -81,20 +81,19 @@ static void replace_loop(PassCtx *ctx, const Frame *frame, NodeList members, con
         while (node_has_controls(exit)) rewrite_drop_input(ctx->rw, exit, exit->input_count - 1);
         const Attr *value = attr_of_tensor(ctx->arena, "value", make_permanent(ctx, result->values[i], NULL));
         rewrite_overwrite(ctx->rw, exit, (NodeSpec){OP_Const, NO_PORTS, ATTRS(value)});
-        /* The Enters of the variables carry the loop's liveness. */
-        for (size_t j = 0; j < frame->merges.count; j++)
-            rewrite_depend(ctx->rw, exit, node_input(loop_variable(frame->merges.items[j]).enter, 0));
+        rewrite_depend(ctx->rw, exit, node_input(loop_variable(frame->merges.items[0]).enter, 0));
     }
     for (size_t i = 0; i < members.count; i++) rewrite_remove(ctx->rw, members.items[i]);
 }
 
-/* A constant Enter that may be dead, or that follows an effect, means more than its value. */
+/* An Enter that follows an effect, or a constant one that may be dead, means more than its value. */
 static bool inputs_only_carry_values(const Frame *frame)
 {
     for (size_t i = 0; i < frame->enters.count; i++) {
         const Node *enter = frame->enters.items[i];
-        if (node_is_removed(enter) || !node_is_constant_enter(enter)) continue;
-        if ((enter->flags & NODE_AFTER_EFFECT) || !scope_implies(frame->parent, frame->entry, enter->scope))
+        if (node_is_removed(enter)) continue;
+        if (enter->flags & NODE_AFTER_EFFECT) return false;
+        if (node_is_constant_enter(enter) && !scope_implies(frame->parent, frame->entry, enter->scope))
             return false;
     }
     return true;

@@ -102,7 +102,7 @@ static void merge_to_identity(Cut *cut)
     }
     drop_controls(cut);
     rewrite_overwrite(ctx->rw, merge, identity_in_place_of(ctx->rw, merge, cut->data.items[0]));
-    wait_for(ctx, merge, cut->waits);
+    rewrite_wait_for(ctx->rw, merge, (Ports){cut->waits.items, cut->waits.count});
 }
 
 static bool is_plain_merge(Node *node)

@@ -22,9 +22,6 @@ EffectSearch effect_search_new(PassCtx *ctx);
 bool find_effects_behind(EffectSearch *search, Ports roots, const Frame *frame, bool whole_loop,
                          PortList *found);
 
-/* Makes `node`, an ordinary node, wait for `sources` without dying with them. */
-void wait_for(PassCtx *ctx, Node *node, PortList sources);
-
 void dissolve_zero_trip_loops(EffectSearch *search);
 void cut_dead_inputs(EffectSearch *search);
 

@@ -92,19 +92,3 @@ bool find_effects_behind(EffectSearch *search, Ports roots, const Frame *frame, 
     }
     return true;
 }
-
-void wait_for(PassCtx *ctx, Node *node, PortList sources)
-{
-    Port input = node_input(node, 0);
-    PortList may_be_dead = {0};
-    for (size_t i = 0; i < sources.count; i++) {
-        Port source = sources.items[i];
-        if (scope_implies(input.node->frame, port_scope(input), port_scope(source)))
-            rewrite_depend(ctx->rw, node, source);
-        else if (port_scope(source)->erratic || (source.node->flags & NODE_AFTER_EFFECT))
-            VEC_PUSH(ctx->scratch, &may_be_dead, control_of(rewrite_pivot(ctx->rw, source)));
-    }
-    if (may_be_dead.count == 0) return;
-    NodeSpec trigger = {OP_ControlTrigger, {may_be_dead.items, may_be_dead.count}, NO_ATTRS};
-    rewrite_add_control(ctx->rw, node, build_node(ctx->rw, node, "trigger", trigger));
-}

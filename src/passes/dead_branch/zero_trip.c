@@ -84,7 +84,8 @@ static bool keep_header_effects(EffectSearch *search, const Frame *frame)
         if (!find_effects_behind(search, (Ports){inputs.items, inputs.count}, frame, true, &effects[i]))
             return false;
     }
-    for (size_t i = 0; i < frame->exits.count; i++) wait_for(ctx, frame->exits.items[i], effects[i]);
+    for (size_t i = 0; i < frame->exits.count; i++)
+        rewrite_wait_for(ctx->rw, frame->exits.items[i], (Ports){effects[i].items, effects[i].count});
     return true;
 }
 

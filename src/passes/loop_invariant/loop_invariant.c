@@ -4,6 +4,7 @@
  * original would have run in the first iteration. */
 #include "graph/loop.h"
 #include "graph/order.h"
+#include "graph/speculation.h"
 #include "passes/loop_invariant/guard.h"
 
 enum { MAX_IDENTITIES = 16 };
@@ -33,29 +34,6 @@ static bool is_invariant(Node *node)
     return has_data_use && node_is_well_typed(node) && (node->output_count == 1 || !node_is_named(node));
 }
 
-static bool always_broadcast(Shape a, Shape b)
-{
-    if (a.rank < 0 || b.rank < 0) return a.rank == 0 || b.rank == 0;
-    for (int i = 1; i <= a.rank && i <= b.rank; i++) {
-        Dim x = shape_dim(a, -i);
-        Dim y = shape_dim(b, -i);
-        if (x != 1 && y != 1 && !dim_same(x, y)) return false;
-    }
-    return true;
-}
-
-/* Shapes are read where the values come from: what is known of them further on holds only in the loop. */
-static bool cannot_fail(const Node *node)
-{
-    if (!node_has_trait(node, TRAIT_TOTAL) || node->data_count > 2) return false;
-    if (node_has_trait(node, TRAIT_FAILS_ON_INTEGERS) && !dtype_rounds(node_input_type(node, 0)))
-        return false;
-    if (node->data_count == 1) return true;
-    Shape a = port_fact(port_of(invariant_source(node_input(node, 0)), 0))->shape;
-    Shape b = port_fact(port_of(invariant_source(node_input(node, 1)), 0))->shape;
-    return node_has_trait(node, TRAIT_BROADCASTS) ? always_broadcast(a, b) : shape_same(a, b);
-}
-
 static bool runs_whenever_its_inputs_arrive(const Node *node)
 {
     FOR_EACH_INPUT(edge, node)
@@ -73,10 +51,10 @@ static Placement refuse(PassCtx *ctx, const Node *node, const char *why)
 static Placement placement_of(Guard *guard, const Node *node)
 {
     const Frame *frame = guard->frame;
-    if (cannot_fail(node) || runs_whenever_its_inputs_arrive(node)) return PLACE_FREELY;
+    if (node_is_harmless(node) || runs_whenever_its_inputs_arrive(node)) return PLACE_FREELY;
     if (!guard->entry.node) return refuse(guard->ctx, node, "the loop is not a plain while loop");
     FOR_EACH_CONTROL_INPUT(edge, node)
-        if ((edge->source->flags & NODE_AFTER_EFFECT) && !node_is_loop_pivot(edge->source))
+        if ((edge->source->flags & NODE_AFTER_EFFECT) && !loop_pivot_merge(edge->source))
             return refuse(guard->ctx, node, "it waits for an effect");
     if (node->scope == frame->header) return PLACE_WHEN_ENTERED;
     if (node->scope != frame->body) return refuse(guard->ctx, node, "it does not run on every trip");

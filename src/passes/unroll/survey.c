@@ -84,22 +84,27 @@ static const char *check_member(const Frame *frame, Node *node, bool runs_once)
     return NULL;
 }
 
-static void find_effects(const Frame *frame, Arena *arena, Survey *survey)
+static bool follows_effect(const Node *node, const Frame *frame)
+{
+    return node->frame == frame && node_is_enter(node) && (node->flags & NODE_AFTER_EFFECT);
+}
+
+static void find_effects(const Frame *frame, Arena *arena, ExitEffects *effects)
 {
     size_t count = frame->merges.count;
-    bool *updates_with_effect = NEW_ARRAY(arena, bool, count);
+    bool *has_effect = NEW_ARRAY(arena, bool, count);
     for (size_t i = 0; i < count; i++) {
         Ancestors update = ancestors_of(loop_variable(frame->merges.items[i]).next, frame, false, arena);
-        for (size_t j = 0; j < update.nodes.count; j++)
-            updates_with_effect[i] |= is_effect(update.nodes.items[j]);
+        for (size_t j = 0; j < update.nodes.count; j++) has_effect[i] |= is_effect(update.nodes.items[j]);
     }
-    survey->effects_by_exit = NEW_ARRAY(arena, bool *, frame->exits.count);
     for (size_t i = 0; i < frame->exits.count; i++) {
         Ancestors reached = ancestors_of(frame->exits.items[i], frame, true, arena);
-        survey->effects_by_exit[i] = NEW_ARRAY(arena, bool, count);
+        effects[i].updates = NEW_ARRAY(arena, bool, count);
         for (size_t j = 0; j < count; j++)
-            survey->effects_by_exit[i][j] =
-                updates_with_effect[j] && map_get(&reached.seen, key_of(frame->merges.items[j]));
+            effects[i].updates[j] = has_effect[j] && map_get(&reached.seen, key_of(frame->merges.items[j]));
+        for (size_t j = 0; j < reached.nodes.count; j++)
+            if (follows_effect(reached.nodes.items[j], frame))
+                VEC_PUSH(arena, &effects[i].enters, reached.nodes.items[j]);
     }
 }
 
@@ -115,13 +120,12 @@ const char *survey_loop(const Frame *frame, int64_t trips, Arena *arena, Survey 
             exit->scope != frame->entry)
             return "it has an unusual Exit";
     }
-    bool has_effects = false;
     for (size_t i = 0; i < survey->members.count; i++) {
         const char *obstacle = check_member(frame, survey->members.items[i], trips == 1);
         if (obstacle) return obstacle;
-        has_effects |= is_effect(survey->members.items[i]);
     }
     if (header_depends_on_body(frame, arena)) return "its header depends on its body";
-    if (has_effects) find_effects(frame, arena, survey);
+    survey->effects = NEW_ARRAY(arena, ExitEffects, frame->exits.count);
+    find_effects(frame, arena, survey->effects);
     return NULL;
 }

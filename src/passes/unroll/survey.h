@@ -4,11 +4,15 @@
 
 #include "passes/pass.h"
 
+/* What one Exit leads to through the back edges, but might not once the loop is written out. */
+typedef struct ExitEffects {
+    bool *updates;   /* for each variable: its update has an effect */
+    NodeList enters; /* that follow an effect */
+} ExitEffects;
+
 typedef struct Survey {
     NodeList members;
-    /* For each Exit and each variable: whether the Exit leads to that variable's update, and the update to
-     * an effect. NULL for a loop without effects. */
-    bool **effects_by_exit;
+    ExitEffects *effects; /* for each Exit */
 } Survey;
 
 /* NULL, or what stands in the way. */

@@ -85,13 +85,17 @@ static void begin_iteration(Unroller *unroller, int64_t iteration)
     }
 }
 
-static void replace_exit(Unroller *unroller, Node *exit, const bool *leads_to_effects)
+static void replace_exit(Unroller *unroller, Node *exit, const ExitEffects *effects)
 {
     Rewriter *rw = unroller->ctx->rw;
     Node *result = copy_as_identity(unroller, exit);
-    for (size_t i = 0; leads_to_effects && i < unroller->frame->merges.count; i++)
-        for (size_t trip = 0; leads_to_effects[i] && trip < unroller->advances[i].count; trip++)
-            rewrite_depend(rw, result, port_of(unroller->advances[i].items[trip], 0));
+    PortList waits = {0};
+    for (size_t i = 0; i < unroller->frame->merges.count; i++)
+        for (size_t trip = 0; effects->updates[i] && trip < unroller->advances[i].count; trip++)
+            VEC_PUSH(rw->scratch, &waits, control_of(unroller->advances[i].items[trip]));
+    for (size_t i = 0; i < effects->enters.count; i++)
+        VEC_PUSH(rw->scratch, &waits, control_of(enter_stand_in(unroller, effects->enters.items[i])));
+    rewrite_wait_for(rw, result, (Ports){waits.items, waits.count});
     while (node_has_controls(exit)) rewrite_drop_input(rw, exit, exit->input_count - 1);
     rewrite_overwrite(rw, exit, identity_in_place_of(rw, exit, port_of(result, 0)));
 }
@@ -109,8 +113,7 @@ static void unroll(PassCtx *ctx, const Frame *frame, const Survey *survey, int64
     }
     begin_iteration(&unroller, trips);
     for (size_t i = 0; i < frame->exits.count; i++)
-        replace_exit(&unroller, frame->exits.items[i],
-                     survey->effects_by_exit ? survey->effects_by_exit[i] : NULL);
+        replace_exit(&unroller, frame->exits.items[i], &survey->effects[i]);
     for (size_t i = 0; i < survey->members.count; i++) rewrite_remove(ctx->rw, survey->members.items[i]);
 }
 
