@@ -2,6 +2,8 @@
  * steps rounds, except that 16-bit floats are reached through float32, as they are in TensorFlow. */
 #include "ops/convert.h"
 
+#include <assert.h>
+
 #include "ops/walk.h"
 
 typedef void (*Conversion)(void *restrict out, const void *restrict in, int64_t count);
@@ -87,6 +89,7 @@ void convert_elements(DType to, void *out, DType from, const void *in, int64_t c
         const void *source = const_element_at(in, first, in_size);
         for (int i = 0; i < step_count; i++) {
             void *target = i + 1 < step_count ? &between[i] : element_at(out, first, out_size);
+            assert(steps[i]); /* both types have a working type */
             steps[i](target, source, min_i64(BLOCK_LENGTH, count - first));
             source = target;
         }
