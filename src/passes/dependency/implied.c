@@ -3,6 +3,7 @@
  * nearest ancestors, and a spanning forest whose numbering tells in constant time who descends from whom. */
 #include <stdlib.h>
 
+#include "graph/call.h"
 #include "graph/order.h"
 #include "passes/dependency/steps.h"
 
@@ -27,7 +28,8 @@ static bool is_strict(const Edge *edge)
 {
     const Node *user = edge->user;
     bool is_ordinary = !node_is_control_flow(user) || node_is_switch(user);
-    return is_ordinary && !node_is_fed(edge->source) && !node_is_next_iteration(edge->source);
+    return is_ordinary && !edge_is_lowered(edge) && !node_is_fed(edge->source) &&
+           !node_is_next_iteration(edge->source);
 }
 
 /* The latest input, since a chain most likely runs through it. */
@@ -69,7 +71,8 @@ static void add_ancestor(Reduction *r, const Node *node, Node *ancestor)
 /* Whether an input of the node holds it back at least as a control edge from the same source would. */
 static bool holds_back(const Edge *edge)
 {
-    if (node_is_fed(edge->source) || node_is_next_iteration(edge->source)) return false;
+    if (node_is_fed(edge->source) || node_is_next_iteration(edge->source) || edge_is_lowered(edge))
+        return false;
     return edge_is_control(edge) || !node_is_merge(edge->user);
 }
 

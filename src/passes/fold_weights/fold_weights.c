@@ -30,6 +30,12 @@ static bool adds_zeros(const Node *node)
     return node_is(node, OP_Pad) || node_is(node, OP_SpaceToBatchND);
 }
 
+/* Such a tensor is constant-fold's, and rescaling it would make what is known of it false. */
+static bool has_known_value(Port port)
+{
+    return port_fact(port)->value != NULL;
+}
+
 static Chain chain_after(Arena *arena, const Layer *layer, bool may_scale)
 {
     Channels channels = layer->out.channels;
@@ -64,7 +70,7 @@ static int32_t data_input(Node *node)
 /* A scalar on one factor of a product, as in GELU's (0.5 * x) * erfc(...), scales the whole product. */
 static void add_scaled_factor(Arena *arena, Chain *chain, Port port, const Channels *channels, Affine *step)
 {
-    Node *product = computed_with(port, OP_Mul);
+    Node *product = has_known_value(port) ? NULL : computed_with(port, OP_Mul);
     for (int32_t i = 0; product && node_sole_use(product) && i < 2; i++) {
         Node *factor = operand_of(product, i, OP_Mul);
         int32_t data = factor && node_sole_use(factor) ? data_input(factor) : -1;
@@ -83,7 +89,7 @@ static Chain chain_before(Arena *arena, const Layer *layer, bool may_shift)
     Affine step = affine_identity(arena, channels.count);
     Port port = node_input(layer->node, layer->data);
     for (int64_t work = 0; channels.count && work < MAX_CHAIN_WORK; work += channels.count) {
-        Node *node = port.index == 0 ? computed_by(port) : NULL;
+        Node *node = port.index == 0 && !has_known_value(port) ? computed_by(port) : NULL;
         int32_t data = node && node->data_count && node_sole_use(node) ? data_input(node) : -1;
         if (data < 0) break;
         if (read_step(node, data, &channels, &step)) {
@@ -262,6 +268,7 @@ static void fold_every_layer(PassCtx *ctx, const char *rule, Fold fold)
     FOR_EACH_NODE(node, ctx->graph) {
         Layer layer;
         if (!rewrite_allowed(ctx->rw) || (node->flags & NODE_DEAD) || !read_layer(node, &layer)) continue;
+        if (has_known_value(node_input(node, layer.data)) || has_known_value(port_of(node, 0))) continue;
         if (fold(ctx, &layer, &arena)) rewrite_commit(ctx->rw, rule, node);
         arena_reset(&arena);
     }
