@@ -4,9 +4,11 @@
 # make coverage    line coverage of src/passes and src/graph under `make test` and random programs
 FIRST ?= 1
 PROGRAMS ?= 5000
+GRADIENT_PROGRAMS ?= 200
 
 RANDOM_SOURCES := $(sort $(wildcard tests/random/*.c))
 RANDOM_PROGRAMS := $(BUILD)/random-programs
+COVERED := $(BUILD)/coverage
 
 .PHONY: random random-tf teeth coverage
 
@@ -20,5 +22,18 @@ test: $(RANDOM_PROGRAMS)
 
 random: $(RANDOM_PROGRAMS)
 	$(RANDOM_PROGRAMS) check $(FIRST) $(PROGRAMS)
+
+random-tf: $(RANDOM_PROGRAMS) $(BUILD)/graphopt
+	$(RANDOM_PROGRAMS) export $(FIRST) $(PROGRAMS) | scripts/tf-python scripts/random_programs.py $(PROGRAMS)
+	scripts/tf-python scripts/gradient_programs.py $(FIRST) $(GRADIENT_PROGRAMS) --graphopt $(BUILD)/graphopt
+
+teeth:
+	scripts/teeth
+
+coverage:
+	rm -f $$(find $(COVERED) -name '*.gcda' 2>/dev/null)
+	$(MAKE) --no-print-directory test BUILD=$(COVERED) CFLAGS='-O0 --coverage'
+	$(COVERED)/random-programs cover 1 500
+	scripts/coverage $(COVERED) 90 src/passes src/graph
 
 -include $(RANDOM_SOURCES:%.c=$(BUILD)/%.d)

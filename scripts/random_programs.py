@@ -1,6 +1,6 @@
 """Has TensorFlow judge random programs: the original, each optimized form, and our interpreter.
 
-Usage: random-programs export FIRST COUNT | scripts/tf-python scripts/random_programs.py
+Usage: random-programs export FIRST COUNT | scripts/tf-python scripts/random_programs.py COUNT
 """
 
 import collections
@@ -92,7 +92,8 @@ def main() -> int:
         if why:
             print(f"{verdict} {program['seed']}: {why}", flush=True)
     print(", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))
-    return int(not tally["agree"] or tally["wrong"] > 0 or tally["misread"] > 0)
+    is_complete = tally.total() == int(sys.argv[1])  # The exporter stops if graphopt fails.
+    return int(not is_complete or not tally["agree"] or tally["wrong"] > 0 or tally["misread"] > 0)
 
 
 if __name__ == "__main__":
