@@ -23,6 +23,8 @@ test: $(RANDOM_PROGRAMS)
 random: $(RANDOM_PROGRAMS)
 	$(RANDOM_PROGRAMS) check $(FIRST) $(PROGRAMS)
 
+# oneDNN's kernels treat the sign of a zero differently from the plain ones, which the interpreter follows.
+random-tf: export TF_ENABLE_ONEDNN_OPTS := 0
 random-tf: $(RANDOM_PROGRAMS) $(BUILD)/graphopt
 	$(RANDOM_PROGRAMS) export $(FIRST) $(PROGRAMS) | scripts/tf-python scripts/random_programs.py $(PROGRAMS)
 	scripts/tf-python scripts/gradient_programs.py $(FIRST) $(GRADIENT_PROGRAMS) --graphopt $(BUILD)/graphopt

@@ -81,12 +81,18 @@ static Status eval_to_bool(EvalCtx *c)
     const Tensor *input = c->in[0];
     bool truth = input->count > 0;
     if (input->shape.rank == 0) {
-        if (input->dtype == DT_STRING)
-            truth = ((const Str *)input->data)->size > 0;
-        else if (dtype_is_float(input->dtype) || dtype_is_integer(input->dtype) || input->dtype == DT_BOOL)
-            truth = tensor_double(input, 0) != 0;
-        else
-            return eval_unsupported_type(c, input->dtype);
+        switch (input->dtype) {
+        case DT_STRING: truth = ((const Str *)input->data)->size > 0; break;
+        case DT_BOOL:
+        case DT_F32:
+        case DT_F64:
+        case DT_I8:
+        case DT_I16:
+        case DT_I32:
+        case DT_I64:
+        case DT_U8: truth = tensor_double(input, 0) != 0; break;
+        default: return eval_unsupported_type(c, input->dtype);
+        }
     }
     c->out[0] = tensor_scalar_int(c->arena, DT_BOOL, truth);
     return ST_OK;
