@@ -35,9 +35,11 @@ static bool follows(Port input, Port source)
         const Node *node = pending[next].node;
         if (port_equal(pending[next], source)) return true;
         if (port_is_fed(pending[next]) || !(node->flags & NODE_AFTER_EFFECT)) continue;
-        if (node == source.node) return true;
+        bool is_lowered = call_is_lowered(node);
+        if (node == source.node && !is_lowered) return true;
         if (node_is_merge(node) || node_is_exit(node) || node_is_next_iteration(node)) continue;
-        for (int32_t i = 0; i < node->input_count && count < COUNT(pending); i++)
+        for (int32_t i = is_lowered ? node->data_count : 0; i < node->input_count && count < COUNT(pending);
+             i++)
             if (node->inputs[i].source->flags & NODE_AFTER_EFFECT) pending[count++] = node_input(node, i);
     }
     return false;
@@ -70,8 +72,9 @@ static void meet_by(Need *need, Port input)
 static void meet_by_inputs(Need *need, const Node *node, int32_t ignored)
 {
     /* Of a wide node, the first inputs and the newest. */
-    for (int32_t i = 0; i < node->input_count && !is_met(*need); i++) {
-        if (i == MAX_INPUTS_SEARCHED / 2)
+    int32_t first = call_is_lowered(node) ? node->data_count : 0;
+    for (int32_t i = first; i < node->input_count && !is_met(*need); i++) {
+        if (i == first + MAX_INPUTS_SEARCHED / 2)
             i = (int32_t)max_i64(i, node->input_count - MAX_INPUTS_SEARCHED / 2);
         if (i != ignored) meet_by(need, node_input(node, i));
     }

@@ -191,7 +191,8 @@ static bool merge_with_twin(PassCtx *ctx, Frame *frame, LoopVariable variable, M
     Node *update = describe_counter(&key, variable);
     if (!update) return false;
     Counter **twin = (Counter **)map_slot(counters, buffer_str(&key));
-    if (!*twin || node_is_removed((*twin)->update) || !node_same_operation((*twin)->update, update)) {
+    bool has_twin = *twin && node_is_loop_merge((*twin)->merge) && !node_is_removed((*twin)->update);
+    if (!has_twin || !node_same_operation((*twin)->update, update)) {
         *twin = arena_copy(ctx->scratch, &(Counter){variable.merge, update}, 1, sizeof(Counter));
         return false;
     }

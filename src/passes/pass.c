@@ -24,7 +24,7 @@ static void apply_first_match(PassCtx *ctx, const RuleIndex *index, Node *node)
 {
     OpCode op = node->op->code;
     if (!index->first[op] && !index->first[OP_UNKNOWN]) return;
-    if ((node->flags & (NODE_REMOVED | NODE_DEAD)) || node_is_fed(node) || !node_is_well_typed(node)) return;
+    if (node_is_removed(node) || node_is_fed(node) || !node_is_well_typed(node)) return;
     if (index->accepts && !index->accepts(node)) return;
     const Rule *fired = op == OP_UNKNOWN ? NULL : apply_chain(ctx, index, op, node);
     if (!fired) fired = apply_chain(ctx, index, OP_UNKNOWN, node);

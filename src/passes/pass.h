@@ -55,7 +55,7 @@ typedef struct Rule {
     bool (*apply)(PassCtx *ctx, Node *node); /* true if it edited; the driver commits */
 } Rule;
 
-/* Tries the rules on every node that is well typed, not fed and not dead, inputs first, and again on the
+/* Tries the rules on every node that is well typed and not fed, inputs first, and again on the
  * neighbours of each edit. */
 Status apply_rules(PassCtx *ctx, const Rule *rules, size_t count);
 
