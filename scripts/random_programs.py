@@ -15,7 +15,7 @@ from tensorflow_oracle import GraphDef, Values, difference, open_session
 
 def decode(encoded: list[Any]) -> Any:
     dtype, shape, data = encoded
-    return np.frombuffer(bytes.fromhex(data), tf.as_dtype(dtype).as_numpy_dtype).reshape(shape)
+    return np.frombuffer(bytes.fromhex(data), tf.as_dtype(dtype).as_numpy_dtype).reshape(shape).copy()
 
 
 def tensor_name(name: str) -> str:
@@ -29,21 +29,35 @@ def read_variable(graph: Any, name: str) -> Any:
     return op.outputs[0]
 
 
+def run_session(session: Any, fetches: Values, targets: list[str], feeds: Values) -> Values:
+    """Session.run without its Python layer, which would take most of the time."""
+    values = session._call_tf_sessionrun(
+        None,
+        {session.graph.get_tensor_by_name(name)._as_tf_output(): value for name, value in feeds.items()},
+        [tensor._as_tf_output() for tensor in fetches.values()],
+        [session.graph.get_operation_by_name(name)._c_op for name in targets],
+        None,
+    )
+    return dict(zip(fetches, values, strict=True))
+
+
 def play(graph_hex: str, program: dict[str, Any]) -> list[Values | str]:
     """For each run, the live outputs and the variables afterwards, or why it failed."""
     results: list[Values | str] = []
     with open_session(GraphDef.FromString(bytes.fromhex(graph_hex))) as session:
         graph = session.graph
-        names = program["runs"][0]["variables"]
-        variables = {name: read_variable(graph, name) for name in names}
+        variables = {name: read_variable(graph, name) for name in program["runs"][0]["variables"]}
+        session._extend_graph()
         for run in program["runs"]:
             feeds = {tensor_name(name): decode(value) for name, value in run["feeds"].items()}
-            live = {name: tensor_name(name) for name, value in run["outputs"].items() if value}
-            targets = [name.lstrip("^").split(":")[0] for name in run["outputs"] if name not in live]
+            outputs = run["outputs"]
+            live = {name: graph.get_tensor_by_name(tensor_name(name)) for name in outputs if outputs[name]}
+            targets = [name.lstrip("^").split(":")[0] for name in outputs if name not in live]
             try:
-                session.run(program["initializers"])
-                outputs, _ = session.run([live, targets], feeds)
-                results.append(outputs | (session.run(variables) if variables else {}))
+                if variables:
+                    run_session(session, {}, program["initializers"], {})
+                values = run_session(session, live, targets, feeds)
+                results.append(values | (run_session(session, variables, [], {}) if variables else {}))
             except (tf.errors.OpError, ValueError) as error:
                 results.append(" ".join(str(error).split())[:300])
     return results
@@ -67,6 +81,8 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
     except ValueError as error:
         return "not imported", " ".join(str(error).split())[:300]
     for recipe, graph_hex in enumerate(program["optimized"]):
+        if graph_hex in [program["graph"], *program["optimized"][:recipe]]:
+            continue
         try:
             found = play(graph_hex, program)
         except ValueError as error:

@@ -45,6 +45,8 @@ def difference(want: Any, got: Any, exact: bool = False) -> str | None:
         return None if want.tolist() == got.tolist() else "the strings differ"
     if (want.dtype, want.shape) != (got.dtype, got.shape):
         return f"{want.dtype}{list(want.shape)} became {got.dtype}{list(got.shape)}"
+    if want.tobytes() == got.tobytes():
+        return None
     tolerance = TOLERANCE.get(want.dtype.name)
     if tolerance is None:
         return None if np.array_equal(want, got) else "the values differ"

@@ -4,7 +4,8 @@
 
 enum { MAX_CALL_DEPTH = 200 };
 
-/* A stateful node that no result needs is run by every kind of call but a partitioned one. */
+/* A stateful node that no result needs is run by every kind of call but a partitioned one, and by
+ * that too if the function has no results of either kind. */
 typedef enum Strays { STRAYS_PRUNED, STRAYS_RUN } Strays;
 
 static Status plan_function(Run *run, const Function *function, Strays strays, Plan **plan)
@@ -17,6 +18,7 @@ static Status plan_function(Run *run, const Function *function, Strays strays, P
         VEC_PUSH(run->arena, &fetches, node_input(function->results.items[i], 0));
     for (size_t i = 0; i < function->control_results.count; i++)
         VEC_PUSH(run->arena, &fetches, control_of(function->control_results.items[i].node));
+    if (fetches.count == 0) strays = STRAYS_RUN;
     FOR_EACH_NODE(node, function->body) {
         bool is_stateful = !node->op->signature || node->op->signature->is_stateful;
         if (strays == STRAYS_RUN && is_stateful && !node_is(node, OP__Retval))
