@@ -221,11 +221,11 @@ static Status convolve(EvalCtx *c, Part computed)
 {
     Convolution conv;
     TRY(describe(c, computed, &conv));
-    if (shape_count(conv.shapes[IMAGE]) == 0 || shape_count(conv.shapes[FEATURES]) == 0)
-        return contract_zeros(c);
+    bool is_empty = shape_count(conv.shapes[IMAGE]) == 0 || shape_count(conv.shapes[FEATURES]) == 0;
     /* All but the plain 2-D kernels insert zeros in places of their own, and zero times infinity is NaN. */
-    if (computed != FEATURES || conv.window.spatial_rank != 2)
+    if (is_empty || computed != FEATURES || conv.window.spatial_rank != 2)
         for (int side = LEFT; side <= RIGHT; side++) TRY(require_finite(c, (int)conv.arrays[side]));
+    if (is_empty) return contract_zeros(c);
     Product product;
     TRY(contract_begin(c, (int)conv.arrays[LEFT], (int)conv.arrays[RIGHT], &product));
     for (Part part = IMAGE; part < PART_COUNT; part++)

@@ -348,6 +348,7 @@ static Status eval_dequantize(EvalCtx *c)
     Scheme scheme;
     Slices slices;
     float *levels;
+    if (!dtype_is_float(c->inferred[0].dtype)) return eval_unsupported_type(c, c->inferred[0].dtype);
     TRY(read_scheme(c, input->dtype, &scheme, &slices));
     if (c->inferred[0].dtype != DT_F32 && scheme.mode != MIN_COMBINED)
         return reject(c, "this mode gives only float32");
