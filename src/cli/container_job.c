@@ -4,7 +4,6 @@
 #include "base/str_list.h"
 #include "cli/freeze_job.h"
 #include "cli/initializers.h"
-#include "cli/roles.h"
 #include "cli/terminal.h"
 #include "formats/container.h"
 
@@ -38,10 +37,8 @@ static StrList select_tensors(const Graph *graph, StrList names, const bool *is_
     StrList kept = {0};
     for (size_t i = 0; i < names.count; i++) {
         void **slot = map_slot(&seen, names.items[i]);
-        Port port;
-        Error ignored;
-        if (!*slot && (!is_wanted || (find_port(graph, names.items[i], &port, &ignored) == ST_OK &&
-                                      is_wanted[port.node->id])))
+        const Node *node = lookup_port(graph, names.items[i]).node;
+        if (!*slot && (!is_wanted || (node && is_wanted[node->id])))
             VEC_PUSH(graph->arena, &kept, names.items[i]);
         *slot = &seen;
     }
@@ -49,16 +46,24 @@ static StrList select_tensors(const Graph *graph, StrList names, const bool *is_
 }
 
 /* A wrong name is reported when the roles are marked. */
-static const bool *ancestors_of_outputs(const Graph *graph, StrList outputs)
+static const bool *ancestors_of_tensors(const Graph *graph, StrList names)
 {
     NodeList roots = {0};
-    for (size_t i = 0; i < outputs.count; i++) {
-        Port port;
-        Error ignored;
-        if (find_port(graph, outputs.items[i], &port, &ignored) == ST_OK)
-            VEC_PUSH(graph->arena, &roots, port.node);
+    for (size_t i = 0; i < names.count; i++) {
+        Node *node = lookup_port(graph, names.items[i]).node;
+        if (node) VEC_PUSH(graph->arena, &roots, node);
     }
     return find_ancestors(graph, roots, graph->arena);
+}
+
+static StrList placeholders_but_the_savers(const Container *container, const Graph *graph)
+{
+    Str filename = container->filename_tensor;
+    const bool *is_savers = ancestors_of_tensors(graph, (StrList){&filename, 1, 1});
+    StrList names = {0};
+    FOR_EACH_NODE(node, graph)
+        if (node_is_placeholder(node) && !is_savers[node->id]) VEC_PUSH(graph->arena, &names, node->name);
+    return names;
 }
 
 Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outputs, Error *err)
@@ -70,6 +75,8 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
     if (job->signature &&
         (!container || !(chosen = container_find_signature(container, str_of(job->signature)))))
         return unknown_signature(job, err);
+    if (container && !container->signatures.count && job->freeze)
+        *inputs = placeholders_but_the_savers(container, graph);
     if (!container || !container->signatures.count) return ST_OK;
     if (!chosen && !writes_container(job) && !job->outputs.count)
         chosen = container_find_signature(container, STR("serving_default"));
@@ -87,7 +94,7 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
             if (node_is(node, OP_PlaceholderWithDefault)) VEC_PUSH(arena, &fed, node->name);
     }
     bool is_cut_out = job->outputs.count && !writes_container(job);
-    *inputs = select_tensors(graph, fed, is_cut_out ? ancestors_of_outputs(graph, job->outputs) : NULL);
+    *inputs = select_tensors(graph, fed, is_cut_out ? ancestors_of_tensors(graph, job->outputs) : NULL);
     *outputs = select_tensors(graph, fetched, NULL);
     if (chosen && !job->signature && container->signatures.count > 1)
         VEC_PUSH(arena, &job->notes,
@@ -104,18 +111,21 @@ static bool asset_name_escapes(Str file)
     return false;
 }
 
+static bool feed_if_needed(const Graph *graph, Str tensor, const bool *is_needed)
+{
+    Port port = lookup_port(graph, tensor);
+    if (!port.node || port.index == CONTROL_PORT || !is_needed[port.node->id]) return false;
+    node_mark_fed(port.node, port.index);
+    return true;
+}
+
 static void keep_assets(ContainerJob *job, const bool *is_needed)
 {
     const Container *container = job->file->container;
     const Graph *graph = job->file->model->graph;
     for (size_t i = 0; i < container->assets.count; i++) {
         const Asset *asset = &container->assets.items[i];
-        Port port;
-        Error ignored;
-        if (find_port(graph, asset->tensor, &port, &ignored) != ST_OK || port.index == CONTROL_PORT ||
-            !is_needed[port.node->id])
-            continue;
-        node_mark_fed(port.node, port.index);
+        if (!feed_if_needed(graph, asset->tensor, is_needed)) continue;
         VEC_PUSH(graph->arena, &job->notes,
                  str_format(graph->arena, "feed %.*s the path of assets/%.*s", STR_ARG(asset->tensor),
                             STR_ARG(asset->file)));
@@ -153,19 +163,19 @@ Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err)
         container->is_frozen = job->freeze;
         container->only_signature = job->signature ? str_of(job->signature) : STR("");
         container_mark_roles(container, model);
-    } else if (container && (initializers.count || container->assets.count)) {
+    } else if (container && (initializers.count || container->assets.count || container->restore_op.size)) {
         needed = find_needed_state(model, initializers, &model->arena);
         keep_assets(job, needed.is_needed);
+        feed_if_needed(model->graph, container->filename_tensor, needed.is_needed);
     }
     const LoadPlan *plan = job->freeze ? freeze_job_plan(job, initializers) : NULL;
     keep_initializers(job, needed.initializers, plan);
     return plan ? freeze_job_run(job, plan, journal, err) : ST_OK;
 }
 
-Status container_job_finish(ContainerJob *job, Error *err)
+void container_job_finish(ContainerJob *job)
 {
-    if (job->freeze) return freeze_job_check_size(job, err);
-    if (!job->file->container || writes_container(job)) return ST_OK;
+    if (!job->file->container || writes_container(job)) return;
     Graph *graph = job->file->model->graph;
     size_t count = 0;
     FOR_EACH_NODE(node, graph) count += node_is_variable(node);
@@ -175,7 +185,6 @@ Status container_job_finish(ContainerJob *job, Error *err)
                             "%zu variable%s kept, but a GraphDef holds no values for variables; add --freeze "
                             "to make them constants",
                             count, count == 1 ? " is" : "s are"));
-    return ST_OK;
 }
 
 void container_job_close(ContainerJob *job)

@@ -30,9 +30,8 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
  * container names, or for a GraphDef the table initializers that the outputs need, and freezes. */
 Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err);
 
-/* After the pipeline, before writing. Adds the last notes and warnings. ST_INVALID for a frozen graph past
- * protobuf's limit. */
-Status container_job_finish(ContainerJob *job, Error *err);
+/* After the pipeline, before writing. Adds the last warnings. */
+void container_job_finish(ContainerJob *job);
 
 /* After writing, or on failure: frozen constants borrow from the checkpoint. */
 void container_job_close(ContainerJob *job);

@@ -1,29 +1,20 @@
 /* Finds the checkpoint, and runs the passes that freezing needs before and after it. */
 #include "cli/freeze_job.h"
 
-#include "cli/constants.h"
-#include "cli/roles.h"
+#include "cli/initializers.h"
 #include "cli/terminal.h"
 #include "formats/confine.h"
 #include "formats/container.h"
-#include "formats/graphdef.h"
 #include "graph/function.h"
 #include "passes/pipeline.h"
 #include "passes/registry.h"
-#include "proto/wire.h"
-
-enum { LARGEST_SHOWN = 5 };
 
 const LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers)
 {
     const Container *container = job->file->container;
     Model *model = job->file->model;
-    Port restore = {0};
-    Error ignored;
-    if (container && container->restore_op.size &&
-        find_port(model->graph, container->restore_op, &restore, &ignored) != ST_OK)
-        restore.node = NULL;
-    return freeze_plan(model, restore.node, initializers);
+    Node *restore_op = container ? lookup_port(model->graph, container->restore_op).node : NULL;
+    return freeze_plan(model, restore_op, initializers);
 }
 
 static const char *without_suffix(Arena *arena, const char *path, Str suffix)
@@ -104,21 +95,4 @@ Status freeze_job_run(ContainerJob *job, const LoadPlan *plan, Journal *journal,
              str_format(arena, "froze %zu variable%s, %s", freezing.variable_count,
                         plural(freezing.variable_count), size_text(arena, freezing.bytes)));
     return check_none_left(model, err);
-}
-
-Status freeze_job_check_size(const ContainerJob *job, Error *err)
-{
-    Model *model = job->file->model;
-    Arena *arena = &model->arena;
-    size_t size = graphdef_size(model);
-    if (size <= MAX_MESSAGE_BYTES) return ST_OK;
-    ConstantList constants = constants_by_size(model, arena);
-    Buffer largest = {.arena = arena};
-    for (size_t i = 0; i < constants.count && i < LARGEST_SHOWN; i++)
-        buffer_printf(&largest, "%s'%.*s' (%s)", i ? ", " : "", STR_ARG(constants.items[i].node->name),
-                      size_text(arena, (size_t)constants.items[i].bytes));
-    return fail(
-        err, ST_INVALID,
-        "the frozen graph would take %s, past protobuf's limit of 2 GiB; the largest tensors are %.*s",
-        size_text(arena, size), (int)largest.size, largest.data);
 }

@@ -10,7 +10,4 @@ const LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers);
 /* Prunes the model, and leaves it without a variable. */
 Status freeze_job_run(ContainerJob *job, const LoadPlan *plan, Journal *journal, Error *err);
 
-/* ST_INVALID, naming the largest constants, if the graph is past protobuf's limit. */
-Status freeze_job_check_size(const ContainerJob *job, Error *err);
-
 #endif

@@ -40,13 +40,21 @@ bool *find_ancestors(const Graph *graph, NodeList roots, Arena *arena)
     return front.has;
 }
 
+Port lookup_port(const Graph *graph, Str name)
+{
+    bool spells_port = false;
+    Port port = {0};
+    port.node = graph_find(graph, parse_input_name(name, &port.index, &spells_port));
+    if (!port.node || !name.size) return (Port){0};
+    int32_t count = port.node->output_count == COUNT_UNKNOWN ? MAX_OUTPUTS : port.node->output_count;
+    return port.index < count ? port : control_of(port.node);
+}
+
 NodeList initializers_of(const Graph *graph, StrList init_ops, Arena *arena)
 {
     Front front = front_new(graph, arena);
     for (size_t i = 0; i < init_ops.count; i++) {
-        int32_t port = 0;
-        bool spells_port = false;
-        Node *node = graph_find(graph, parse_input_name(init_ops.items[i], &port, &spells_port));
+        Node *node = lookup_port(graph, init_ops.items[i]).node;
         if (node) front_add(&front, node);
     }
     NodeList members = {0};

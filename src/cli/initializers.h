@@ -4,6 +4,9 @@
 
 #include "graph/model.h"
 
+/* A tensor or op that a container names; its node is NULL if the graph has none such. */
+Port lookup_port(const Graph *graph, Str name);
+
 /* The nodes that the named init ops group together. */
 NodeList initializers_of(const Graph *graph, StrList init_ops, Arena *arena);
 

@@ -7,6 +7,7 @@
 #include "cli/container_job.h"
 #include "cli/flops.h"
 #include "cli/guess.h"
+#include "cli/initializers.h"
 #include "cli/roles.h"
 #include "formats/container.h"
 #include "graph/call.h"
@@ -181,10 +182,8 @@ static bool describe_faults(const Inspection *in)
 static void add_ports(const Inspection *in, PortList *ports, StrList names)
 {
     for (size_t i = 0; i < names.count; i++) {
-        Port port;
-        Error ignored;
-        if (find_port(in->model->graph, names.items[i], &port, &ignored) == ST_OK)
-            VEC_PUSH(in->arena, ports, port);
+        Port port = lookup_port(in->model->graph, names.items[i]);
+        if (port.node) VEC_PUSH(in->arena, ports, port);
     }
 }
 

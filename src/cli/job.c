@@ -76,7 +76,7 @@ Status job_run(Job *job, const Pipeline *pipeline, Error *err)
 
 Status job_save(Job *job, Error *err)
 {
-    TRY(about_input(job, container_job_finish(&job->container, err), err));
+    container_job_finish(&job->container);
     job->after = census_take(job->file.model, &job->arena);
     double start = seconds_now();
     Status status = model_file_save(&job->file, job->request.output, job->container.output_format,

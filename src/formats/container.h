@@ -30,8 +30,9 @@ typedef struct Container {
     size_t graph_count;               /* in the SavedModel; 0 for a MetaGraphDef on its own */
     VEC(ServingSignature) signatures; /* in order of name, without the loader's own */
     VEC(Asset) assets;
-    StrList init_ops; /* what a loader runs after restoring the variables */
-    Str restore_op;   /* empty without a saver */
+    StrList init_ops;    /* what a loader runs after restoring the variables */
+    Str restore_op;      /* empty without a saver */
+    Str filename_tensor; /* what the saver feeds */
     bool has_train_op;
 
     /* If the caller sets this, the container is written for serving alone: without its saver, variables,

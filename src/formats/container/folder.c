@@ -141,9 +141,7 @@ static Status write_graph_file(const char *path, const Container *container, Mod
     TRY(output_open(&out, &model->arena, path, err));
     Status status = saved_model_write(out, container, model, err);
     *size = output_size(out);
-    if (status == ST_OK) return output_commit(out, err);
-    output_abandon(out);
-    return status;
+    return output_finish(out, status, err);
 }
 
 static Status copy_entries(Arena *arena, const char *from, const char *to, EntryList entries, Error *err)

@@ -135,6 +135,7 @@ void container_index(Container *container, Arena *arena)
     for (size_t i = 0; rest->meta_info_def && i < rest->meta_info_def->n_tags; i++)
         VEC_PUSH(arena, &container->tags, str_of_field(rest->meta_info_def->tags[i]));
     if (rest->saver_def) container->restore_op = str_of_field(rest->saver_def->restore_op_name);
+    if (rest->saver_def) container->filename_tensor = str_of_field(rest->saver_def->filename_tensor_name);
     index_signatures(container, arena);
     for (size_t i = 0; i < rest->n_asset_file_def; i++)
         index_asset(container, arena, rest->asset_file_def[i]);

@@ -89,8 +89,7 @@ static Status write_between(Output *out, Str head, uint32_t number, Str tail, co
         output_write(out, tail);
     }
     arena_free(&scratch);
-    if (size <= MAX_MESSAGE_BYTES) return ST_OK;
-    return fail(err, ST_INVALID, "the result would take %zu bytes, past protobuf's limit of 2 GiB", size);
+    return graphdef_check_size(model, size, err);
 }
 
 Status meta_graph_write(Output *out, const Container *container, Model *model, Error *err)

@@ -69,7 +69,7 @@ static void split_at_spaces(Tokens *tokens, Str text, int64_t most_splits)
 
 static void split_at_separator(Tokens *tokens, Str text, Str separator, int64_t most_splits)
 {
-    while (text.size && (most_splits <= 0 || tokens->column < most_splits)) {
+    while (text.size && (most_splits < 0 || tokens->column < most_splits)) {
         const char *found = memmem(text.data, text.size, separator.data, separator.size);
         if (!found) break;
         add_token(tokens, text.data, (size_t)(found - text.data));
@@ -89,6 +89,8 @@ static Status split_all(EvalCtx *c, Tokens *tokens)
         tokens->column = 0;
         if (node_is(c->node, OP_StringSplit))
             split_at_any(tokens, text, separator, skips_empty);
+        else if (most_splits == 0)
+            add_token(tokens, text.data, text.size);
         else if (separator.size)
             split_at_separator(tokens, text, separator, most_splits);
         else
