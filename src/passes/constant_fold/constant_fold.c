@@ -187,7 +187,7 @@ static bool is_foldable(PassCtx *ctx, Node *node)
 
 static bool is_wanted(Node *node, int32_t port, const bool *used)
 {
-    return node->facts[port].value && (node->output_count == 1 || used[port]);
+    return node->facts[port].value && (!used || used[port]);
 }
 
 static const Tensor *source_constant(const Node *node)

@@ -92,21 +92,42 @@ static Port outer_operand(PassCtx *ctx, Port port, const Node *beside)
     return port_of(copy_outside(ctx, source, (Ports){&anchor, anchor.node != NULL}), 0);
 }
 
-static void use_copy(PassCtx *ctx, const Frame *frame, Node *node, Node *copy)
+/* A computation in the parent frame, with the Enters that bring its outputs in. */
+typedef struct Hoisted {
+    Node *copy;
+    Port *entered;
+} Hoisted;
+
+typedef struct Hoister {
+    Guard guard;
+    Map done; /* equal nodes share one copy, or each level of a deep nest would repeat all below */
+    NodeList *outer_nodes; /* still to be tried */
+} Hoister;
+
+static Port entered(Hoister *hoister, Hoisted *hoisted, Node *node, int32_t port)
 {
-    Rewriter *rw = ctx->rw;
+    Port *inside = &hoisted->entered[port];
+    if (!inside->node || node_is_removed(inside->node))
+        *inside = build_constant_enter(hoister->guard.ctx->rw, hoister->guard.frame, node,
+                                       port_of(hoisted->copy, port));
+    return *inside;
+}
+
+static void use_copy(Hoister *hoister, Node *node, Hoisted *hoisted)
+{
+    Rewriter *rw = hoister->guard.ctx->rw;
     if (node->output_count == 1) {
-        Port inside = build_constant_enter(rw, frame, node, port_of(copy, 0));
-        rewrite_replace(rw, node, (NodeSpec){OP_Identity, PORTS(inside), NO_ATTRS});
+        rewrite_replace(rw, node,
+                        (NodeSpec){OP_Identity, PORTS(entered(hoister, hoisted, node, 0)), NO_ATTRS});
         return;
     }
-    Node **results = NEW_ARRAY(ctx->scratch, Node *, node->output_count);
+    Node **results = NEW_ARRAY(rw->scratch, Node *, node->output_count);
     for (Edge *use = node->uses, *next = NULL; use; use = next) {
         next = use->next_use;
         if (edge_is_control(use)) continue;
         Node **result = &results[use->port];
         if (!*result) {
-            Port inside = build_constant_enter(rw, frame, node, port_of(copy, use->port));
+            Port inside = entered(hoister, hoisted, node, use->port);
             *result = build_node(rw, node, "result", (NodeSpec){OP_Identity, PORTS(inside), NO_ATTRS});
             FOR_EACH_INPUT(edge, node) rewrite_depend(rw, *result, edge_source(edge));
         }
@@ -114,26 +135,49 @@ static void use_copy(PassCtx *ctx, const Frame *frame, Node *node, Node *copy)
     }
 }
 
-/* The copy, or NULL. */
-static Node *hoist(Guard *guard, Node *node)
+static Hoisted *build_hoisted(Hoister *hoister, Node *node, Placement placement, const Node *beside)
+{
+    PassCtx *ctx = hoister->guard.ctx;
+    Port *operands = NEW_ARRAY(ctx->scratch, Port, node->data_count);
+    for (int32_t i = 0; i < node->data_count; i++)
+        operands[i] = outer_operand(ctx, node_input(node, i), beside);
+    if (placement == PLACE_BEHIND_TEST)
+        guard_by_first_test(&hoister->guard, node, operands, node->data_count);
+    Hoisted *hoisted = NEW(ctx->scratch, Hoisted);
+    hoisted->copy = copy_outside(ctx, node, (Ports){operands, (size_t)node->data_count});
+    hoisted->entered = NEW_ARRAY(ctx->scratch, Port, node->output_count);
+    if (placement != PLACE_FREELY) guard_by_entry(&hoister->guard, hoisted->copy);
+    VEC_PUSH(ctx->scratch, hoister->outer_nodes, hoisted->copy);
+    return hoisted;
+}
+
+static Str key_of(Arena *arena, const Node *node, Placement placement, const Node *beside)
+{
+    VEC(uint32_t) words = {0};
+    VEC_PUSH(arena, &words, node->op->index);
+    VEC_PUSH(arena, &words, placement);
+    VEC_PUSH(arena, &words, beside->id);
+    FOR_EACH_DATA_INPUT(edge, node) VEC_PUSH(arena, &words, invariant_source(edge_source(edge))->id);
+    return (Str){(const char *)words.items, words.count * sizeof(uint32_t)};
+}
+
+static void hoist(Hoister *hoister, Node *node)
 {
     static const char *const rule_names[] = {[PLACE_FREELY] = "hoist",
                                              [PLACE_WHEN_ENTERED] = "hoist-first-trip",
                                              [PLACE_BEHIND_TEST] = "hoist-guarded"};
-    PassCtx *ctx = guard->ctx;
-    Placement placement = placement_of(guard, node);
-    const Node *beside = enter_beside(guard->frame, node);
-    if (placement == PLACE_NOWHERE || !beside) return NULL;
+    PassCtx *ctx = hoister->guard.ctx;
+    Placement placement = placement_of(&hoister->guard, node);
+    const Node *beside = enter_beside(hoister->guard.frame, node);
+    if (placement == PLACE_NOWHERE || !beside) return;
 
-    Port *operands = NEW_ARRAY(ctx->scratch, Port, node->data_count);
-    for (int32_t i = 0; i < node->data_count; i++)
-        operands[i] = outer_operand(ctx, node_input(node, i), beside);
-    if (placement == PLACE_BEHIND_TEST) guard_by_first_test(guard, node, operands, node->data_count);
-    Node *copy = copy_outside(ctx, node, (Ports){operands, (size_t)node->data_count});
-    if (placement != PLACE_FREELY) guard_by_entry(guard, copy);
-    use_copy(ctx, guard->frame, node, copy);
+    Hoisted **known = (Hoisted **)map_slot(&hoister->done, key_of(ctx->scratch, node, placement, beside));
+    const Node *copy = *known ? (*known)->copy : NULL;
+    if (!copy || node_is_removed(copy) || !node_same_operation(copy, node) ||
+        !str_equal(copy->extra->device, node->extra->device))
+        *known = build_hoisted(hoister, node, placement, beside);
+    use_copy(hoister, node, *known);
     rewrite_commit(ctx->rw, rule_names[placement], node);
-    return copy;
 }
 
 static NodeList *nodes_of(Map *by_frame, Frame *frame)
@@ -158,14 +202,13 @@ static Status run(PassCtx *ctx)
     for (size_t i = frames.count; i-- > 0;) {
         Frame *frame = frames.items[i];
         if (frame->is_faulty || frame->next_iterations.count == 0) continue;
-        Guard guard = guard_new(ctx, frame);
+        Hoister hoister = {
+            guard_new(ctx, frame), {.arena = ctx->scratch}, nodes_of(&by_frame, frame->parent)};
         const NodeList *nodes = nodes_of(&by_frame, frame);
-        NodeList *outer_nodes = nodes_of(&by_frame, frame->parent);
         for (size_t j = 0; j < nodes->count && rewrite_allowed(ctx->rw); j++) {
             Node *node = nodes->items[j];
-            if ((node->flags & (NODE_REMOVED | NODE_DEAD | NODE_FAILS)) || !is_invariant(node)) continue;
-            Node *copy = hoist(&guard, node);
-            if (copy) VEC_PUSH(ctx->scratch, outer_nodes, copy);
+            if (!(node->flags & (NODE_REMOVED | NODE_DEAD | NODE_FAILS)) && is_invariant(node))
+                hoist(&hoister, node);
         }
     }
     return ST_OK;
