@@ -81,7 +81,7 @@ static Status eval_bias_gradient(EvalCtx *c)
 {
     if (c->in[0]->count == 0) return contract_zeros(c);
     if (!dtype_is_float(c->in[0]->dtype)) TRY(require_finite(c, 0)); /* a complex product would spread it */
-    AxisSplit split;
+    AxisSplit split = {0};
     Product sum;
     TRY(split_at_channels(c, &split));
     TRY(contract_begin(c, 0, CONSTANT_ONE, &sum));
@@ -206,7 +206,7 @@ static Status measure_nothing(EvalCtx *c, const double **vectors)
 
 static Status eval_fused_batch_norm(EvalCtx *c)
 {
-    AxisSplit split;
+    AxisSplit split = {0};
     const double *vectors[VECTOR_COUNT];
     TRY(batch_norm_begin(c, &split));
     TRY(input_reals(c, 1, VECTOR_COUNT, vectors));
@@ -237,7 +237,7 @@ static Status shape_batch_norm_gradient(ShapeCtx *c)
 
 static Status eval_batch_norm_gradient(EvalCtx *c)
 {
-    AxisSplit split;
+    AxisSplit split = {0};
     const double *in[5];
     if (c->in[0]->count == 0) return decline(c, "the batch is empty");
     TRY(batch_norm_begin(c, &split));
@@ -278,7 +278,7 @@ static Status shape_global_batch_norm(ShapeCtx *c)
 
 static Status eval_global_batch_norm(EvalCtx *c)
 {
-    AxisSplit split;
+    AxisSplit split = {0};
     const double *in[VECTOR_COUNT];
     TRY(batch_norm_begin(c, &split));
     TRY(input_reals(c, 1, VECTOR_COUNT, in));

@@ -165,12 +165,12 @@ static Status find_maxima(EvalCtx *c, Shape pooled, int64_t **maxima)
 {
     Pooling p;
     TRY(pooling_begin(c, c->in[0]->shape, pooled, &p));
-    TRY(require_finite(c, 0));
+
     const double *image;
     TRY(input_reals(c, 0, 1, &image));
-    if (dtype_is_integer(c->in[0]->dtype))
-        for (int64_t i = 0; i < c->in[0]->count; i++)
-            if (fabs(image[i]) >= 0x1p53) return decline(c, "an integer is too large to compare");
+    double largest = dtype_is_integer(c->in[0]->dtype) ? 0x1p53 - 1 : INFINITY;
+    for (int64_t i = 0; i < c->in[0]->count; i++)
+        if (!(fabs(image[i]) <= largest)) return decline(c, "an element is NaN, or too large to compare");
     TRY(eval_scratch(c, shape_count(pooled), sizeof **maxima, (void **)maxima));
     for (int64_t position = 0; position < p.positions; position++) {
         Patch patch = patch_at(&p, position);
@@ -182,6 +182,8 @@ static Status find_maxima(EvalCtx *c, Shape pooled, int64_t **maxima)
             }
         }
     }
+    for (int64_t i = 0, count = shape_count(pooled); i < count; i++)
+        if (image[(*maxima)[i]] == -INFINITY) return decline(c, "devices disagree on a window of only -inf");
     return ST_OK;
 }
 

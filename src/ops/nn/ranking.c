@@ -59,7 +59,7 @@ static Status rank_rows(EvalCtx *c, int input, Ranked **ranked)
 /* Makes output 0 from the elements in places `first` up to `first + count` of each sorted row. */
 static Status output_ranked(EvalCtx *c, int64_t first, int64_t count, int64_t **indices)
 {
-    Ranked *ranked;
+    Ranked *ranked = NULL;
     void *values;
     TRY(rank_rows(c, 0, &ranked));
     TRY(eval_output(c, 0, &values));
@@ -212,7 +212,7 @@ static Status eval_suppression(EvalCtx *c)
     int64_t most = tensor_int(c->in[MAX_SELECTED], 0), selected;
     if (c->in[BOXES]->dtype != DT_F32) return eval_unsupported_type(c, c->in[BOXES]->dtype);
     if (most < 0 || optional_input(c, SOFTNESS, 0) != 0) return decline(c, "soft or unbounded suppression");
-    Ranked *ranked;
+    Ranked *ranked = NULL;
     TRY(require_finite(c, BOXES));
     TRY(require_finite(c, SCORES));
     TRY(rank_rows(c, SCORES, &ranked));

@@ -40,18 +40,18 @@ static Status match_layer(ShapeCtx *c, int weights, int bias, Dim inputs, Dim un
 }
 
 /* Every output starts as zeros. */
-static Status cell_begin(EvalCtx *c, int first_input, const double **in, double **out)
+static Status cell_begin(EvalCtx *c, int first_input, const double **in, double **out, int output_count)
 {
     if (c->in[first_input]->count == 0 || shape_count(c->inferred[0].shape) == 0)
         return decline(c, "the cell is empty");
     TRY(input_reals(c, first_input, c->input_count - first_input, in));
-    for (int port = 0; port < c->output_count; port++) TRY(result_reals(c, port, &out[port]));
+    for (int port = 0; port < output_count; port++) TRY(result_reals(c, port, &out[port]));
     return ST_OK;
 }
 
-static Status cell_finish(EvalCtx *c, double *const *out)
+static Status cell_finish(EvalCtx *c, double *const *out, int output_count)
 {
-    for (int port = 0; port < c->output_count; port++) TRY(output_reals(c, port, out[port]));
+    for (int port = 0; port < output_count; port++) TRY(output_reals(c, port, out[port]));
     return ST_OK;
 }
 
@@ -114,7 +114,7 @@ static Status eval_lstm(EvalCtx *c)
             return decline(c, "input %d needs an entry for each unit", i);
     const double *in[LSTM_INPUTS];
     double *out[LSTM_OUTPUTS], *gates;
-    TRY(cell_begin(c, first, in, out));
+    TRY(cell_begin(c, first, in, out, COUNT(out)));
     TRY(eval_scratch(c, sizes.batch * sizes.units, LSTM_GATES * sizeof *gates, (void **)&gates));
     for (int64_t step = 0; step < steps; step++) {
         int64_t start = step * sizes.batch * sizes.units;
@@ -125,7 +125,7 @@ static Status eval_lstm(EvalCtx *c)
         in[OLD_STATE] = out[STATE] + start;
         in[OLD_H] = out[LSTM_H] + start;
     }
-    return cell_finish(c, out);
+    return cell_finish(c, out, COUNT(out));
 }
 
 enum { GRU_X, GRU_OLD_H, GATE_WEIGHTS, CANDIDATE_WEIGHTS, GATE_BIAS, CANDIDATE_BIAS, GRU_INPUTS };
@@ -150,7 +150,7 @@ static Status eval_gru(EvalCtx *c)
     int64_t count = c->in[GRU_OLD_H]->count, units = sizes.units;
     const double *in[GRU_INPUTS];
     double *out[GRU_OUTPUTS], *gates, *kept;
-    TRY(cell_begin(c, 0, in, out));
+    TRY(cell_begin(c, 0, in, out, COUNT(out)));
     TRY(eval_scratch(c, count, 2 * sizeof *gates, (void **)&gates));
     TRY(result_reals(c, GRU_H, &kept));
     TRY(affine(c, sizes, in[GRU_X], in[GRU_OLD_H], in[GATE_WEIGHTS], in[GATE_BIAS], 2 * units, gates));
@@ -166,7 +166,7 @@ static Status eval_gru(EvalCtx *c)
         double candidate = out[GRU_CANDIDATE][i] = tanh(out[GRU_CANDIDATE][i]);
         out[GRU_H][i] = out[UPDATE_GATE][i] * (in[GRU_OLD_H][i] - candidate) + candidate;
     }
-    return cell_finish(c, out);
+    return cell_finish(c, out, COUNT(out));
 }
 
 static const OpDef rows[] = {
