@@ -4,6 +4,24 @@
 
 #include "graph/call.h"
 
+/* `gradient` is needed as long as `owner` is, which is a function's name or a registered one. */
+typedef struct GradientEntry {
+    Str owner, gradient;
+} GradientEntry;
+
+typedef VEC(GradientEntry) GradientList;
+
+GradientList library_gradients(const Model *model, Arena *arena);
+
+/* Its `api_implements`, or nothing. */
+Str function_interface(const Function *function);
+
+/* Those of its body, some perhaps removed, or else those that it carries. */
+static inline NodeList function_nodes(const Function *function)
+{
+    return function->body ? function->body->nodes : function->carried;
+}
+
 /* Brings each function's effect, exposure, recursion, use count and index up to date, and invalidates the
  * graphs whose calls changed their effect. Returns every function, each after those that it names. */
 FunctionList library_survey(Model *model, Arena *scratch);

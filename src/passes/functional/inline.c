@@ -2,25 +2,46 @@
  * order and its deadness (see expand.c). It works from the callers down, so each node is copied once. */
 #include "passes/functional/expand.h"
 
-/* For each function, its nodes once all its calls are inlined. A few small functions can make that
- * astronomical, and such a call is better left whole than inlined until the limit stops it. */
-static int64_t *expanded_sizes(const Sweep *sweep)
+/* A few small functions can expand to an astronomical size. Where the limit is out of reach anyway, only
+ * functions up to this size are copied, rather than filling the model until the limit stops it. */
+enum { SMALL_FUNCTION = 64 };
+
+typedef struct Sizes {
+    int64_t *expanded; /* for each function, its nodes once all its calls are inlined */
+    int64_t largest;   /* of any graph */
+} Sizes;
+
+static int64_t measure(Sizes *sizes, const Graph *graph, Arena *scratch)
+{
+    int64_t size = (int64_t)graph->node_count;
+    FOR_EACH_NODE(node, graph) {
+        Call call;
+        if (!(PLAIN_CALLS & KIND_BIT(node_call_kind(node))) || !call_resolve(node, scratch, &call)) continue;
+        if (!checked_add(size, sizes->expanded[call.callees[0]->index], &size)) size = INT64_MAX;
+    }
+    sizes->largest = max_i64(sizes->largest, size);
+    return size;
+}
+
+static Sizes measure_all(const Sweep *sweep)
 {
     Arena *scratch = sweep->ctx->scratch;
-    int64_t *sizes = NEW_ARRAY(scratch, int64_t, sweep->order.count);
+    Sizes sizes = {.expanded = NEW_ARRAY(scratch, int64_t, sweep->order.count)};
     for (size_t i = 0; i < sweep->order.count; i++) {
         const Function *function = sweep->order.items[i];
-        if (!function->body || function->is_recursive) continue;
-        int64_t size = (int64_t)function->body->node_count;
-        FOR_EACH_NODE(node, function->body) {
-            Call call;
-            if (!(PLAIN_CALLS & KIND_BIT(node_call_kind(node))) || !call_resolve(node, scratch, &call))
-                continue;
-            if (!checked_add(size, sizes[call.callees[0]->index], &size)) size = INT64_MAX;
-        }
-        sizes[function->index] = size;
+        if (function->body && !function->is_recursive)
+            sizes.expanded[function->index] = measure(&sizes, function->body, scratch);
     }
+    measure(&sizes, sweep->ctx->model->graph, scratch);
     return sizes;
+}
+
+static bool may_copy(const Sweep *sweep, const Function *function)
+{
+    const Sizes *sizes = sweep->context;
+    int64_t size = sizes->expanded[function->index];
+    return sweep_has_room(sweep, size) &&
+           (size <= SMALL_FUNCTION || sizes->largest <= sweep->ctx->options->max_inlined_nodes);
 }
 
 static void forget_use(void *context, Function *function)
@@ -33,11 +54,10 @@ static void inline_call(Site *site)
 {
     Function *callee = site->call.callees[0];
     Node *node = site->call.node;
-    const int64_t *sizes = site->sweep->context;
     bool moves = function_is_private(callee);
     if (callee->is_pinned && node->graph->function) {
         pass_remark(site->ctx, node, "its function has to stay, so a copy would only add to the library");
-    } else if (!moves && !sweep_has_room(site->sweep, sizes[callee->index])) {
+    } else if (!moves && !may_copy(site->sweep, callee)) {
         pass_remark(site->ctx, node, "its function would take the model past the limit on inlined nodes");
     } else if (expand_call(site, 0, "inline") && moves) {
         /* Nothing calls the old body now, so its own calls no longer count. */
@@ -54,7 +74,8 @@ static Status run(PassCtx *ctx)
 {
     Sweep sweep = {ctx, PLAIN_CALLS, .edit = inline_call};
     if (!sweep_begin(&sweep)) return ST_OK;
-    sweep.context = expanded_sizes(&sweep);
+    Sizes sizes = measure_all(&sweep);
+    sweep.context = &sizes;
     library_walk(ctx->model, ctx->scratch, inline_into, &sweep);
     return ST_OK;
 }
