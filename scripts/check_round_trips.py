@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from google.protobuf import message, text_format
+from google.protobuf import message, text_format  # type: ignore
 from tensorflow.core.framework import graph_pb2
 
 SLOWEST_TEXT_BYTES = 20 << 20  # past this, Python's text parser takes minutes

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Whatever goes wrong, the output is the old file or the whole new one, and no temporary file stays.
+# shellcheck source=lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
 # in.pb is large enough to be mapped and to take several writes. out/ holds an old output.

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Formats are told from content, convert without loss, and survive the ways in which people save text.
+# shellcheck source=lib.sh
 . "$ROOT/tests/cli/lib.sh"
 
 test_conversions_lose_nothing() {

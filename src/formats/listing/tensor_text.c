@@ -175,35 +175,31 @@ Status scan_tensor(Scanner *in, Arena *arena, const Tensor **tensor, TensorLayou
     return ST_OK;
 }
 
-typedef struct ValueList {
-    uint32_t number;
-    WireType type;
-} ValueList;
-
-static ValueList tensor_value_list(DType dtype)
+static const FieldType *value_list_field(DType dtype)
 {
-    static const uint32_t numbers[DT_COUNT] = {
-        [DT_F32] = 5,   [DT_F64] = 6,  [DT_STRING] = 8, [DT_C64] = 9,  [DT_I64] = 10, [DT_BOOL] = 11,
-        [DT_C128] = 12, [DT_F16] = 13, [DT_BF16] = 13,  [DT_U32] = 16, [DT_U64] = 17};
-    uint32_t number = numbers[dtype] ? numbers[dtype] : 7;
-    return (ValueList){number, field_wire_type(protobuf_c_message_descriptor_get_field(
-                                   &tf__tensor_proto__descriptor, number))};
+    static const char *const names[DT_COUNT] = {
+        [DT_F16] = "half_val",   [DT_BF16] = "half_val",    [DT_F32] = "float_val",
+        [DT_F64] = "double_val", [DT_C64] = "scomplex_val", [DT_C128] = "dcomplex_val",
+        [DT_I64] = "int64_val",  [DT_U32] = "uint32_val",   [DT_U64] = "uint64_val",
+        [DT_BOOL] = "bool_val",  [DT_STRING] = "string_val"};
+    return schema_find(&tf__tensor_proto__descriptor, str_of(names[dtype] ? names[dtype] : "int_val"));
 }
 
 static void encode_value_list(Buffer *out, const Tensor *tensor)
 {
-    ValueList list = tensor_value_list(tensor->dtype);
-    if (list.type == WIRE_BYTES) {
+    const FieldType *list = value_list_field(tensor->dtype);
+    WireType framing = field_wire_type(list);
+    if (framing == WIRE_BYTES) {
         for (int64_t i = 0; i < tensor->stored; i++) {
             Str string;
             tensor_read(tensor, i, 1, &string);
-            wire_put_bytes(out, list.number, string);
+            wire_put_bytes(out, list->id, string);
         }
-    } else if (tensor->stored && list.type != WIRE_VARINT) {
-        wire_put_bytes(out, list.number,
+    } else if (tensor->stored && framing != WIRE_VARINT) {
+        wire_put_bytes(out, list->id,
                        (Str){tensor->data, (size_t)tensor->stored * dtype_size(tensor->dtype)});
     } else if (tensor->stored) {
-        size_t opened = wire_open(out, list.number);
+        size_t opened = wire_open(out, list->id);
         for (int64_t i = 0; i < tensor->stored; i++) wire_put_varint(out, element_bits(tensor, i));
         wire_close(out, opened);
     }
