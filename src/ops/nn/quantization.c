@@ -40,7 +40,7 @@ typedef struct Slices {
 
 static int64_t slice_of(const Slices *slices, int64_t index)
 {
-    return slices->split.size == 1 ? 0 : index / slices->split.inner % slices->split.size;
+    return slices->split.size <= 1 ? 0 : index / slices->split.inner % slices->split.size;
 }
 
 static int64_t axis_of(const Node *node)
