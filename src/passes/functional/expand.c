@@ -23,10 +23,13 @@ typedef struct Expansion {
 
 /* What stands in the way. */
 
-/* Only the top-level graph is sure to be lowered. */
+/* A partitioned call prunes its function, if that has a root. Only the top-level graph is sure to be lowered.
+ */
 static Strays strays_of(const Call *call)
 {
-    if (call->kind == CALL_PARTITIONED) return STRAYS_SKIPPED;
+    const Function *callee = call->callees[0];
+    if (call->kind == CALL_PARTITIONED)
+        return callee->results.count || callee->control_results.count ? STRAYS_SKIPPED : STRAYS_RUN;
     if (!call_is_lowered(call->node)) return STRAYS_RUN;
     return call->node->graph->function ? STRAYS_IN_DOUBT : STRAYS_SKIPPED;
 }
@@ -73,7 +76,7 @@ static const char *obstacle(const Site *site, const Function *callee, const Summ
         (strays == STRAYS_IN_DOUBT && summary->strays.count) ||
         (site->call.kind == CALL_WHILE && call_is_lowered(node) && callee->has_loose_effects))
         return "its function has an effect that only some runtimes run";
-    if (node->graph->function && callee->effect < EFFECT_READS && node->id < rooted->id_limit &&
+    if (node->graph->function && callee->effect <= EFFECT_READS && node->id < rooted->id_limit &&
         !ancestry_has(rooted, node))
         return "no result depends on it, so the kind of call decides whether it runs";
     return objection(site, callee, summary);

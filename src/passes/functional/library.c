@@ -44,6 +44,7 @@ static bool is_idle(const Node *node, const bool *ordered)
 static void drop_idle_control_results(PassCtx *ctx, Function *function)
 {
     if (!function->control_results.count || !function->body || !rewrite_allowed(ctx->rw)) return;
+    if (function->has_loose_effects && !function->results.count) return; /* see need_a_root in trim.c */
     const bool *ordered = find_ordered_nodes(function->body, ctx->scratch);
     NodeList idle = {0};
     size_t kept = 0;

@@ -89,6 +89,16 @@ static void need_a_variable(Needs *needs)
         if (i == candidate || candidate < 0) need_output(needs, i);
 }
 
+/* Without any root, a function that is called partitioned would start to run its stray effects. */
+static void need_a_root(Needs *needs)
+{
+    const Function *callee = needs->call->callees[0];
+    size_t count = callee->results.count;
+    if (callee->has_loose_effects && !callee->control_results.count && count &&
+        !memchr(needs->outputs, true, count))
+        need_output(needs, 0);
+}
+
 static void need_what_the_caller_does(Needs *needs, const bool *also_needed)
 {
     const Call *call = needs->call;
@@ -117,6 +127,7 @@ static Needs find_needs(const Call *call, const bool *also_needed, Arena *arena)
     for (size_t k = 0; k < call->callee_count; k++) need_effects(&needs, k);
     close_needs(&needs);
     if (call->kind == CALL_WHILE) need_a_variable(&needs);
+    if (call->kind == CALL_PARTITIONED) need_a_root(&needs);
     close_needs(&needs);
     return needs;
 }
