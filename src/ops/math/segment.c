@@ -165,6 +165,7 @@ static Status eval_unsorted_segments(EvalCtx *c)
 static Status eval_sparse_sum_gradient(EvalCtx *c)
 {
     Routes routes = {.count = c->in[1]->count};
+    if (routes.count == 0) return decline(c, "without indices, TensorFlow leaves the result unset");
     Segments s;
     TRY(eval_input_ints(c, 1, &routes.targets));
     TRY(eval_input_ints(c, 2, &routes.sources));
