@@ -36,7 +36,7 @@ def node_names(tensors: Any) -> list[str]:
 
 
 def inputs_of(case: Case) -> list[str]:
-    return node_names(name for feeds in case["runs"] for name in feeds)
+    return node_names(name for feeds in [*case["runs"], case.get("set", {})] for name in feeds)
 
 
 def is_frozen_and_fed_plainly(graph: Any, case: Case) -> bool:
@@ -47,11 +47,12 @@ def is_frozen_and_fed_plainly(graph: Any, case: Case) -> bool:
 
 def results(graph: Any, case: Case) -> list[Any]:
     values = []
+    pinned = {f"{name}:0": value for name, value in case.get("set", {}).items()}
     with open_session(graph) as session:
         for name in case["init"]:
             session.run(name)
         for feeds in case["runs"]:
-            values += session.run(case["fetch"], {name: feed_value(name, spec) for name, spec in feeds.items()})
+            values += session.run(case["fetch"], pinned | {name: feed_value(name, spec) for name, spec in feeds.items()})
     return values
 
 

@@ -17,7 +17,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from tensorflow.core.protobuf import config_pb2, saved_model_pb2
+from tensorflow.core.protobuf import config_pb2, meta_graph_pb2, saved_model_pb2
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow.python.grappler import tf_optimizer
 
@@ -35,7 +35,7 @@ def freeze_with_tensorflow(folder: Path, target: Path) -> tuple[str, str]:
     """Returns the names of the input and the output."""
     model = tf.saved_model.load(str(folder))
     frozen = convert_variables_to_constants_v2(model.signatures["serving_default"])
-    meta = tf.compat.v1.train.export_meta_graph(graph=frozen.graph)
+    meta = meta_graph_pb2.MetaGraphDef(graph_def=frozen.graph.as_graph_def())
     meta.collection_def["train_op"].node_list.value.extend(each.name for each in frozen.inputs + frozen.outputs)
     config = config_pb2.ConfigProto()
     options = config.graph_options.rewrite_options

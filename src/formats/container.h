@@ -40,9 +40,9 @@ typedef struct Container {
     bool is_frozen;
     Str only_signature;
 
-    Str file, meta_graph;          /* the SavedModel, and the MetaGraphDef that was chosen in it */
-    struct Tf__MetaGraphDef *rest; /* all of that but the graph */
-    uint64_t read_version;
+    Str file, meta_graph;              /* the SavedModel, and the MetaGraphDef that was chosen in it */
+    struct Tf__MetaGraphDef *rest;     /* all of that but the graph */
+    size_t node_count, function_count; /* as read */
 } Container;
 
 /* Each takes wire bytes, which it borrows, and fills an empty model. The container lives in the model's

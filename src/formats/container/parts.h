@@ -36,9 +36,6 @@ void container_index(Container *container, Arena *arena);
 /* Appends the tensors that a TensorInfo names. */
 void endpoints_add(Arena *arena, EndpointList *endpoints, Str key, const Tf__TensorInfo *info);
 
-/* Differs from an earlier result if any graph of the model was edited since. */
-uint64_t model_edit_count(const Model *model);
-
 /* Gives the ops that graphopt does not know their signatures from the container's list. */
 void op_list_teach(Model *model, const Tf__OpList *list);
 

@@ -3,13 +3,6 @@
 #include "formats/container/parts.h"
 #include "formats/graphdef.h"
 
-uint64_t model_edit_count(const Model *model)
-{
-    uint64_t count = model->graphs.count;
-    for (size_t i = 0; i < model->graphs.count; i++) count += model->graphs.items[i]->version;
-    return count;
-}
-
 /* Protobuf merges a message field that occurs twice, and so does concatenation. */
 static Str concatenate(Arena *arena, StrList pieces)
 {
@@ -39,7 +32,9 @@ Status meta_graph_read(Container **container, Model *model, Str bytes, Error *er
     TRY(graphdef_read(model, concatenate(arena, graph), err));
 
     *container = NEW(arena, Container);
-    **container = (Container){.meta_graph = bytes, .rest = rest, .read_version = model_edit_count(model)};
+    **container = (Container){.meta_graph = bytes, .rest = rest};
+    (*container)->node_count = model->graph->node_count;
+    (*container)->function_count = model->functions.count;
     container_index(*container, arena);
     return ST_OK;
 }

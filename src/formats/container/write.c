@@ -1,6 +1,7 @@
 /* Writing a container: its fields as they were read, around the new graph. */
 #include "formats/container/parts.h"
 #include "formats/graphdef.h"
+#include "graph/function.h"
 
 typedef struct MetaGraphLayout {
     Buffer before, after; /* the fields on each side of the graph's payload */
@@ -49,13 +50,26 @@ static bool keeps_field(const Container *container, const WireField *field, bool
     }
 }
 
+static bool was_edited(const Container *container, const Model *model)
+{
+    if (model->graph->node_count != container->node_count ||
+        model->functions.count != container->function_count)
+        return true;
+    FOR_EACH_NODE(node, model->graph)
+        if (!node->encoded.size) return true;
+    for (size_t i = 0; i < model->functions.count; i++) {
+        const Function *function = model->functions.items[i];
+        if (function->body && function->body->version != function->read_version) return true;
+    }
+    return false;
+}
+
 static MetaGraphLayout lay_out(Arena *arena, const Container *container, const Model *model)
 {
     MetaGraphLayout layout = {.before = {.arena = arena}, .after = {.arena = arena}};
     Buffer *side = &layout.before;
     Str unread = container ? container->meta_graph : STR("");
-    bool is_edited =
-        container && (container->is_frozen || container->read_version != model_edit_count(model));
+    bool is_edited = container && (container->is_frozen || was_edited(container, model));
     for (WireField field; container && wire_next(&unread, &field);) {
         bool is_message = field.type == WIRE_BYTES;
         if (is_message && field.number == META_GRAPH_DEF)

@@ -41,7 +41,7 @@ static Status fold_except(TransformCtx *c, StrList excluded_ops, PassOptions opt
         node->role = fed;
     }
     c->graph->version += saved.count;
-    Status status = RUN_PASSES(c, options, &pass_constant_fold);
+    Status status = RUN_PASSES(c, options, &pass_dead_branch, &pass_constant_fold);
     for (size_t i = 0; i < saved.count; i++) saved.items[i].node->role = saved.items[i].role;
     c->graph->version += saved.count;
     return status;
