@@ -50,7 +50,7 @@ def play(graph_hex: str, program: dict[str, Any]) -> list[Values | str]:
         session._extend_graph()
         for run in program["runs"]:
             feeds = {tensor_name(name): decode(value) for name, value in run["feeds"].items()}
-            outputs = run["outputs"]
+            outputs = {name: value for name, value in run["outputs"].items() if name not in run["feeds"]}
             live = {name: graph.get_tensor_by_name(tensor_name(name)) for name in outputs if outputs[name]}
             targets = [name.lstrip("^").split(":")[0] for name in outputs if name not in live]
             try:
@@ -93,7 +93,8 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
     # A session's random ops go on from run to run, where the interpreter started each run afresh.
     comparable = 1 if b"RandomUniformInt".hex() in program["graph"] else len(expected)
     for run, result in zip(program["runs"][:comparable], expected, strict=False):
-        ours = {name: decode(value) for name, value in (run["outputs"] | run["variables"]).items() if value}
+        values = run["outputs"] | run["variables"]
+        ours = {name: decode(value) for name, value in values.items() if value and name not in run["feeds"]}
         if why := disagreement(ours, result):
             return "misread", f"TensorFlow differs from the interpreter: {why}"
     return "agree", ""

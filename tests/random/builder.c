@@ -122,7 +122,7 @@ Term *import(Block *b, Term *term)
 /* A node of this block, or of an outer one in the same frame and function. */
 static const char *pick_control(Block *b)
 {
-    while (b->kind == BLOCK_BRANCH && chance(b->g, 50)) b = b->parent;
+    while (b->parent && b->kind == BLOCK_BRANCH && chance(b->g, 50)) b = b->parent;
     return b->nodes.count ? b->nodes.items[roll(b->g, (int)b->nodes.count)] : NULL;
 }
 
