@@ -52,12 +52,11 @@ static bool is_movable(const Node *node)
     return node->output_count > 0 && !node_is(node, OP_FakeParam);
 }
 
-/* Arithmetic on a few integers, as on shapes, costs less than a guard does. */
+/* Arithmetic on integers, unless they are known to be many, is taken to cost less than a guard does. */
 static bool is_costly(const Node *node)
 {
     const Fact *result = port_fact(port_of((Node *)node, 0));
-    int64_t count = shape_count(result->shape);
-    return dtype_rounds(result->dtype) || count == DIM_UNKNOWN || count > MAX_CHEAP_ELEMENTS;
+    return !dtype_is_integer(result->dtype) || shape_count(result->shape) > MAX_CHEAP_ELEMENTS;
 }
 
 static Mark mark_of(Node *node, const Mark *marks, bool is_sure_to_run)
