@@ -7,7 +7,7 @@ Node *computed_by(Port port)
 {
     Node *node = port.node;
     if (!node_is_computation(node) || node_is_fed(node) || !node_is_well_typed(node)) return NULL;
-    return dtype_kind(output_type(node)) == KIND_HANDLE ? NULL : node;
+    return dtype_kind(port_fact(port)->dtype) == KIND_HANDLE ? NULL : node;
 }
 
 Node *computed_with(Port port, OpCode op)
@@ -75,10 +75,10 @@ static bool keeps_value(const Node *node, double value)
 /* NOLINTNEXTLINE(misc-no-recursion): `budget` bounds the calls */
 static bool find_uniform(Port port, int *budget, double *value)
 {
-    if (--*budget < 0 || !is_real(port_type(port))) return false;
+    if (--*budget < 0 || !is_real(port_fact(port)->dtype)) return false;
     const Tensor *known = port_value(port);
     if (known) {
-        if (!tensor_is_uniform(known)) return false;
+        if (known->count != 1 && !tensor_is_uniform(known)) return false;
         *value = tensor_double(known, 0);
         return true;
     }

@@ -10,7 +10,8 @@ static const RuleFamily *const families[] = {
 
 static bool is_candidate(const Node *node)
 {
-    return node->data_count > 0 && node_is_computation(node) && dtype_kind(output_type(node)) != KIND_HANDLE;
+    return node->data_count > 0 && node_is_computation(node) && node->facts && node->output_count > 0 &&
+           dtype_kind(node->facts[0].dtype) != KIND_HANDLE;
 }
 
 static Status run(PassCtx *ctx)

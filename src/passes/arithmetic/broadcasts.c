@@ -51,7 +51,6 @@ static bool stretches_as_far(Shape small, Shape large, Shape other)
 /* Which of two equal zeros Maximum and Minimum pick depends on the kernel's path, as Pow's rounding does. */
 static bool is_exact_however_broadcast(const Node *node)
 {
-    if (!node_has_trait(node, TRAIT_BROADCASTS) || node->data_count != 2) return false;
     if (node_is(node, OP_Equal) || node_is(node, OP_NotEqual))
         return node_attr_bool(node, "incompatible_shape_error");
     DType type = port_type(node_input(node, 0));
@@ -62,11 +61,12 @@ static bool is_exact_however_broadcast(const Node *node)
 
 static bool drop_broadcast(PassCtx *ctx, Node *node)
 {
-    if (!is_exact_however_broadcast(node)) return false;
+    if (!node_has_trait(node, TRAIT_BROADCASTS) || node->data_count != 2) return false;
     for (int32_t i = 0; i < 2; i++) {
-        Node *large = computed_by(node_input(node, i));
-        int32_t input = large ? broadcast_input(large) : -1;
-        if (input < 0) continue;
+        Node *large = node->inputs[i].source;
+        int32_t input =
+            large->data_count > 0 && computed_by(node_input(node, i)) ? broadcast_input(large) : -1;
+        if (input < 0 || !is_exact_however_broadcast(node)) continue;
         Shape small = input_shape(large, input);
         if (stretches_as_far(small, output_shape(large), input_shape(node, 1 - i)) ||
             (small.rank == 0 && ports_have_same_shape(node_input(node, 0), node_input(node, 1))))

@@ -39,12 +39,12 @@ static bool drop_one(PassCtx *ctx, Node *node)
 /* x - 0 and x + -0 keep the sign of a zero; x + 0 and x - -0 do not. */
 static bool drop_zero(PassCtx *ctx, Node *node)
 {
-    double harmless = node_is(node, OP_Sub) ? 0.0 : -0.0;
     for (int32_t i = first_droppable(node); i < 2; i++) {
-        Port zero = node_input(node, i);
-        bool is_neutral = port_is_all(zero, harmless) || (port_is_all(zero, -harmless) &&
-                                                          zero_sign_is_unseen(node, node_input(node, 1 - i)));
-        if (is_neutral && keep_only(ctx, node, 1 - i)) return true;
+        double zero;
+        if (!port_uniform(node_input(node, i), &zero) || zero != 0) continue;
+        bool keeps_sign = !signbit(zero) == node_is(node, OP_Sub);
+        if ((keeps_sign || zero_sign_is_unseen(node, node_input(node, 1 - i))) && keep_only(ctx, node, 1 - i))
+            return true;
     }
     return false;
 }

@@ -22,8 +22,9 @@ static bool drop_repeat(PassCtx *ctx, Node *node)
 /* Abs and Square do not see their operand's sign. */
 static bool drop_unseen_sign(PassCtx *ctx, Node *node)
 {
-    const Node *inner = computed_by(node_input(node, 0));
-    if (!inner || !is_signed_real(node) || !(node_is(inner, OP_Neg) || node_is(inner, OP_Abs))) return false;
+    const Node *inner =
+        operand_of(node, 0, OP_Neg) ? operand_of(node, 0, OP_Neg) : operand_of(node, 0, OP_Abs);
+    if (!inner || !is_signed_real(node)) return false;
     return change_input(ctx, node, 0, node_input(inner, 0));
 }
 
@@ -43,11 +44,10 @@ static bool absorb_negation(PassCtx *ctx, Node *sum)
 /* x + (-y * z) is x - y * z. */
 static bool absorb_negated_product(PassCtx *ctx, Node *sum)
 {
-    if (!is_signed_real(sum)) return false;
     for (int32_t i = 0; i < 4; i++) {
         Node *product = operand_of(sum, i / 2, OP_Mul);
         Node *negation = product && node_sole_use(product) ? operand_of(product, i % 2, OP_Neg) : NULL;
-        if (!negation || !node_sole_use(negation)) continue;
+        if (!negation || !node_sole_use(negation) || !is_signed_real(sum)) continue;
         NodeSpec spec = {OP_Mul, PORTS(node_input(negation, 0), node_input(product, 1 - (i % 2))), NO_ATTRS};
         Port positive = port_of(build_node(ctx->rw, product, "positive", spec), 0);
         return replace_with(ctx, sum, OP_Sub, PORTS(node_input(sum, 1 - (i / 2)), positive));

@@ -116,6 +116,26 @@ static bool read_batch_norm(const Node *node, BatchNorm norm, const Channels *ch
     return true;
 }
 
+bool may_be_step(const Node *node, int32_t data)
+{
+    switch (node->op->code) {
+    case OP_Add:
+    case OP_AddV2:
+    case OP_BiasAdd:
+    case OP_BiasAddV1:
+    case OP_Div:
+    case OP_Mul:
+    case OP_RealDiv:
+    case OP_Sub: return port_value(node_input(node, 1 - data)) != NULL;
+    case OP_BatchNormWithGlobalNormalization:
+    case OP_FusedBatchNorm:
+    case OP_FusedBatchNormV2:
+    case OP_FusedBatchNormV3:
+    case OP_Neg: return data == 0;
+    default: return false;
+    }
+}
+
 bool read_step(Node *node, int32_t data, const Channels *channels, Affine *step)
 {
     affine_reset(step);

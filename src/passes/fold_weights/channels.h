@@ -30,6 +30,9 @@ void affine_compose(const Affine *first, const Affine *second, Affine *result);
 bool affine_scales(const Affine *affine);
 bool affine_shifts(const Affine *affine);
 
+/* Whether the op, and a constant beside input `data`, make read_step worth trying. */
+bool may_be_step(const Node *node, int32_t data);
+
 /* If the node only applies an affine map to its input `data`, and keeps its shape, fills in `step`. */
 bool read_step(Node *node, int32_t data, const Channels *channels, Affine *step);
 

@@ -3,108 +3,11 @@
  * is not named by the caller. */
 #include <math.h>
 
-#include "passes/fold_weights/layer.h"
+#include "passes/fold_weights/chain.h"
 #include "passes/registry.h"
-
-/* Bounds a chain's length times its channels. A longer one is folded a part at a time. */
-enum { MAX_CHAIN_WORK = 32 * MAX_CHANNELS };
 
 /* A larger shift of the input probably cancels most of it, and summing first would lose those digits. */
 static const double max_input_shift = 256;
-
-typedef struct Step {
-    Node *node;
-    int32_t data; /* the input that the chain runs through */
-} Step;
-
-/* The scales and shifts on one side of a layer, nearest first, and what they do together. */
-typedef struct Chain {
-    VEC(Step) steps;
-    Affine total;
-    Channels channels; /* at the farthest step */
-} Chain;
-
-/* Zeros that are added after a shift would have to be shifted too. */
-static bool adds_zeros(const Node *node)
-{
-    return node_is(node, OP_Pad) || node_is(node, OP_SpaceToBatchND);
-}
-
-/* Such a tensor is constant-fold's, and rescaling it would make what is known of it false. */
-static bool has_known_value(Port port)
-{
-    return port_fact(port)->value != NULL;
-}
-
-static Chain chain_after(Arena *arena, const Layer *layer, bool may_scale)
-{
-    Channels channels = layer->out.channels;
-    Chain chain = {.total = affine_identity(arena, channels.count), .channels = channels};
-    Affine step = affine_identity(arena, channels.count);
-    Node *node = layer->node;
-    for (int64_t work = 0; channels.count && work < MAX_CHAIN_WORK; work += channels.count) {
-        const Edge *use = node_sole_use(node);
-        node = use && use->port == 0 ? computed_by(port_of(use->user, 0)) : NULL;
-        if (!node) break;
-        if (read_step(node, edge_index(use), &channels, &step)) {
-            if (!may_scale && affine_scales(&step)) break;
-            affine_compose(&chain.total, &step, &chain.total);
-            VEC_PUSH(arena, &chain.steps, (Step){node, edge_index(use)});
-            chain.channels = channels;
-        } else if (edge_index(use) != 0 || adds_zeros(node) ||
-                   !carry_channels(node, output_shape(node), &channels)) {
-            break;
-        }
-    }
-    return chain;
-}
-
-/* The input of a step before the layer, unless the step broadcasts it. */
-static int32_t data_input(Node *node)
-{
-    if (!node_has_trait(node, TRAIT_BROADCASTS) || node->data_count != 2) return 0;
-    int32_t data = port_value(node_input(node, 0)) != NULL;
-    return shape_broadcasts_into(input_shape(node, 1 - data), input_shape(node, data)) ? data : -1;
-}
-
-/* A scalar on one factor of a product, as in GELU's (0.5 * x) * erfc(...), scales the whole product. */
-static void add_scaled_factor(Arena *arena, Chain *chain, Port port, const Channels *channels, Affine *step)
-{
-    Node *product = has_known_value(port) ? NULL : computed_with(port, OP_Mul);
-    for (int32_t i = 0; product && node_sole_use(product) && i < 2; i++) {
-        Node *factor = operand_of(product, i, OP_Mul);
-        int32_t data = factor && node_sole_use(factor) ? data_input(factor) : -1;
-        if (data < 0 || input_shape(factor, 1 - data).rank != 0 || !read_step(factor, data, channels, step))
-            continue;
-        affine_compose(step, &chain->total, &chain->total);
-        VEC_PUSH(arena, &chain->steps, (Step){factor, data});
-        return;
-    }
-}
-
-static Chain chain_before(Arena *arena, const Layer *layer, bool may_shift)
-{
-    Channels channels = layer->in.channels;
-    Chain chain = {.total = affine_identity(arena, channels.count)};
-    Affine step = affine_identity(arena, channels.count);
-    Port port = node_input(layer->node, layer->data);
-    for (int64_t work = 0; channels.count && work < MAX_CHAIN_WORK; work += channels.count) {
-        Node *node = port.index == 0 && !has_known_value(port) ? computed_by(port) : NULL;
-        int32_t data = node && node->data_count && node_sole_use(node) ? data_input(node) : -1;
-        if (data < 0) break;
-        if (read_step(node, data, &channels, &step)) {
-            if (!may_shift && affine_shifts(&step)) break;
-            affine_compose(&step, &chain.total, &chain.total);
-            VEC_PUSH(arena, &chain.steps, (Step){node, data});
-        } else if (data != 0 || !carry_channels(node, input_shape(node, 0), &channels)) {
-            break;
-        }
-        may_shift = may_shift && !adds_zeros(node);
-        port = node_input(node, data);
-    }
-    if (channels.count) add_scaled_factor(arena, &chain, port, &channels, &step);
-    return chain;
-}
 
 static void skip_step(PassCtx *ctx, Step step)
 {
@@ -150,6 +53,7 @@ static bool can_rescale(PassCtx *ctx, const Layer *layer, const Side *side, cons
 
 static bool fold_after(PassCtx *ctx, const Layer *layer, Arena *arena)
 {
+    if (has_only_bias(layer)) return false;
     Chain chain = chain_after(arena, layer, true);
     if (!can_rescale(ctx, layer, &layer->out, &chain.total)) chain = chain_after(arena, layer, false);
     if (chain.steps.count == 0 || !all_fit(output_type(layer->node), chain.total.shift, chain.total.count))
@@ -267,19 +171,23 @@ static void fold_every_layer(PassCtx *ctx, const char *rule, Fold fold)
     Arena arena = {0};
     FOR_EACH_NODE(node, ctx->graph) {
         Layer layer;
-        if (!rewrite_allowed(ctx->rw) || (node->flags & NODE_DEAD) || !read_layer(node, &layer)) continue;
-        if (has_known_value(node_input(node, layer.data)) || has_known_value(port_of(node, 0))) continue;
+        if (!read_layer(node, &layer) || !rewrite_allowed(ctx->rw)) continue;
         if (fold(ctx, &layer, &arena)) rewrite_commit(ctx->rw, rule, node);
         arena_reset(&arena);
     }
     arena_free(&arena);
 }
 
+static bool is_split(const Node *node)
+{
+    return node_is(node, OP_Split);
+}
+
 /* What lies between two layers goes into the first, where padding does not matter. */
 static Status run(PassCtx *ctx)
 {
     fold_every_layer(ctx, "after-layer", fold_after);
-    fold_every_layer(ctx, "after-split", fold_after_split);
+    if (graph_has_op(ctx->graph, is_split)) fold_every_layer(ctx, "after-split", fold_after_split);
     fold_every_layer(ctx, "before-layer", fold_before);
     return ST_OK;
 }

@@ -135,9 +135,10 @@ static bool read_einsum(Layer *layer)
 
 bool read_layer(Node *node, Layer *layer)
 {
+    if (!node_is_layer(node) || (node->flags & NODE_DEAD) || !computed_by(port_of(node, 0))) return false;
+    /* A known result is constant-fold's, and rescaling would make that knowledge false. */
+    if (!dtype_is_float(output_type(node)) || port_fact(port_of(node, 0))->value) return false;
     *layer = (Layer){.node = node, .data = 0, .weights = 1};
-    if (!node_is_layer(node) || !computed_by(port_of(node, 0)) || !dtype_is_float(output_type(node)))
-        return false;
     switch (node->op->code) {
     case OP_Einsum: return read_einsum(layer);
     case OP_BatchMatMul:

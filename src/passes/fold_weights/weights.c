@@ -84,11 +84,14 @@ static int32_t bits_of(double magnitude)
 }
 
 /* Whether each float is zero or has a magnitude between these bit patterns. The compiler vectorizes this. */
-static bool chunk_is_within(const int32_t chunk[CHUNK], int32_t least, int32_t most)
+static bool chunk_is_within(const char *chunk, int32_t least, int32_t most)
 {
     int32_t outside = 0;
-    for (int i = 0; i < CHUNK; i++) {
-        int32_t magnitude = chunk[i] & INT32_MAX;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < CHUNK; i++) {
+        int32_t magnitude;
+        memcpy(&magnitude, chunk + (i * sizeof magnitude), sizeof magnitude);
+        magnitude &= INT32_MAX;
         outside |= -(magnitude > most) | (magnitude & -(magnitude < least));
     }
     return !outside;
@@ -102,10 +105,13 @@ static bool all_products_fit(const Tensor *weights, const Side *side, const doub
     for (int64_t c = 0; c < side->channels.count; c++)
         extent = (Range){fmin(extent.least, fabs(scales[c])), fmax(extent.most, fabs(scales[c]))};
     int32_t least = bits_of(2 * FLT_MIN / extent.least), most = bits_of(FLT_MAX / 2 / extent.most);
-    int32_t chunk[CHUNK] = {0};
+    float copy[CHUNK] = {0};
     for (int64_t first = 0; first < weights->count; first += CHUNK) {
         int64_t count = min_i64(CHUNK, weights->count - first);
-        tensor_read(weights, first, count, chunk);
+        bool is_stored = !weights->rescaling && first + CHUNK <= weights->stored;
+        if (!is_stored) tensor_read(weights, first, count, copy);
+        const char *chunk =
+            is_stored ? (const char *)weights->data + (first * (int64_t)sizeof(float)) : (const char *)copy;
         if (!chunk_is_within(chunk, least, most) && !products_fit(weights, first, count, side, scales))
             return false;
     }
