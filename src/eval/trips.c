@@ -69,7 +69,11 @@ static const Fact *fact_in(Iteration *iteration, Port port)
 /* Sizes and their symbols belong to one iteration, so only values are carried to the next. */
 static void advance(Iteration *from, Iteration *to)
 {
-    *to = (Iteration){.frame = from->frame, .arena = from->arena, .merges = from->merges};
+    to->frame = from->frame;
+    to->arena = from->arena;
+    to->merges = from->merges;
+    to->is_first = false;
+    to->count = 0;
     for (size_t i = 0; i < from->merges->count; i++) {
         Node *merge = from->merges->items[i];
         const Fact *next = fact_in(from, port_of(loop_variable(merge).next, 0));
@@ -77,20 +81,39 @@ static void advance(Iteration *from, Iteration *to)
     }
 }
 
-Trips count_trips(const Frame *frame, int64_t limit)
+/* `watched`, if any, is a Merge whose last fact goes to `last`. */
+static Trips follow(const Frame *frame, int64_t limit, Node *watched, const Fact **last, Arena *arena)
 {
-    Arena arena = {0};
     NodeList merges = {0};
-    Iteration iterations[2] = {{.frame = frame, .arena = &arena, .is_first = true, .merges = &merges}};
+    Iteration iterations[2] = {{.frame = frame, .arena = arena, .is_first = true, .merges = &merges}};
     Trips trips = {0, false};
     for (int64_t i = 0; i <= limit; i++) {
-        const Tensor *test = fact_in(&iterations[i % 2], port_of(frame->loop_cond, 0))->value;
-        if (!test || test->dtype != DT_BOOL || test->shape.rank != 0) break;
+        Iteration *now = &iterations[i % 2];
+        if (watched) *last = fact_in(now, port_of(watched, 0));
+        const Tensor *test = fact_in(now, port_of(frame->loop_cond, 0))->value;
+        if (!test || test->dtype != DT_BOOL || test->shape.rank != 0 || (watched && !(*last)->value)) break;
         trips.is_exact = !tensor_int(test, 0);
         if (trips.is_exact) break;
         trips.at_least++;
-        if (i < limit) advance(&iterations[i % 2], &iterations[(i + 1) % 2]);
+        if (i < limit) advance(now, &iterations[(i + 1) % 2]);
     }
+    return trips;
+}
+
+Trips count_trips(const Frame *frame, int64_t limit)
+{
+    Arena arena = {0};
+    Trips trips = follow(frame, limit, NULL, NULL, &arena);
     arena_free(&arena);
     return trips;
+}
+
+const Tensor *final_value(const Frame *frame, Node *merge, int64_t limit, Arena *arena)
+{
+    Arena working = {0};
+    const Fact *last = NULL;
+    bool is_known = follow(frame, limit, merge, &last, &working).is_exact && last && !last->approximate;
+    const Tensor *value = is_known ? tensor_copy(arena, last->value) : NULL;
+    arena_free(&working);
+    return value;
 }

@@ -192,6 +192,7 @@ Edge *node_add_input(Node *node, Port source)
     }
     link_edge(edge, node, source);
     touch(node);
+    if (source.index != CONTROL_PORT) node->flags &= ~(uint32_t)NODE_WELL_TYPED;
     return edge;
 }
 
@@ -200,6 +201,7 @@ void node_remove_input(Node *node, int32_t index)
     unlink_edge(&node->inputs[index]);
     if (index < node->data_count) {
         node->data_count--;
+        node->flags &= ~(uint32_t)NODE_WELL_TYPED;
         for (; index < node->data_count; index++) move_edge(&node->inputs[index], &node->inputs[index + 1]);
     }
     move_edge(&node->inputs[index], &node->inputs[--node->input_count]);
@@ -218,6 +220,7 @@ void edge_set_source(Edge *edge, Port source)
     unlink_edge(edge);
     link_edge(edge, edge->user, source);
     touch(edge->user);
+    edge->user->flags &= ~(uint32_t)NODE_WELL_TYPED;
 }
 
 void node_set_op(Node *node, const Op *op, AttrList attrs)
@@ -231,7 +234,7 @@ void node_set_op(Node *node, const Op *op, AttrList attrs)
     node->output_count =
         signature ? node_count_args(node, signature->outputs, signature->output_count) : COUNT_UNKNOWN;
     if (node->output_count > old_count) node->facts = NULL;
-    node->flags &= ~(uint32_t)(NODE_CHECKED | NODE_WELL_TYPED);
+    node->flags &= ~(uint32_t)NODE_WELL_TYPED;
     touch(node);
 }
 

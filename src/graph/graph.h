@@ -53,10 +53,9 @@ typedef enum NodeFlag {
     NODE_AFTER_EFFECT = 1 << 6, /* see flow.h */
     NODE_MUTABLE = 1 << 7,      /* see flow.h */
     NODE_QUEUED = 1 << 8,       /* is on the rewriter's worklist */
-    NODE_CHECKED = 1 << 9,      /* the next flag is current; see node_is_well_typed */
-    NODE_WELL_TYPED = 1 << 10,
-    NODE_PINNED = 1 << 11, /* see flow.h */
-    NODE_FAILS = 1 << 12,  /* set with the facts: it fails whenever it executes */
+    NODE_WELL_TYPED = 1 << 9,   /* was found so since its last edit; ask node_is_well_typed */
+    NODE_PINNED = 1 << 10,      /* see flow.h */
+    NODE_FAILS = 1 << 11,       /* set with the facts: it fails whenever it executes */
 } NodeFlag;
 
 /* What sweeps read comes first, since on a large graph they wait for memory. */

@@ -99,7 +99,7 @@ static inline DType port_type(Port port)
  * ST_DECLINED for an attribute that graphopt cannot interpret. */
 Status node_check_signature(const Node *node, Error *err);
 
-/* Whether the op is known and that check passes. The answer is kept until the op or an attribute changes. */
+/* Whether the op is known and that check passes. */
 bool node_is_well_typed(Node *node);
 
 /* Roles. A node that has one keeps its name, and the ports that the role names keep their meaning. */

@@ -126,11 +126,9 @@ Status node_check_signature(const Node *node, Error *err)
 
 bool node_is_well_typed(Node *node)
 {
-    if (!(node->flags & NODE_CHECKED)) {
-        Error ignored;
-        bool well_typed = node->op->signature && node_check_signature(node, &ignored) == ST_OK;
-        node->flags =
-            (node->flags & ~(uint32_t)NODE_WELL_TYPED) | NODE_CHECKED | (well_typed ? NODE_WELL_TYPED : 0);
-    }
+    Error ignored;
+    if (!(node->flags & NODE_WELL_TYPED) && node->op->signature &&
+        node_check_signature(node, &ignored) == ST_OK)
+        node->flags |= NODE_WELL_TYPED;
     return node->flags & NODE_WELL_TYPED;
 }

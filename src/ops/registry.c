@@ -1,18 +1,12 @@
 #include "ops/registry.h"
 
-#pragma weak math_families
-#pragma weak array_families
-#pragma weak nn_families
-#pragma weak data_families
-#pragma weak state_families
-
 static const OpFamily *const *const folders[] = {state_families, math_families, array_families, nn_families,
                                                  data_families};
 
 const OpFamily *op_family_at(size_t index)
 {
     for (size_t i = 0; i < COUNT(folders); i++)
-        for (const OpFamily *const *family = folders[i]; family && *family; family++)
+        for (const OpFamily *const *family = folders[i]; *family; family++)
             if (index-- == 0) return *family;
     return NULL;
 }

@@ -4,11 +4,12 @@
  * all live together, and no variable is touched whose update leads to an effect. Variables that nothing
  * refers to at all, with their TensorArrays, are prune's. */
 #include "base/buffer.h"
+#include "eval/trips.h"
 #include "graph/loop.h"
 #include "graph/speculation.h"
 #include "passes/pass.h"
 
-enum { MAX_UPDATE_NODES = 256, MAX_IDENTITIES = 16 };
+enum { MAX_UPDATE_NODES = 256, MAX_IDENTITIES = 16, MAX_COUNTED_TRIPS = 1024 };
 
 static bool is_plain(LoopVariable variable)
 {
@@ -203,6 +204,23 @@ static bool merge_with_twin(PassCtx *ctx, Frame *frame, LoopVariable variable, M
     return true;
 }
 
+/* What a counter ends at is known if the number of trips is. */
+static void fold_final_count(PassCtx *ctx, const Frame *frame, Node *exit)
+{
+    if (!node_is(exit, OP_Exit) || exit->input_count != 1 || exit->scope != frame->entry || node_is_fed(exit))
+        return;
+    const Fact *fact = port_fact(port_of(exit, 0));
+    Node *choice = exit->inputs[0].source;
+    if ((exit->flags & NODE_AFTER_EFFECT) || !dtype_is_integer(fact->dtype) || fact->shape.rank != 0) return;
+    Node *merge = node_is_loop_switch(choice) ? loop_merge_behind(node_input(choice, 0)) : NULL;
+    const Tensor *value = merge ? final_value(frame, merge, MAX_COUNTED_TRIPS, ctx->arena) : NULL;
+    if (!value) return;
+    rewrite_overwrite(ctx->rw, exit,
+                      (NodeSpec){OP_Const, NO_PORTS, ATTRS(attr_of_tensor(ctx->arena, "value", value))});
+    FOR_EACH_INPUT(edge, loop_variable(merge).enter) rewrite_depend(ctx->rw, exit, edge_source(edge));
+    rewrite_commit(ctx->rw, "final-count", exit);
+}
+
 static void simplify_loop(PassCtx *ctx, Frame *frame)
 {
     Map counters = {.arena = ctx->scratch};
@@ -214,6 +232,8 @@ static void simplify_loop(PassCtx *ctx, Frame *frame)
         stop_updating(ctx, variable);
         if (rewrite_allowed(ctx->rw)) make_constant(ctx, frame, variable);
     }
+    for (size_t i = 0; i < frame->exits.count && rewrite_allowed(ctx->rw); i++)
+        fold_final_count(ctx, frame, frame->exits.items[i]);
 }
 
 static Status run(PassCtx *ctx)

@@ -44,7 +44,6 @@ typedef struct Pass {
     bool comes_last;  /* hinders other passes, so it runs only in a round in which they changed nothing */
     /* If set, the pass is skipped on a graph in which no op satisfies it; see graph_has_op. */
     bool (*needs_op)(const Node *node);
-    bool (*applies_to)(const Node *node);
     Status (*run)(PassCtx *ctx);
 } Pass;
 

@@ -57,22 +57,13 @@ static uint64_t model_version(const Model *model)
     return version;
 }
 
-static bool has_work_for(const Graph *graph, const Pass *pass)
-{
-    if (pass->needs_op) return graph_has_op(graph, pass->needs_op);
-    if (!pass->applies_to) return true;
-    FOR_EACH_NODE(node, graph)
-        if (pass->applies_to(node)) return true;
-    return false;
-}
-
 static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *idle_at)
 {
     Model *model = run->model;
     uint64_t version = pass->whole_model ? model_version(model) : graph->version;
     if (*idle_at == version) return ST_OK;
     journal_begin(run->journal, pass->name, pass->whole_model ? NULL : graph);
-    if (!has_work_for(graph, pass)) {
+    if (pass->needs_op && !graph_has_op(graph, pass->needs_op)) {
         *idle_at = version;
         return ST_OK;
     }
