@@ -57,6 +57,7 @@ def add_fault(graph: Any, chooser: random.Random) -> str | None:
     family = next((ops for ops in INTERCHANGEABLE if node.op in ops), None)
     if kind == "op" and family:
         node.op = chooser.choice([op for op in family if op != node.op])
+        node.attr.pop("explicit_paddings", None)  # AvgPool has none.
     elif kind == "constant" and node.op == "Const" and node.attr["dtype"].type != tf.string.as_datatype_enum:
         value = np.array(tf.make_ndarray(node.attr["value"].tensor))
         if not value.size:
@@ -114,11 +115,11 @@ def measure(model: str, output: str, program: str, wanted: int, scratch: Path) -
         if not any(difference(want, got) for want, got in zip(expected, found, strict=True)):
             continue
         command = [program, "verify", str(original), str(faulty), f"--outputs={output}"]
-        status = subprocess.run(command, capture_output=True, check=False).returncode
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
         counted += 1
-        caught += status == 1
-        if status != 1:
-            print(f"missed in {model}: the {fault} (exit status {status})", flush=True)
+        caught += done.returncode == 1
+        if done.returncode != 1:
+            print(f"missed in {model}: the {fault} (exit status {done.returncode}) {done.stderr.strip()}", flush=True)
     return caught, counted
 
 

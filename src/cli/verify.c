@@ -122,6 +122,7 @@ static Status check_candidate(Verifier *v, const Outcome *expected)
 static Status run_trials(Verifier *v, int64_t trials)
 {
     Error first_refusal = {{0}};
+    Error declined = {{0}}; /* by the candidate, which a later trial may still show to differ */
     int attempts = v->generated.count ? FEED_ATTEMPTS : 1;
     for (int trial = 0; trial < trials; trial++) {
         Outcome expected;
@@ -132,8 +133,11 @@ static Status run_trials(Verifier *v, int64_t trials)
         }
         if (status == ST_INVALID) continue;
         TRY(status);
-        TRY(check_candidate(v, &expected));
+        status = check_candidate(v, &expected);
+        if (status != ST_DECLINED) TRY(status);
+        if (status == ST_DECLINED) declined = *v->err;
     }
+    if (declined.message[0]) return fail(v->err, ST_DECLINED, "%s", declined.message);
     if (v->trials_run) return ST_OK;
     return fail(v->err, ST_DECLINED,
                 "the first model fails on all the feeds that were tried; --feed gives others: %s",

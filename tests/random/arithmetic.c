@@ -36,9 +36,9 @@ static Term *uniform_operand(Block *b, Term *x, bool keeps_shape)
 static Term *binary(Block *b, const char *op, Term *x, DType result_type, bool keeps_shape)
 {
     Generator *g = b->g;
+    Shape shape = x->shape;
     Term *y = chance(g, 10) ? x : chance(g, 55) ? pick_where(b, broadcasts_into, x) : NULL;
     if (!y) y = uniform_operand(b, x, keeps_shape);
-    Shape shape = x->shape;
     if (y->shape.rank > shape.rank) {
         DimList dims = {0};
         dims_push(&dims, y->shape.dims[0]);

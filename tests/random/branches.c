@@ -184,7 +184,7 @@ static void merge_branches(const Conditional *c)
     merge_effects(c);
 }
 
-static void call_branches(const Conditional *c)
+static void call_branches(const Conditional *c, const TermList *captures)
 {
     Generator *g = c->outer->g;
     const char *names[MOST_BRANCHES] = {0};
@@ -195,7 +195,6 @@ static void call_branches(const Conditional *c)
         all = TEXT(g, "%s%s&%s", all, k ? "," : "", names[k]);
         is_stateful |= c->branches[k]->is_stateful;
     }
-    const TermList *captures = c->branches[0]->captures;
     TermList inputs = {0};
     VEC_PUSH(g->arena, &inputs, c->selector);
     for (size_t i = 0; i < captures->count; i++) VEC_PUSH(g->arena, &inputs, captures->items[i]);
@@ -231,7 +230,7 @@ void add_conditional(Block *b)
     }
     choose_results(&c);
     if (captures)
-        call_branches(&c);
+        call_branches(&c, captures);
     else
         merge_branches(&c);
 }
