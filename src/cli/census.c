@@ -3,17 +3,7 @@
 
 #include <stdlib.h>
 
-#include "graph/function.h"
 #include "graph/node.h"
-
-GraphList graphs_of(const Model *model, Arena *arena)
-{
-    GraphList graphs = {0};
-    VEC_PUSH(arena, &graphs, model->graph);
-    for (size_t i = 0; i < model->functions.count; i++)
-        if (model->functions.items[i]->body) VEC_PUSH(arena, &graphs, model->functions.items[i]->body);
-    return graphs;
-}
 
 static int compare_ops(const void *a, const void *b)
 {

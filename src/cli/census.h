@@ -19,8 +19,4 @@ typedef struct Census {
 
 Census census_take(const Model *model, Arena *arena);
 
-/* The top-level graph, then each function body. */
-typedef VEC(Graph *) GraphList;
-GraphList graphs_of(const Model *model, Arena *arena);
-
 #endif

@@ -8,6 +8,11 @@ static const char *pass_name_at(size_t index)
     return pass_at(index) ? pass_at(index)->name : NULL;
 }
 
+static const char *pass_name_or_default_at(size_t index)
+{
+    return index == 0 ? "default" : pass_name_at(index - 1);
+}
+
 #define FIELD(name) offsetof(PipelineOptions, name)
 
 const OptionGroup pipeline_options = {
@@ -20,8 +25,10 @@ const OptionGroup pipeline_options = {
              .help =
                  "0 only converts, 1 keeps every bit of every result, and 2 also folds where that may move "
                  "rounding"},
-            {"passes", OPTION_LIST, FIELD(passes), "LIST", .choice = pass_name_at,
-             .help = "run these passes, in this order, until nothing changes"},
+            {"passes", OPTION_LIST, FIELD(passes), "LIST", .choice = pass_name_or_default_at,
+             .help = "run these passes, in this order, until nothing changes; with default among them, add "
+                     "the others "
+                     "to the level's passes"},
             {"skip", OPTION_LIST, FIELD(skip), "LIST", .choice = pass_name_at,
              .help = "leave these passes out"},
             {"once", OPTION_FLAG, FIELD(once), .help = "stop after one round of the passes"},
@@ -57,6 +64,23 @@ const OptionGroup pass_options = {
         },
 };
 
+/* What is added to the default passes takes its usual place among them. */
+static PassList named_passes(StrList names, int level, Arena *arena)
+{
+    PassList passes = {0};
+    if (names.count && !str_list_has(names, STR("default"))) {
+        for (size_t i = 0; i < names.count; i++) VEC_PUSH(arena, &passes, pass_find(names.items[i]));
+        return passes;
+    }
+    PassList defaults = default_passes(arena, level);
+    for (size_t i = 0, next = 0; pass_at(i); i++) {
+        bool is_default = next < defaults.count && defaults.items[next] == pass_at(i);
+        next += is_default;
+        if (is_default || str_list_has(names, str_of(pass_at(i)->name))) VEC_PUSH(arena, &passes, pass_at(i));
+    }
+    return passes;
+}
+
 Pipeline pipeline_from_settings(const Settings *settings)
 {
     const PipelineOptions *options = settings_values(settings, &pipeline_options);
@@ -65,11 +89,7 @@ Pipeline pipeline_from_settings(const Settings *settings)
                          .verify_each = options->verify_each};
     pipeline.options.level = (int)options->level;
 
-    PassList chosen = {0};
-    for (size_t i = 0; i < options->passes.count; i++)
-        VEC_PUSH(settings->arena, &chosen, pass_find(options->passes.items[i]));
-    if (!chosen.count && options->level > 0) chosen = default_passes(settings->arena, pipeline.options.level);
-
+    PassList chosen = named_passes(options->passes, pipeline.options.level, settings->arena);
     for (size_t i = 0; i < chosen.count; i++)
         if (!str_list_has(options->skip, str_of(chosen.items[i]->name)))
             VEC_PUSH(settings->arena, &pipeline.passes, chosen.items[i]);

@@ -1,6 +1,5 @@
 /* graphopt print MODEL */
 #include "base/checked.h"
-#include "cli/census.h"
 #include "cli/command.h"
 #include "cli/roles.h"
 #include "cli/source.h"

@@ -1,6 +1,7 @@
 #include "graph/model.h"
 
 #include "graph/flow.h"
+#include "graph/function.h"
 
 static const OpDef opaque_op = {.effect = EFFECT_OBSERVABLE};
 
@@ -49,4 +50,13 @@ const Attr *model_dtype_attr(Model *model, DType type)
 {
     if (!model->dtype_attrs[type]) model->dtype_attrs[type] = attr_of_type(&model->arena, "dtype", type);
     return model->dtype_attrs[type];
+}
+
+GraphList graphs_of(const Model *model, Arena *arena)
+{
+    GraphList graphs = {0};
+    VEC_PUSH(arena, &graphs, model->graph);
+    for (size_t i = 0; i < model->functions.count; i++)
+        if (model->functions.items[i]->body) VEC_PUSH(arena, &graphs, model->functions.items[i]->body);
+    return graphs;
 }

@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 
 typedef VEC(Function *) FunctionList;
+typedef VEC(Graph *) GraphList;
 
 struct Model {
     Arena arena; /* owns everything that the model does not borrow from its file */
@@ -22,11 +23,14 @@ struct Model {
     Map ops;
     uint32_t builtin_op_count;
     const Attr *dtype_attrs[DT_COUNT];
-    VEC(Graph *) graphs; /* every graph ever made, for model_free */
+    GraphList graphs; /* every graph ever made, for model_free */
 };
 
 Model *model_new(const OpTable *op_table);
 void model_free(Model *model);
+
+/* The top-level graph, then each function body. */
+GraphList graphs_of(const Model *model, Arena *arena);
 
 /* The one Op of that name. Borrows the name. */
 Op *model_op(Model *model, Str name);

@@ -118,3 +118,14 @@ test_batch_shows_progress_only_on_a_terminal() {
     succeeds batch --out-dir out models
     assert_lacks stderr '2/3'
 }
+
+test_batch_takes_saved_models_whole() {
+    mkdir models
+    cp -R "$TESTDATA/containers/lookup" models/v1.0
+    succeeds batch --out-dir out models
+    succeeds models/v1.0 -o single
+    assert_same single out/v1.0
+    succeeds batch --check --out-dir out models/v1.0/
+    echo more >>out/v1.0/assets/words.txt
+    fails_with 1 'out/v1.0 is stale' batch --check --out-dir out models
+}

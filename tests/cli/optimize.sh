@@ -153,3 +153,13 @@ test_cut_says_when_an_input_gets_a_new_name() {
     assert_contains stderr "feed it as 'rows/cut'"
     assert_contains out.gtxt 'rows/cut = Placeholder() dtype=f32 shape=[3]'
 }
+
+test_passes_can_be_added_to_the_default_ones() {
+    printf '%s\n' 'x = Placeholder() dtype=f32' 'same = Identity(x)' 'y = Neg(same) @"/gpu:0"' >m.gtxt
+    succeeds m.gtxt -o out.gtxt --passes=default
+    assert_contains out.gtxt 'y = Neg(x) @"/gpu:0"'
+    succeeds m.gtxt -o out.gtxt --passes=strip-devices,default
+    grep -qx 'y = Neg(x)' out.gtxt
+    succeeds m.gtxt -o out.gtxt --passes=default,strip-devices --skip=identity,dependency,arithmetic
+    grep -qx 'y = Neg(same)' out.gtxt
+}

@@ -1,12 +1,6 @@
 /* Escaping, suggestions and the splitting of lists. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "format_fixture.h"
 
-#include <cmocka.h>
-
-#include "base/checked.h"
 #include "base/printable.h"
 #include "cli/suggest.h"
 #include "cli/terminal.h"
@@ -14,7 +8,6 @@
 
 static void only_plain_text_is_left_unescaped(void **state)
 {
-    (void)state;
     const struct {
         Str bytes;
         const char *text;
@@ -28,10 +21,8 @@ static void only_plain_text_is_left_unescaped(void **state)
         {STR("\xed\xa0\x80"), "\\xed\\xa0\\x80"},   /* a surrogate */
         {STR("\xe2\x82z\xff"), "\\xe2\\x82z\\xff"}, /* cut short */
     };
-    Arena arena = {0};
     for (size_t i = 0; i < COUNT(cases); i++)
-        assert_string_equal(str_printable(&arena, cases[i].bytes).data, cases[i].text);
-    arena_free(&arena);
+        assert_string_equal(str_printable(*state, cases[i].bytes).data, cases[i].text);
 }
 
 static const char *nearest(const char *typed)
@@ -64,33 +55,27 @@ static void nothing_far_is_suggested(void **state)
 
 static void lists_split_at_commas_and_lines(void **state)
 {
-    (void)state;
-    Arena arena = {0};
     StrList items = {0};
-    split_items(&arena, STR(" a ,,b c\r\n\nd,\te"), ',', &items);
-    assert_string_equal(names_text(&arena, items, 4), "a, b c, d, e");
-    assert_string_equal(names_text(&arena, items, 2), "a, b c and 2 more");
-    arena_free(&arena);
+    split_items(*state, STR(" a ,,b c\r\n\nd,\te"), ',', &items);
+    assert_string_equal(names_text(*state, items, 4), "a, b c, d, e");
+    assert_string_equal(names_text(*state, items, 2), "a, b c and 2 more");
 }
 
 static void sizes_get_a_unit(void **state)
 {
-    (void)state;
-    Arena arena = {0};
-    assert_string_equal(size_text(&arena, 1023), "1023 B");
-    assert_string_equal(size_text(&arena, 1536), "1.5 KiB");
-    assert_string_equal(size_text(&arena, (size_t)3 << 30), "3.0 GiB");
-    arena_free(&arena);
+    assert_string_equal(size_text(*state, 1023), "1023 B");
+    assert_string_equal(size_text(*state, 1536), "1.5 KiB");
+    assert_string_equal(size_text(*state, (size_t)3 << 30), "3.0 GiB");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_plain_text_is_left_unescaped),
+        ARENA_TEST(only_plain_text_is_left_unescaped),
         cmocka_unit_test(the_nearest_name_is_suggested),
         cmocka_unit_test(nothing_far_is_suggested),
-        cmocka_unit_test(lists_split_at_commas_and_lines),
-        cmocka_unit_test(sizes_get_a_unit),
+        ARENA_TEST(lists_split_at_commas_and_lines),
+        ARENA_TEST(sizes_get_a_unit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
