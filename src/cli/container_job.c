@@ -150,6 +150,27 @@ static void keep_initializers(ContainerJob *job, NodeList needed, const LoadPlan
              str_format(arena, "run once before use: %s", names_text(arena, names, names.count)));
 }
 
+/* A loader feeds the paths of assets to the init op alone. TensorFlow 2 keeps each in a variable for later.
+ */
+static Status check_assets_unread(const ContainerJob *job, Error *err)
+{
+    const Container *container = job->file->container;
+    const Graph *graph = job->file->model->graph;
+    StrList outputs = {0};
+    for (size_t i = 0; i < container->signatures.count; i++)
+        add_tensors(graph->arena, &outputs, container->signatures.items[i].outputs);
+    const bool *is_served = ancestors_of_tensors(graph, outputs);
+    for (size_t i = 0; i < container->assets.count; i++) {
+        const Node *path = lookup_port(graph, container->assets.items[i].tensor).node;
+        if (path && node_is(path, OP_Placeholder) && is_served[path->id])
+            return fail(err, ST_INVALID,
+                        "a signature reads the asset '%.*s', whose path only a variable can hold; freeze to "
+                        "a GraphDef instead",
+                        STR_ARG(container->assets.items[i].file));
+    }
+    return ST_OK;
+}
+
 Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err)
 {
     Container *container = job->file->container;
@@ -170,7 +191,9 @@ Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err)
     }
     const LoadPlan *plan = job->freeze ? freeze_job_plan(job, initializers) : NULL;
     keep_initializers(job, needed.initializers, plan);
-    return plan ? freeze_job_run(job, plan, journal, err) : ST_OK;
+    if (!plan) return ST_OK;
+    TRY(freeze_job_run(job, plan, journal, err));
+    return container && container->is_frozen ? check_assets_unread(job, err) : ST_OK;
 }
 
 void container_job_finish(ContainerJob *job)

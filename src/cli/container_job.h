@@ -14,6 +14,7 @@ typedef struct ContainerJob {
     const char *signature;  /* --signature, or NULL */
     const char *checkpoint; /* --checkpoint, or NULL */
     bool freeze;            /* --freeze */
+    bool may_round;         /* -O2 */
     StrList outputs;        /* --outputs */
 
     StrList notes;        /* lines for the summary, unescaped */

@@ -50,17 +50,27 @@ static Status read_saved(void *context, Str key, Str slice, const Tensor **tenso
     return checkpoint_read(job->opened, key, slice, tensor, err);
 }
 
-static Status run_exact(Model *model, PassList passes, Journal *journal, Error *err)
+static Status run_passes(Model *model, PassList passes, int level, Journal *journal, Error *err)
 {
     Pipeline pipeline = {passes, .options = DEFAULT_PASS_OPTIONS};
-    pipeline.options.level = 1;
+    pipeline.options.level = level;
     return pipeline_run(&pipeline, model, journal, err);
 }
 
 static Status drop_unused(Model *model, Journal *journal, Error *err)
 {
     const Pass *passes[] = {&pass_prune, &pass_library};
-    return run_exact(model, (PassList){passes, COUNT(passes), COUNT(passes)}, journal, err);
+    return run_passes(model, (PassList){passes, COUNT(passes), COUNT(passes)}, 1, journal, err);
+}
+
+/* A write may lie in a training branch that is never taken, or only advance a seed that nothing uses. */
+static Status drop_needless_writes(const ContainerJob *job, Journal *journal, Error *err)
+{
+    Model *model = job->file->model;
+    PassList exact = default_passes(&model->arena, 1);
+    TRY(run_passes(model, exact, job->may_round ? 2 : 1, journal, err));
+    return freeze_drop_idle_seed_writes(model, journal, err) ? run_passes(model, exact, 1, journal, err)
+                                                             : ST_OK;
 }
 
 /* Freezing follows calls, but not functions that an op such as a dataset's runs by itself. */
@@ -85,8 +95,8 @@ Status freeze_job_run(ContainerJob *job, const LoadPlan *plan, Journal *journal,
     Freezing freezing = {plan, read_saved, .context = job};
     TRY(drop_unused(model, journal, err));
     Status status = freeze_variables(model, &freezing, journal, err);
-    if (status == ST_DECLINED) { /* the write may lie in a training branch that is never taken */
-        TRY(run_exact(model, default_passes(arena, 1), journal, err));
+    if (status == ST_DECLINED) {
+        TRY(drop_needless_writes(job, journal, err));
         status = freeze_variables(model, &freezing, journal, err);
     }
     TRY(status == ST_DECLINED ? ST_INVALID : status);

@@ -27,7 +27,8 @@ static Status start_job(Job *job, Error *err)
                                     .signature = request->source.signature,
                                     .outputs = request->roles.outputs,
                                     .checkpoint = request->freeze.checkpoint,
-                                    .freeze = request->freeze.freeze};
+                                    .freeze = request->freeze.freeze,
+                                    .may_round = request->may_round};
     return ST_OK;
 }
 

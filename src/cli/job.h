@@ -16,6 +16,7 @@ typedef struct JobRequest {
     SourceOptions source;
     FreezeOptions freeze;
     RoleOptions roles;
+    bool may_round; /* as -O2 may */
 } JobRequest;
 
 /* Must not move once it is open. */

@@ -91,12 +91,14 @@ static const OptionGroup list_passes_option = {
 
 JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output)
 {
-    return (JobRequest){.input = input,
-                        .output = output,
-                        .format = ((const FormatOptions *)settings_values(settings, &format_options))->format,
-                        .source = *(const SourceOptions *)settings_values(settings, &source_options),
-                        .freeze = *(const FreezeOptions *)settings_values(settings, &freeze_options),
-                        .roles = *(const RoleOptions *)settings_values(settings, &role_options)};
+    return (JobRequest){
+        .input = input,
+        .output = output,
+        .format = ((const FormatOptions *)settings_values(settings, &format_options))->format,
+        .source = *(const SourceOptions *)settings_values(settings, &source_options),
+        .freeze = *(const FreezeOptions *)settings_values(settings, &freeze_options),
+        .roles = *(const RoleOptions *)settings_values(settings, &role_options),
+        .may_round = ((const PipelineOptions *)settings_values(settings, &pipeline_options))->level >= 2};
 }
 
 static Status run_passes(Job *job, const Settings *settings, Error *err)

@@ -33,7 +33,7 @@ typedef struct Container {
     StrList init_ops;    /* what a loader runs after restoring the variables */
     Str restore_op;      /* empty without a saver */
     Str filename_tensor; /* what the saver feeds */
-    bool has_train_op;
+    bool has_train_op, has_main_op_collection;
 
     /* If the caller sets this, the container is written for serving alone: without its saver, variables,
      * object graph and other collections, and with no signature but `only_signature` if that is set. */

@@ -20,6 +20,10 @@ LoadPlan *freeze_plan(Model *model, Node *restore_op, NodeList initializers);
 /* Whether the plan stands in for this initializer, which gives a variable a constant or an asset's path. */
 bool freeze_absorbs(const LoadPlan *plan, const Node *initializer);
 
+/* Removes the writes to Keras's random seeds at the top level, if no result depends on any seed. False if
+ * there is none to remove. */
+bool freeze_drop_idle_seed_writes(Model *model, Journal *journal, Error *err);
+
 typedef struct Freezing {
     const LoadPlan *plan;
     /* Gives a tensor that lasts as long as the model. `slice` is as for RestoreV2. */

@@ -175,3 +175,39 @@ test_faults_of_the_checkpoint_are_named() {
     succeeds "${freeze[@]}" --checkpoint="$CHECKPOINT.index"
     fails_with 2 'needs --freeze' copy/model.ckpt.meta -o out.pb --checkpoint="$CHECKPOINT"
 }
+
+# A listing in which `y` is given, and a seed advances on every run.
+seed_listing() {
+    cat <<EOF
+gain = VariableV2() dtype=f32 shape=[]
+seed = VarHandleOp() dtype=f32 shape=[] shared_name="seed_generator/seed_generator_state"
+old = ReadVariableOp(seed) dtype=f32
+new = Square(old)
+advance = AssignVariableOp(seed, new)
+y = $1
+EOF
+}
+
+test_seed_that_nothing_uses_may_be_written() {
+    seed_listing 'Neg(gain, ^advance)' | freeze_listing --outputs=y
+    assert_lacks out.gtxt seed_generator
+    seed_listing 'Add(gain, new, ^advance)' | refuses_listing "'advance' (AssignVariableOp) writes it"
+}
+
+test_asset_path_cannot_be_frozen_into_a_container() {
+    cat >model.pbtxt <<'EOF'
+graph_def {
+  node { name: "path" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } } }
+  node { name: "held" op: "VarHandleOp" attr { key: "dtype" value { type: DT_STRING } } attr { key: "shape" value { shape {} } } }
+  node { name: "init" op: "AssignVariableOp" input: ["held", "path"] attr { key: "dtype" value { type: DT_STRING } } }
+  node { name: "y" op: "ReadVariableOp" input: "held" attr { key: "dtype" value { type: DT_STRING } } }
+}
+collection_def { key: "saved_model_main_op" value { node_list { value: "init" } } }
+signature_def { key: "serving_default" value { outputs { key: "y" value { name: "y:0" } } } }
+asset_file_def { tensor_info { name: "path:0" } filename: "notes.txt" }
+EOF
+    fails_with 3 "a signature reads the asset 'notes.txt'" model.pbtxt -o out.meta --freeze
+    succeeds model.pbtxt -o out.gtxt --freeze
+    assert_contains stderr 'feed path:0 the path of assets/notes.txt'
+    assert_contains out.gtxt 'y = Identity(path)'
+}

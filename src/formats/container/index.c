@@ -116,6 +116,7 @@ static void index_asset(Container *container, Arena *arena, const Tf__AssetFileD
 static void index_collection(Container *container, Arena *arena, Str key, const Tf__CollectionDef *collection)
 {
     CollectionKind kind = collection_kind(key);
+    if (str_is(key, "saved_model_main_op")) container->has_main_op_collection = true;
     if (kind == COLLECTION_TRAIN_OP) container->has_train_op = true;
     if (kind == COLLECTION_INIT_OPS && collection->kind_case == TF__COLLECTION_DEF__KIND_NODE_LIST)
         for (size_t i = 0; i < collection->node_list->n_value; i++)
@@ -162,7 +163,10 @@ bool container_keeps_collection(const Container *container, Str key)
 
 bool container_keeps_signature(const Container *container, Str name)
 {
-    if (!container->is_frozen || str_is(name, INIT_OP_SIGNATURE)) return true;
+    if (!container->is_frozen) return true;
+    /* Without an object graph, Python loads every signature as a function, and would not feed this one its
+     * assets. Every loader finds the init op in the collection as well. */
+    if (str_is(name, INIT_OP_SIGNATURE)) return !container->has_main_op_collection;
     if (container->only_signature.size) return str_equal(name, container->only_signature);
     return !str_is(name, TRAIN_OP_SIGNATURE);
 }
