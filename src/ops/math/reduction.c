@@ -110,8 +110,15 @@ static Status reduce(EvalCtx *c, const Tensor *input, Totals *totals, int64_t *t
     return ST_OK;
 }
 
+/* Over axes of size 1 TensorFlow copies, so -0 and denormals pass. */
+static bool reduces_nothing(const EvalCtx *c)
+{
+    return c->in[0]->count > 0 && c->in[0]->count == shape_count(c->inferred[0].shape);
+}
+
 static Status eval_reduction(EvalCtx *c)
 {
+    if (reduces_nothing(c)) return eval_same_elements(c);
     Totals totals;
     int64_t terms;
     TRY(reduce(c, c->in[0], &totals, &terms));
@@ -121,6 +128,7 @@ static Status eval_reduction(EvalCtx *c)
 
 static Status eval_mean(EvalCtx *c)
 {
+    if (reduces_nothing(c)) return eval_same_elements(c);
     const Tensor *input = c->in[0];
     Totals totals;
     int64_t terms;
