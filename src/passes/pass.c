@@ -66,12 +66,17 @@ Status apply_rules(PassCtx *ctx, const Rule *rules, size_t count)
     return apply_rules_where(ctx, rules, count, NULL);
 }
 
-PassCtx pass_ctx_for(const PassCtx *ctx, Graph *graph)
+PassCtx pass_ctx_without_flow(const PassCtx *ctx, Graph *graph)
 {
     PassCtx other = *ctx;
     other.graph = graph;
     other.rw = NEW(ctx->scratch, Rewriter);
     *other.rw = (Rewriter){.graph = graph, .journal = ctx->journal, .scratch = ctx->scratch, .err = ctx->err};
-    flow_update(graph);
     return other;
+}
+
+PassCtx pass_ctx_for(const PassCtx *ctx, Graph *graph)
+{
+    flow_update(graph);
+    return pass_ctx_without_flow(ctx, graph);
 }

@@ -34,13 +34,14 @@ typedef struct PassCtx {
     Error *err;
 } PassCtx;
 
-/* Every pass starts with the flow up to date. A pass that finds nothing to do must edit nothing. */
+/* A pass starts with the flow up to date. A pass that finds nothing to do must edit nothing. */
 typedef struct Pass {
     const char *name;
     const char *help;
     int level;        /* the lowest -O level whose default pipeline has it; 0 if it runs only when asked */
     bool needs_facts; /* they are inferred anew at most once a round, and are fresh in the last round */
     bool whole_model; /* runs once a round with the top-level graph, not once for each graph */
+    bool only_prunes; /* so it can add no fault and needs no flow, and both analyses can wait for less work */
     bool comes_last;  /* hinders other passes, so it runs only in a round in which they changed nothing */
     /* If set, the pass is skipped on a graph in which no op satisfies it; see graph_has_op. */
     bool (*needs_op)(const Node *node);
@@ -63,6 +64,7 @@ Status apply_rules_where(PassCtx *ctx, const Rule *rules, size_t count, bool (*a
 
 /* A context for another graph of the model, with its flow up to date, for a pass that edits several. */
 PassCtx pass_ctx_for(const PassCtx *ctx, Graph *graph);
+PassCtx pass_ctx_without_flow(const PassCtx *ctx, Graph *graph);
 
 /* Says why the pass leaves a node alone. */
 #define pass_remark(ctx, node, ...) journal_remark((ctx)->journal, node, __VA_ARGS__)

@@ -22,6 +22,7 @@ typedef struct Run {
     Error *err;
     Arena arena, scratch;
     Map progress;
+    bool knows_faults;
     bool had_fault[FAULT_KIND_COUNT];
 } Run;
 
@@ -77,7 +78,7 @@ static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *i
     bool saw_all = !pass->needs_facts || graph->facts_version == graph->version;
     PassCtx outer = {model,         NULL,          NULL,         &run->pipeline->options,
                      &model->arena, &run->scratch, run->journal, run->err};
-    PassCtx ctx = pass_ctx_for(&outer, graph);
+    PassCtx ctx = pass->only_prunes ? pass_ctx_without_flow(&outer, graph) : pass_ctx_for(&outer, graph);
     Status status = pass->run(&ctx);
     if (status == ST_OK) status = ctx.rw->status;
     rewrite_discard(ctx.rw);
@@ -88,9 +89,19 @@ static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *i
     return status == ST_OK ? ST_OK : error_wrap(run->err, status, "pass %s", pass->name);
 }
 
+static void note_input_faults(Run *run)
+{
+    if (run->knows_faults) return;
+    FaultList faults = verify_model(run->model, &run->scratch);
+    for (size_t i = 0; i < faults.count; i++) run->had_fault[faults.items[i].kind] = true;
+    run->had_fault[FAULT_STRUCTURE] = false;
+    run->knows_faults = true;
+}
+
 /* Colocations are mended only at the end, so they are not held against a pass. */
 static Status check_for_new_faults(Run *run, const Pass *culprit)
 {
+    note_input_faults(run);
     FaultList faults = verify_model(run->model, &run->scratch);
     for (size_t i = 0; i < faults.count; i++) {
         const Fault *fault = &faults.items[i];
@@ -107,6 +118,7 @@ static Status run_pass(Run *run, size_t index)
     const Pipeline *pipeline = run->pipeline;
     const Pass *pass = pipeline->passes.items[index];
     int64_t rewrites = run->journal->rewrites;
+    if (!pass->only_prunes) note_input_faults(run);
     for (size_t i = 0; i <= (pass->whole_model ? 0 : run->model->functions.count); i++) {
         Graph *graph = graph_at(run->model, i);
         if (graph) TRY(run_on_graph(run, pass, graph, &progress_of(run, graph)->idle_at[index]));
@@ -154,8 +166,6 @@ static Status run_rounds(Run *run)
 static Status run_checked(Run *run)
 {
     Model *model = run->model;
-    FaultList faults = verify_model(model, &run->scratch);
-    for (size_t i = 0; i < faults.count; i++) run->had_fault[faults.items[i].kind] = true;
     for (size_t i = 0; i <= model->functions.count; i++)
         if (graph_at(model, i))
             progress_of(run, graph_at(model, i))->first_version = graph_at(model, i)->version;

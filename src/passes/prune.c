@@ -32,5 +32,8 @@ static Status run(PassCtx *ctx)
     return ST_OK;
 }
 
-const Pass pass_prune = {
-    .name = "prune", .help = "remove what the outputs do not need", .level = 1, .run = run};
+const Pass pass_prune = {.name = "prune",
+                         .help = "remove what the outputs do not need",
+                         .level = 1,
+                         .only_prunes = true,
+                         .run = run};

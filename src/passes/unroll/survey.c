@@ -16,20 +16,26 @@ static Str key_of(const Node *node)
 }
 
 /* Within the loop, and within one iteration unless `across_trips`. Includes `root`. */
-static Ancestors ancestors_of(Node *root, const Frame *frame, bool across_trips, Arena *arena)
+static void add_ancestors(Ancestors *found, Node *root, const Frame *frame, bool across_trips)
 {
-    Ancestors found = {.seen = {.arena = arena}};
-    VEC_PUSH(arena, &found.nodes, root);
-    for (size_t i = 0; i < found.nodes.count; i++) {
-        const Node *node = found.nodes.items[i];
+    size_t next = found->nodes.count;
+    VEC_PUSH(found->seen.arena, &found->nodes, root);
+    for (; next < found->nodes.count; next++) {
+        const Node *node = found->nodes.items[next];
         bool is_boundary = node_is_enter(node) || (!across_trips && node_is_loop_merge(node));
         if (is_boundary && node->frame == frame) continue;
         FOR_EACH_INPUT(edge, node) {
-            void **slot = map_slot(&found.seen, key_of(edge->source));
-            if (!*slot) VEC_PUSH(arena, &found.nodes, edge->source);
+            void **slot = map_slot(&found->seen, key_of(edge->source));
+            if (!*slot) VEC_PUSH(found->seen.arena, &found->nodes, edge->source);
             *slot = edge->source;
         }
     }
+}
+
+static Ancestors ancestors_of(Node *root, const Frame *frame, bool across_trips, Arena *arena)
+{
+    Ancestors found = {.seen = {.arena = arena}};
+    add_ancestors(&found, root, frame, across_trips);
     return found;
 }
 
@@ -62,6 +68,17 @@ static bool keeps_state(const Node *node)
     const Signature *signature = node->op->signature;
     return !signature || node_effect(node) == EFFECT_UNIQUE || signature_find_attr(signature, STR("seed")) ||
            (node_effect(node) == EFFECT_OBSERVABLE && node->op->def->code == OP_UNKNOWN);
+}
+
+/* In a function an effect runs even if no result needs it, but only the ancestors of Exits are copied. */
+static bool has_stray_effect(const Frame *frame, NodeList members, Arena *arena)
+{
+    Ancestors needed = {.seen = {.arena = arena}};
+    for (size_t i = 0; i < frame->exits.count; i++)
+        add_ancestors(&needed, frame->exits.items[i], frame, true);
+    for (size_t i = 0; i < members.count; i++)
+        if (is_effect(members.items[i]) && !map_get(&needed.seen, key_of(members.items[i]))) return true;
+    return false;
 }
 
 static const char *check_member(const Frame *frame, Node *node, bool runs_once)
@@ -125,6 +142,8 @@ const char *survey_loop(const Frame *frame, int64_t trips, Arena *arena, Survey 
         if (obstacle) return obstacle;
     }
     if (header_depends_on_body(frame, arena)) return "its header depends on its body";
+    if (frame->loop_cond->graph->function && has_stray_effect(frame, survey->members, arena))
+        return "it has an effect that no Exit waits for";
     survey->effects = NEW_ARRAY(arena, ExitEffects, frame->exits.count);
     find_effects(frame, arena, survey->effects);
     return NULL;
