@@ -1,8 +1,10 @@
 /* Padding that adds nothing, or that the next node can add itself. */
+#include <float.h>
 #include <math.h>
 
 #include "passes/arithmetic/rules.h"
 
+enum { CHUNK = 256 };
 enum { MAX_PADDED_RANK = 5 }; /* of MirrorPad's kernel */
 
 static bool drop_idle_pad(PassCtx *ctx, Node *pad)
@@ -105,8 +107,16 @@ static bool is_finite(const Tensor *tensor)
 {
     if (!tensor || !dtype_is_float(tensor->dtype)) return false;
     int64_t distinct = tensor->rescaling ? tensor->count : tensor->stored;
-    for (int64_t i = 0; i < distinct; i++)
-        if (!isfinite(tensor_double(tensor, i))) return false;
+    int64_t done = 0;
+    /* Most weights are float32 and many, so they are read in chunks. */
+    for (float chunk[CHUNK]; tensor->dtype == DT_F32 && done + CHUNK <= distinct; done += CHUNK) {
+        tensor_read(tensor, done, CHUNK, chunk);
+        int overflows = 0;
+        for (int i = 0; i < CHUNK; i++) overflows |= !(fabsf(chunk[i]) <= FLT_MAX);
+        if (overflows) return false;
+    }
+    for (; done < distinct; done++)
+        if (!isfinite(tensor_double(tensor, done))) return false;
     return true;
 }
 

@@ -9,9 +9,17 @@ typedef struct Cut {
     int64_t node, port, axis, count, drops_axis; /* together, the key of the pieces that belong together */
 } Cut;
 
+typedef struct Piece {
+    Node *slice;
+    int64_t index;
+} Piece;
+
+/* Two slices may spell the same piece differently. */
 typedef struct Pieces {
-    int64_t found;
-    Node **slices;
+    Cut cut;
+    VEC(Piece) found;
+    bool *is_found; /* by index */
+    int64_t distinct;
 } Pieces;
 
 static bool resolve(Arena *arena, Node *node, Slicing *slicing)
@@ -69,9 +77,10 @@ static bool read_piece(Arena *arena, Node *slice, Cut *cut, int64_t *index)
     return *index >= 0 && *index < cut->count && has_shape_of_piece(slice, cut);
 }
 
-static void cut_at_once(PassCtx *ctx, const Cut *cut, Node *const *slices)
+static void cut_at_once(PassCtx *ctx, const Pieces *pieces)
 {
-    Node *first = slices[0];
+    const Cut *cut = &pieces->cut;
+    Node *first = pieces->found.items[0].slice;
     Node *parted = NULL;
     if (cut->drops_axis) {
         AttrList attrs =
@@ -84,7 +93,10 @@ static void cut_at_once(PassCtx *ctx, const Cut *cut, Node *const *slices)
         parted = build_node(ctx->rw, first, "split",
                             (NodeSpec){OP_Split, PORTS(axis, node_input(first, 0)), attrs});
     }
-    for (int32_t i = 0; i < cut->count; i++) rewrite_forward(ctx->rw, slices[i], port_of(parted, i));
+    for (size_t i = 0; i < pieces->found.count; i++) {
+        Piece piece = pieces->found.items[i];
+        rewrite_forward(ctx->rw, piece.slice, port_of(parted, (int32_t)piece.index));
+    }
 }
 
 static bool is_slice(const Node *node)
@@ -101,32 +113,36 @@ static bool is_candidate(Node *node)
 }
 
 /* An earlier rewrite may have removed a slice that only gave another one its bounds. */
-static bool all_remain(const Pieces *pieces)
+static bool is_complete(const Pieces *pieces)
 {
-    for (int64_t i = 0; i < pieces->found; i++)
-        if (node_is_removed(pieces->slices[i])) return false;
-    return true;
+    for (size_t i = 0; i < pieces->found.count; i++)
+        if (node_is_removed(pieces->found.items[i].slice)) return false;
+    return pieces->distinct == pieces->cut.count;
 }
 
 void split_for_slices(PassCtx *ctx)
 {
     if (!graph_has_op(ctx->graph, is_slice)) return;
-    Map cuts = {.arena = ctx->scratch};
+    Map by_cut = {.arena = ctx->scratch};
+    VEC(Pieces *) all = {0};
     FOR_EACH_NODE(node, ctx->graph) {
         Cut cut;
         int64_t index;
-        if (!rewrite_allowed(ctx->rw) || !is_candidate(node) || !read_piece(ctx->scratch, node, &cut, &index))
-            continue;
-        Pieces **slot = (Pieces **)map_slot_copying(&cuts, (Str){(const char *)&cut, sizeof cut});
+        if (!is_candidate(node) || !read_piece(ctx->scratch, node, &cut, &index)) continue;
+        Pieces **slot = (Pieces **)map_slot_copying(&by_cut, (Str){(const char *)&cut, sizeof cut});
         if (!*slot) {
             *slot = NEW(ctx->scratch, Pieces);
-            (*slot)->slices = NEW_ARRAY(ctx->scratch, Node *, cut.count);
+            **slot = (Pieces){.cut = cut, .is_found = NEW_ARRAY(ctx->scratch, bool, cut.count)};
+            VEC_PUSH(ctx->scratch, &all, *slot);
         }
         Pieces *pieces = *slot;
-        if (pieces->slices[index]) continue;
-        pieces->slices[index] = node;
-        if (++pieces->found < cut.count || !all_remain(pieces)) continue;
-        cut_at_once(ctx, &cut, pieces->slices);
-        rewrite_commit(ctx->rw, "slices-to-split", node);
+        VEC_PUSH(ctx->scratch, &pieces->found, (Piece){node, index});
+        pieces->distinct += !pieces->is_found[index];
+        pieces->is_found[index] = true;
+    }
+    for (size_t i = 0; i < all.count && rewrite_allowed(ctx->rw); i++) {
+        if (!is_complete(all.items[i])) continue;
+        cut_at_once(ctx, all.items[i]);
+        rewrite_commit(ctx->rw, "slices-to-split", all.items[i]->found.items[0].slice);
     }
 }

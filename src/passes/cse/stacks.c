@@ -21,7 +21,7 @@ static bool claim(Node **slot, Node *node)
     return is_first && !node_is_named(node) && node_is_well_typed(node) && !node->frame->is_faulty;
 }
 
-/* False unless the handle goes, through constant Enters alone, to one push and one pop. */
+/* False unless the handle goes, through constant Enters and Switches alone, to one push and one pop. */
 static bool find_accesses(Arena *arena, SimpleStack *found)
 {
     NodeList pending = {0};
@@ -34,7 +34,7 @@ static bool find_accesses(Arena *arena, SimpleStack *found)
             bool is_push = node_is(user, OP_StackPush) || node_is(user, OP_StackPushV2);
             bool is_pop = node_is(user, OP_StackPop) || node_is(user, OP_StackPopV2);
             if (edge_is_control(use) || edge_index(use) != 0) return false;
-            if (node_is_constant_enter(user) && user->input_count == 1)
+            if (node_is_constant_enter(user) || node_is_switch(user))
                 VEC_PUSH(arena, &pending, user);
             else if (!(is_push || is_pop) || !claim(is_push ? &found->push : &found->pop, user))
                 return false;
@@ -54,6 +54,16 @@ static void spell_inputs(Arena *arena, Key *key, const Node *node, int32_t first
         VEC_PUSH(arena, key, edge->source->id);
         VEC_PUSH(arena, key, (uintptr_t)edge->port);
     }
+}
+
+/* An access, the nodes that bring it the handle, and the stack: all that decides when it runs. */
+static void spell_path(Arena *arena, Key *key, const Node *access, const Node *stack)
+{
+    for (const Node *node = access; node != stack; node = node->inputs[0].source) {
+        spell_inputs(arena, key, node, 1);
+        VEC_PUSH(arena, key, (uintptr_t)node->inputs[0].port);
+    }
+    spell_inputs(arena, key, stack, 0);
 }
 
 /* The one node that waits for an access. It is what orders the accesses of successive iterations. */
@@ -77,9 +87,8 @@ static Node *find_equal_pop(Map *pops, const SimpleStack *found)
     Key key = {0};
     VEC_PUSH(pops->arena, &key, after_push->id);
     VEC_PUSH(pops->arena, &key, after_pop->id);
-    spell_inputs(pops->arena, &key, found->stack, 0);
-    spell_inputs(pops->arena, &key, found->push, 1);
-    spell_inputs(pops->arena, &key, found->pop, 1);
+    spell_path(pops->arena, &key, found->push, found->stack);
+    spell_path(pops->arena, &key, found->pop, found->stack);
     void **slot = map_slot(pops, (Str){(const char *)key.items, key.count * sizeof(uintptr_t)});
     if (*slot) return *slot;
     *slot = found->pop;

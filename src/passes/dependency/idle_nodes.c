@@ -57,7 +57,8 @@ static bool has_unused_result(Node *node)
 {
     if (node->data_count == 0 || !has_only_control_uses(node) || is_pivot(node)) return false;
     bool is_removable = node_effect(node) >= EFFECT_READS || node_is(node, OP_TensorArraySizeV3);
-    return is_removable && !node_is_control_flow(node) && node_is_well_typed(node);
+    return is_removable && (!node_is_control_flow(node) || node_is(node, OP_Switch)) &&
+           node_is_well_typed(node);
 }
 
 static bool can_dissolve(const Node *node)
