@@ -1,6 +1,6 @@
 """Has TensorFlow check a recipe on the frozen graphs of some folders, for graphopt and for transform_graph.
 
-The folders' manifests are those of check_run.py. A graph counts if it runs, holds no variable, and is fed
+The folders' manifests are those of check_run.py. A graph counts if it runs as it is, holds no variable, and is fed
 through placeholders alone. The exit status is 1 if any of graphopt's results is wrong.
 """
 
@@ -52,7 +52,9 @@ def results(graph: Any, case: Case) -> list[Any]:
         for name in case["init"]:
             session.run(name)
         for feeds in case["runs"]:
-            values += session.run(case["fetch"], pinned | {name: feed_value(name, spec) for name, spec in feeds.items()})
+            values += session.run(
+                case["fetch"], pinned | {name: feed_value(name, spec) for name, spec in feeds.items()}
+            )
     return values
 
 
@@ -110,7 +112,7 @@ def main() -> int:
     count = 0
     for folder in args.folders:
         for case in json.loads((folder / "manifest.json").read_text()):
-            if not case["runnable"] or not fnmatch.fnmatch(case["name"], args.only):
+            if not case["runnable"] or "reference" in case or not fnmatch.fnmatch(case["name"], args.only):
                 continue
             graph = read_graph(folder / case["file"], case["container"])
             if not case["container"].startswith("graphdef") or not is_frozen_and_fed_plainly(graph, case):

@@ -2,6 +2,7 @@
  * initializers. Each visits a node once. */
 #include "cli/initializers.h"
 
+#include "graph/ancestry.h"
 #include "graph/library.h"
 #include "passes/freeze.h"
 
@@ -31,13 +32,9 @@ static void front_take(Front *front, NodeList *nodes)
 
 bool *find_ancestors(const Graph *graph, NodeList roots, Arena *arena)
 {
-    Front front = front_new(graph, arena);
-    front_take(&front, &roots);
-    while (front.pending.count) {
-        const Node *node = VEC_POP(&front.pending);
-        FOR_EACH_INPUT(edge, node) front_add(&front, edge->source);
-    }
-    return front.has;
+    Ancestry ancestry = ancestry_new(graph, arena);
+    ancestry_add_all(&ancestry, roots);
+    return ancestry.marked;
 }
 
 Port lookup_port(const Graph *graph, Str name)

@@ -4,6 +4,7 @@ import io
 import struct
 import wave
 import zlib
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -39,7 +40,7 @@ def parse_example(d: Draw) -> Case:
     width = d.between(1, 3)
     feature = tf.train.Feature(float_list=tf.train.FloatList(value=[1.0] * 2 * width))
     record = tf.train.Example(features=tf.train.Features(feature={"dense": feature, "sparse": feature}))
-    batch = {"ParseExample": d.shape(1), "ParseExampleV2": d.shape(0, 1), "ParseSingleExample": []}[d.op]
+    batch = d.shape(1) if d.op == "ParseExample" else d.shape(0, 1) if d.op == "ParseExampleV2" else []
     records, none = d.filled(STRING, batch, record.SerializeToString), np.array([], STRING)
     dense, sparse, is_ragged = np.array(b"dense", STRING), np.array(b"sparse", STRING), d.flip()
     defaults = [np.zeros([] if is_ragged else [2, width], F32)]
@@ -83,5 +84,5 @@ def sparse_dense_matmul(d: Draw) -> Case:
 
 @cases("SparseSoftmax SparseDenseCwiseMul SparseReduceSumSparse", values=False, count=20, damage=0)
 def sparse_values(d: Draw) -> Case:
-    extra = {"SparseSoftmax": [], "SparseDenseCwiseMul": [d.plain(F32, [3])], "SparseReduceSumSparse": [[0]]}
-    return Case(*sparse_matrix(d, d.between(1, 4), 3), *extra[d.op])
+    extra: dict[str, list[Any]] = {"SparseDenseCwiseMul": [d.plain(F32, [3])], "SparseReduceSumSparse": [[0]]}
+    return Case(*sparse_matrix(d, d.between(1, 4), 3), *extra.get(d.op, []))

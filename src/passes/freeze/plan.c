@@ -2,6 +2,7 @@
 #include "passes/freeze/plan.h"
 
 #include "base/buffer.h"
+#include "graph/ancestry.h"
 #include "graph/call.h"
 
 enum { MAX_CALL_DEPTH = 32, STEPS_PER_NODE = 64 };
@@ -150,17 +151,9 @@ static void trace_node(LoadPlan *plan, const Node *node, const Activation *at)
 
 static void trace_restore_op(LoadPlan *plan, Node *restore_op, const Activation *top)
 {
-    bool *seen = NEW_ARRAY(plan->arena, bool, restore_op->graph->id_limit);
-    NodeList pending = {0};
-    VEC_PUSH(plan->arena, &pending, restore_op);
-    while (pending.count) {
-        const Node *node = VEC_POP(&pending);
-        trace_node(plan, node, top);
-        FOR_EACH_INPUT(edge, node) {
-            if (!seen[edge->source->id]) VEC_PUSH(plan->arena, &pending, edge->source);
-            seen[edge->source->id] = true;
-        }
-    }
+    Ancestry run = ancestry_new(restore_op->graph, plan->arena);
+    ancestry_add(&run, restore_op);
+    for (size_t i = 0; i < run.nodes.count; i++) trace_node(plan, run.nodes.items[i], top);
 }
 
 static void trace_initializer(LoadPlan *plan, const Node *node, const Activation *top)
