@@ -23,14 +23,16 @@ man_page_text() {
 # The blocks of one page run in order, so that a later one can use what an earlier one made.
 test_shell_blocks_of_the_docs() {
     need jq parallel dot git make
-    local page blocks pages=0
+    local page blocks pages=0 broken=()
+    shopt -s nullglob
     for page in "$ROOT"/*.md "$ROOT"/docs/*.md; do
         blocks=$(awk '/^```/ { inside = !inside && $0 == "```sh"; next } inside' "$page")
         [[ $blocks ]] || continue
-        run_among_examples "$blocks" || fail "a command in $page failed"
+        run_among_examples "$blocks" >log 2>&1 || { tail -n 5 log; broken+=("${page##*/}"); }
         pages=$((pages + 1))
     done
     ((pages > 0))
+    assert_equal "${broken[*]}" ''
 }
 
 test_examples_of_the_man_page() {
