@@ -31,6 +31,8 @@ def read_variable(graph: Any, name: str) -> Any:
 
 def run_session(session: Any, fetches: Values, targets: list[str], feeds: Values) -> Values:
     """Session.run without its Python layer, which would take most of the time."""
+    if not fetches and not targets:
+        return {}
     values = session._call_tf_sessionrun(
         None,
         {session.graph.get_tensor_by_name(name)._as_tf_output(): value for name, value in feeds.items()},
@@ -54,20 +56,19 @@ def play(graph_hex: str, program: dict[str, Any]) -> list[Values | str]:
             live = {name: graph.get_tensor_by_name(tensor_name(name)) for name in outputs if outputs[name]}
             targets = [name.lstrip("^").split(":")[0] for name in outputs if name not in live]
             try:
-                if variables:
-                    run_session(session, {}, program["initializers"], {})
+                run_session(session, {}, program["initializers"], {})
                 values = run_session(session, live, targets, feeds)
-                results.append(values | (run_session(session, variables, [], {}) if variables else {}))
+                results.append(values | run_session(session, variables, [], {}))
             except (tf.errors.OpError, ValueError) as error:
                 results.append(" ".join(str(error).split())[:300])
     return results
 
 
-def disagreement(want: Values, got: Values | str) -> str | None:
+def disagreement(want: Values, got: Values | str, exact: bool) -> str | None:
     if isinstance(got, str):
         return f"it fails: {got}"
     for name, value in want.items():
-        if why := difference(value, got[name], exact=not name.startswith("signal")):
+        if why := difference(value, got[name], exact=exact and not name.startswith("signal")):
             return f"{name}: {why}"
     return None
 
@@ -80,6 +81,8 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
         expected = play(program["graph"], program)
     except ValueError as error:
         return "not imported", " ".join(str(error).split())[:300]
+    # TensorFlow optimizes the body of a PartitionedCall whatever the session says, which moves its rounding.
+    exact = b"PartitionedCall".hex() not in program["graph"]
     for recipe, graph_hex in enumerate(program["optimized"]):
         if graph_hex in [program["graph"], *program["optimized"][:recipe]]:
             continue
@@ -88,14 +91,14 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
         except ValueError as error:
             return "wrong", f"recipe {recipe} is not imported: {' '.join(str(error).split())[:300]}"
         for want, got in zip(expected, found, strict=True):
-            if not isinstance(want, str) and (why := disagreement(want, got)):
+            if not isinstance(want, str) and (why := disagreement(want, got, exact)):
                 return "wrong", f"recipe {recipe}: {why}"
     # A session's random ops go on from run to run, where the interpreter started each run afresh.
     comparable = 1 if b"RandomUniformInt".hex() in program["graph"] else len(expected)
     for run, result in zip(program["runs"][:comparable], expected, strict=False):
         values = run["outputs"] | run["variables"]
         ours = {name: decode(value) for name, value in values.items() if value and name not in run["feeds"]}
-        if why := disagreement(ours, result):
+        if why := disagreement(ours, result, exact=False):
             return "misread", f"TensorFlow differs from the interpreter: {why}"
     return "agree", ""
 
