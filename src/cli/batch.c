@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
+#include "base/path.h"
 #include "base/staging.h"
 #include "cli/batch_plan.h"
 #include "cli/optimize.h"
-#include "cli/paths.h"
 #include "cli/terminal.h"
 
 typedef struct BatchOptions {

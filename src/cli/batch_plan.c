@@ -5,7 +5,7 @@
 
 #include "base/checked.h"
 #include "base/map.h"
-#include "cli/paths.h"
+#include "base/path.h"
 #include "cli/text_file.h"
 #include "formats/container.h"
 

@@ -2,7 +2,7 @@
 #include "cli/job.h"
 
 #include "base/clock.h"
-#include "cli/paths.h"
+#include "base/path.h"
 #include "cli/terminal.h"
 
 enum { NAMES_SHOWN = 4 };

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
+#include "base/path.h"
 #include "cli/changes.h"
 #include "cli/explain.h"
-#include "cli/paths.h"
 #include "cli/verify_job.h"
 
 typedef struct OutputOptions {

@@ -25,14 +25,3 @@ Status stat_confined(const char *folder, const char *path, struct stat *info, Er
         return fail(err, ST_INVALID, "%s is neither a file nor a folder", path);
     return ST_OK;
 }
-
-bool path_exists(const char *path)
-{
-    struct stat info;
-    return lstat(path, &info) == 0;
-}
-
-const char *path_join(Arena *arena, const char *folder, const char *name)
-{
-    return str_format(arena, "%s%s%s", folder, str_ends_with(str_of(folder), STR("/")) ? "" : "/", name).data;
-}

@@ -4,15 +4,10 @@
 
 #include <sys/stat.h>
 
-#include "base/str.h"
+#include "base/path.h"
 
 /* Looks at `path`, following symbolic links. ST_INVALID if they lead out of `folder`, or to something that is
  * neither a file nor a folder, on which a read could block. With a NULL folder, links may lead anywhere. */
 Status stat_confined(const char *folder, const char *path, struct stat *info, Error *err);
-
-/* Whether there is an entry of that name, even a broken link. */
-bool path_exists(const char *path);
-
-const char *path_join(Arena *arena, const char *folder, const char *name);
 
 #endif

@@ -2,9 +2,9 @@
 #include "formats/model_file.h"
 
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "base/checked.h"
+#include "base/path.h"
 #include "formats/container.h"
 #include "formats/detect.h"
 #include "formats/graphdef.h"
@@ -17,12 +17,6 @@ static const char *const format_names[] = {[FORMAT_BINARY] = "pb",
                                            [FORMAT_LISTING] = "gtxt",
                                            [FORMAT_META_GRAPH] = "meta",
                                            [FORMAT_SAVED_MODEL] = "saved-model"};
-
-static bool is_folder(const char *path)
-{
-    struct stat info;
-    return strcmp(path, "-") != 0 && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
 
 static const char *folder_of(Arena *arena, const char *path)
 {

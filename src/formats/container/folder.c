@@ -1,5 +1,4 @@
 /* A SavedModel's folder: finding its graph, and writing a new one with the same variables and assets. */
-#include <dirent.h>
 #include <errno.h>
 
 #include "base/checked.h"
@@ -40,20 +39,6 @@ Status saved_model_find_file(Arena *arena, const char *folder, const char **file
     return fail(err, ST_INVALID, "%s is a folder without saved_model.pb or saved_model.pbtxt", folder);
 }
 
-static Status list_folder(Arena *arena, const char *path, StrList *names, Error *err)
-{
-    DIR *folder = opendir(path);
-    if (!folder) return fail(err, ST_IO, "cannot read %s: %s", path, strerror(errno));
-    const struct dirent *entry = NULL;
-    while (errno = 0, (entry = readdir(folder))) {
-        Str name = str_of(entry->d_name);
-        if (!str_is(name, ".") && !str_is(name, "..")) VEC_PUSH(arena, names, str_copy(arena, name));
-    }
-    int cause = errno;
-    closedir(folder);
-    return cause ? fail(err, ST_IO, "cannot read %s: %s", path, strerror(cause)) : ST_OK;
-}
-
 typedef struct Entry {
     const char *name; /* relative to the model's folder */
     bool is_folder;
@@ -77,7 +62,7 @@ static Status list_tree(Arena *arena, const char *root, EntryList *entries, Erro
         if (*slot) return fail(err, ST_INVALID, "%s leads to a folder that the model already holds", path);
         *slot = entries;
         StrList children = {0};
-        TRY(list_folder(arena, path, &children, err));
+        TRY(folder_list(arena, path, &children, err));
         for (size_t k = 0; k < children.count; k++)
             VEC_PUSH(arena, entries, (Entry){path_join(arena, name, children.items[k].data), false});
     }
@@ -109,7 +94,7 @@ static Status check_replaceable(Arena *arena, const char *path, Error *err)
     if (stat(path, &info) != 0) return ST_OK;
     if (!S_ISDIR(info.st_mode)) return fail(err, ST_IO, "cannot write %s: it is a file, not a folder", path);
     StrList names = {0};
-    TRY(list_folder(arena, path, &names, err));
+    TRY(folder_list(arena, path, &names, err));
     bool has_graph = path_exists(path_join(arena, path, "saved_model.pb")) ||
                      path_exists(path_join(arena, path, "saved_model.pbtxt"));
     for (size_t i = 0; i < names.count; i++)

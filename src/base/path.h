@@ -1,8 +1,8 @@
 /* Questions about paths and folders. */
-#ifndef GRAPHOPT_CLI_PATHS_H
-#define GRAPHOPT_CLI_PATHS_H
+#ifndef GRAPHOPT_BASE_PATH_H
+#define GRAPHOPT_BASE_PATH_H
 
-#include "formats/confine.h"
+#include "base/str.h"
 
 /* `path` may be NULL. */
 static inline bool is_standard_stream(const char *path)
@@ -10,7 +10,11 @@ static inline bool is_standard_stream(const char *path)
     return path && strcmp(path, "-") == 0;
 }
 
-bool is_folder(const char *path);
+/* Whether there is an entry of that name, even a broken link. */
+bool path_exists(const char *path);
+bool is_folder(const char *path); /* "-" is none */
+
+const char *path_join(Arena *arena, const char *folder, const char *name);
 
 /* An absolute path without links or dots, of which the last parts need not exist. */
 const char *path_resolve(Arena *arena, const char *path);

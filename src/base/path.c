@@ -1,5 +1,5 @@
 /* Paths and folders. */
-#include "cli/paths.h"
+#include "base/path.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,10 +9,21 @@
 
 #include "base/file.h"
 
+bool path_exists(const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0;
+}
+
 bool is_folder(const char *path)
 {
     struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+    return !is_standard_stream(path) && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+const char *path_join(Arena *arena, const char *folder, const char *name)
+{
+    return str_format(arena, "%s%s%s", folder, str_ends_with(str_of(folder), STR("/")) ? "" : "/", name).data;
 }
 
 const char *path_resolve(Arena *arena, const char *path)
@@ -51,12 +62,14 @@ Status folder_list(Arena *arena, const char *path, StrList *names, Error *err)
 {
     *names = (StrList){0};
     DIR *folder = opendir(path);
-    if (!folder) return fail(err, ST_IO, "%s: %s", path, strerror(errno));
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    if (!folder) return fail(err, ST_IO, "cannot read %s: %s", path, strerror(errno));
+    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));) {
         Str name = str_of(entry->d_name);
         if (!str_is(name, ".") && !str_is(name, "..")) VEC_PUSH(arena, names, str_copy(arena, name));
     }
+    int cause = errno;
     closedir(folder);
+    if (cause) return fail(err, ST_IO, "cannot read %s: %s", path, strerror(cause));
     if (names->count) qsort(names->items, names->count, sizeof(Str), compare_names);
     return ST_OK;
 }
