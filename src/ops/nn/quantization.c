@@ -165,7 +165,7 @@ static Status eval_fake_quant(EvalCtx *c)
     if (bits < 2 || bits > 16) return reject(c, "'num_bits' must be from 2 to 16");
     Scheme scheme = {.levels = levels_of_bits(bits, false),
                      .is_narrow = node_attr_bool(c->node, "narrow_range")};
-    Slices slices = {0};
+    Slices slices;
     TRY(require_finite(c, 0));
     if (node_is(c->node, OP_FakeQuantWithMinMaxArgs)) {
         TRY(range_from_attrs(c, "min", "max", &slices));
@@ -203,7 +203,7 @@ static Status eval_round_trip(EvalCtx *c)
                      .is_narrow = node_attr_bool(node, "narrow_range"),
                      .rounds_to_even = !str_is(node_attr_string(node, "round_mode"), "HALF_UP"),
                      .clamps = node_attr_bool(node, "range_given")};
-    Slices slices = {0};
+    Slices slices;
     TRY(require_finite(c, 0));
     if (scheme.clamps && c->input_count == 3 && axis_of(node) != WHOLE_TENSOR)
         return decline(c, "the CPU takes a given range only for the whole tensor");
@@ -232,7 +232,7 @@ static DType storage_type(DType type)
 static Status read_scheme(EvalCtx *c, DType quantized, Scheme *scheme, Slices *slices)
 {
     DType storage = storage_type(quantized);
-    if (storage == DT_INVALID) return eval_unsupported_type(c, quantized);
+    if (storage == DT_INVALID) return decline(c, "%s is not a quantized type", dtype_name(quantized));
     Str mode = node_attr_string(c->node, "mode");
     *scheme = (Scheme){
         .levels = levels_of_bits(8 * (int64_t)dtype_size(storage), dtype_kind(storage) == KIND_SIGNED),
@@ -313,8 +313,8 @@ static Status eval_quantize(EvalCtx *c)
 {
     DType type = c->inferred[0].dtype;
     if (type == DT_QI32) return eval_unsupported_type(c, type); /* its top level overflows */
-    Scheme scheme = {0};
-    Slices slices = {0};
+    Scheme scheme;
+    Slices slices;
     float *levels;
     void *out;
     TRY(require_finite(c, 0));
@@ -345,8 +345,8 @@ static float dequantize(float level, Range range, const Scheme *scheme)
 static Status eval_dequantize(EvalCtx *c)
 {
     const Tensor *input = c->in[0];
-    Scheme scheme = {0};
-    Slices slices = {0};
+    Scheme scheme;
+    Slices slices;
     float *levels;
     if (!dtype_is_float(c->inferred[0].dtype)) return eval_unsupported_type(c, c->inferred[0].dtype);
     TRY(read_scheme(c, input->dtype, &scheme, &slices));
