@@ -12,7 +12,7 @@ typedef struct PassOptions {
     int64_t max_loop_steps;     /* constant-fold: node executions for one constant loop */
     bool fold_quantized;        /* constant-fold, fold-weights: go through Dequantize and fake-quant nodes */
     bool keep_xla_functions;    /* inline: respect _noinline beside _XlaMustCompile too */
-    int64_t max_inlined_nodes;  /* inline: how many nodes it may add to one graph */
+    int64_t max_inlined_nodes;  /* inline: the size of the model up to which shared functions are copied */
     int64_t max_unrolled_trips; /* unroll */
 } PassOptions;
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "eval/infer.h"
 #include "graph/function.h"
+#include "graph/library.h"
 #include "graph/verify.h"
 #include "passes/registry.h"
 
@@ -131,6 +132,7 @@ static Status run_pass(Run *run, size_t index)
 /* A graph's facts also depend on the functions that it calls. */
 static void forget_idleness(Run *run)
 {
+    library_survey(run->model, &run->scratch);
     for (size_t i = 0; i <= run->model->functions.count; i++) {
         Graph *graph = graph_at(run->model, i);
         if (!graph) continue;
