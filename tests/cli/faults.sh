@@ -29,7 +29,7 @@ assert_replaced() {
 
 # inject FAULT STATUS MESSAGE strikes each call in turn. A run that survives must give the right output.
 inject() {
-    [[ ! ${SANITIZED-} ]] || need "a build without sanitizers"
+    [[ ! ${SANITIZED-} ]] || skip "needs a build without sanitizers"
     need cc
     [[ -e injector.so ]] || cc -D_GNU_SOURCE -shared -fPIC -o injector.so "$ROOT/tests/cli/fault_injector.c" -ldl
     local at status failures=0
@@ -112,7 +112,7 @@ test_places_that_cannot_be_written() {
 
 test_write_protection() {
     prepare
-    ((EUID != 0)) || need "a user other than root"
+    ((EUID != 0)) || skip "needs a user other than root"
     chmod a-w out/model.pb
     fails_with 4 "Permission denied" in.pb -o out/model.pb
     chmod a-w out

@@ -8,11 +8,19 @@ fail() {
     exit 1
 }
 
+# Ends a test that cannot apply here, such as one of permissions under root.
+skip() {
+    echo "$*" >&2
+    exit 77
+}
+
 # Ends a test that needs a tool which is not installed. With REQUIRE_TOOLS=1, that is a failure.
 need() {
     local tool
     for tool; do
-        command -v "$tool" >/dev/null || { echo "needs $tool" >&2; exit 77; }
+        command -v "$tool" >/dev/null && continue
+        [[ ! ${REQUIRE_TOOLS-} ]] || fail "needs $tool"
+        skip "needs $tool"
     done
 }
 

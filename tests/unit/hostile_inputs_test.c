@@ -37,7 +37,8 @@ static const Tensor *retyped(const Tensor *tensor, DType type, Arena *arena)
     if (!dtype_is_integer(tensor->dtype) || !(dtype_is_integer(type) || dtype_is_float(type)))
         return tensor_splat(arena, type, tensor->shape, NULL);
     int64_t *values = NEW_ARRAY(arena, int64_t, tensor->count);
-    for (int64_t i = 0; i < tensor->count; i++) values[i] = dtype_is_float(type) ? MAX_RANK + 1 : tensor_int(tensor, i);
+    for (int64_t i = 0; i < tensor->count; i++)
+        values[i] = dtype_is_float(type) ? MAX_RANK + 1 : tensor_int(tensor, i);
     return tensor_of_ints(arena, type, tensor->shape, values);
 }
 
