@@ -18,7 +18,7 @@ static bool only_prepends_ones(Node *view)
 {
     Shape before = input_shape(view, 0);
     Shape after = output_shape(view);
-    if (before.rank == RANK_UNKNOWN || after.rank < before.rank) return false;
+    if (before.rank == RANK_UNKNOWN || after.rank < before.rank || after.rank >= IMAGE_RANK) return false;
     int added = after.rank - before.rank;
     for (int i = 0; i < after.rank; i++)
         if (!dim_same(after.dims[i], i < added ? 1 : before.dims[i - added])) return false;

@@ -5,6 +5,10 @@
 #include "passes/match.h"
 #include "passes/pass.h"
 
+/* Importers such as OpenCV reorder the axes of a tensor of this rank or more, and cope with fewer forms of
+ * it. */
+enum { IMAGE_RANK = 4 };
+
 typedef struct RuleFamily {
     const Rule *rules;
     size_t count;

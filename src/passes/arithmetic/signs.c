@@ -71,12 +71,19 @@ static bool negate_constant(PassCtx *ctx, Node *node)
     return false;
 }
 
-/* SquaredDifference rounds the difference and then the product, as the two nodes do. */
+static bool is_squared_difference(const Node *node)
+{
+    return node_is(node, OP_SquaredDifference);
+}
+
+/* SquaredDifference rounds the difference and then the product, as the two nodes do. OpenCV lacks it, so it
+ * is used only in a graph that has one already. */
 static bool fuse_squared_difference(PassCtx *ctx, Node *square)
 {
     Node *difference = operand_of(square, 0, OP_Sub);
     DType type = output_type(square);
-    if (!difference || !node_sole_use(difference)) return false;
+    if (!difference || !node_sole_use(difference) || !graph_has_op(ctx->graph, is_squared_difference))
+        return false;
     if (type != DT_F32 && type != DT_F64 && type != DT_I32 && type != DT_I64) return false;
     return replace_with(ctx, square, OP_SquaredDifference,
                         PORTS(node_input(difference, 0), node_input(difference, 1)));

@@ -72,6 +72,7 @@ static bool read_piece(Arena *arena, Node *slice, Cut *cut, int64_t *index)
         size / part.length > min_i64(source.node->use_count, MAX_PIECES))
         return false;
     bool drops_axis = part.length == 1 && output_shape(slice).rank < slicing.rank;
+    if (drops_axis && slicing.rank >= IMAGE_RANK) return false;
     *cut = (Cut){source.node->id, source.index, axis, size / part.length, drops_axis};
     *index = part.begin / part.length;
     return *index >= 0 && *index < cut->count && has_shape_of_piece(slice, cut);

@@ -71,8 +71,9 @@ static int compare_words(const void *a, const void *b)
 static void spell_inputs(Arena *arena, const Node *node, Words *words)
 {
     words->count = 0;
+    VEC_RESERVE(arena, words, (size_t)node->input_count + 1);
     FOR_EACH_INPUT(edge, node)
-        VEC_PUSH(arena, words, (uint64_t)edge->source->id << 32 | (uint32_t)edge->port);
+        words->items[words->count++] = (uint64_t)edge->source->id << 32 | (uint32_t)edge->port;
     size_t controls = words->count - (size_t)node->data_count;
     if (commutes(node)) qsort(words->items, 2, sizeof(uint64_t), compare_words);
     if (controls > 1) qsort(words->items + node->data_count, controls, sizeof(uint64_t), compare_words);
