@@ -7,7 +7,8 @@ from ..draw import Draw, Shape, cases
 from ..dtypes import BOOL, F32, F64, I32, I64, SIGNED, STRING, Array
 
 NUMBERS = ["0", "-0", "12", "-7", "007", "2147483647", "2147483648", "-9223372036854775809", "0.1", "-3.5", "1e10",
-           "1E-3", "1e-42", "1e39", "1.", ".5", "16777217", "", " 1", "+1", "0x10", "inf", "1-", "e", "-", "1e"]  # fmt: skip
+           "1E-3", "1e-42", "1e39", "1.", ".5", "16777217", "", " 1", "+1",
+           "0x10", "inf", "1-", "e", "-", "1e"]  # fmt: skip
 
 
 def texts(d: Draw, shape: Shape, alphabet: bytes = b"abZ ,;\t") -> Array:
