@@ -94,6 +94,15 @@ static Term *increment(Block *b)
                 .placement = PLACE_GATED);
 }
 
+/* TensorFlow rewrites the functions below a PartitionedCall, and may then drop or run an effect that no
+ * result needs. So in a nested function every effect is made a control result. */
+static Placement counter_placement(const Block *b)
+{
+    int functions = 0;
+    for (; b; b = b->parent) functions += b->kind == BLOCK_FUNCTION;
+    return functions > 1 ? PLACE_ORDERED : PLACE_GATED;
+}
+
 const char *add_to_counter(Block *b)
 {
     const Variable *counter = pick_variable(b, b->g->counters.items, b->g->counters.count);
@@ -101,7 +110,7 @@ const char *add_to_counter(Block *b)
     block_mark_stateful(b);
     Term *update =
         EMIT(b, counter->alias ? "AssignAdd" : "AssignAddVariableOp", TERMS(counter->handle, increment(b)),
-             counter->alias ? "use_locking=true" : NULL, .placement = PLACE_GATED);
+             counter->alias ? "use_locking=true" : NULL, .placement = counter_placement(b));
     VEC_PUSH(b->g->arena, &b->nodes, update->node);
     return update->node;
 }
