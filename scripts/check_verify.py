@@ -34,7 +34,8 @@ def draw_feeds(graph: Any, numbers: Any) -> Values:
         if node.op.startswith("Placeholder"):
             dtype = tf.as_dtype(node.attr["dtype"].type)
             shape = [dim.size if dim.size >= 0 else 2 for dim in node.attr["shape"].shape.dim]
-            drawn = numbers.uniform(-1, 1, shape) if dtype.is_floating else numbers.integers(0, 2 if dtype.is_bool else 6, shape)
+            limit = 2 if dtype.is_bool else 6
+            drawn = numbers.uniform(-1, 1, shape) if dtype.is_floating else numbers.integers(0, limit, shape)
             feeds[f"{node.name}:0"] = np.asarray(drawn).astype(dtype.as_numpy_dtype)
     return feeds
 
