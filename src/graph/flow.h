@@ -70,10 +70,14 @@ Frame *node_input_frame(const Node *node);
  * unless that one is. */
 bool scope_implies(Frame *frame, const Scope *a, const Scope *b);
 
+/* The scope of a node that has inputs of both. */
+const Scope *scope_of_both(const Graph *graph, Frame *frame, const Scope *a, const Scope *b);
+
 /* The tensor whose value `port` passes on, through Identity, Switch and constant Enter. */
 Port port_origin(Port port);
 
-/* The port that a Switch must take because an enclosing branch tests the same predicate; or -1. */
+/* The port that a Switch must take because an enclosing branch tests the same predicate or its negation; or
+ * -1. */
 int32_t flow_enclosing_decision(const Node *switch_node);
 
 /* Whether the node itself, not an ancestor, is a reason for NODE_AFTER_EFFECT. */

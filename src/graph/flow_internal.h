@@ -37,7 +37,10 @@ const Scope *scope_of_any_input(Flow *flow, const Node *merge);
 /* What a Switch tests, the same for Switches that must agree. */
 Port switch_predicate(const Node *node);
 
-/* first_test.c */
+/* same_value.c */
+
+bool port_is_plain_value(Port port); /* computed from its node's inputs alone */
+bool ports_have_same_value(Port a, Port b);
 
 /* Whether `test`, a tensor outside a regular loop, is true whenever the loop has a trip. */
 bool follows_from_first_test(const Frame *frame, Port test);

@@ -9,6 +9,7 @@
 enum {
     MAX_INPUTS_SEARCHED = 12,
     MAX_ANCESTORS_SEARCHED = 32,
+    MAX_PASSED_ON = 3,
     MAX_USES_SEARCHED = 32,
     MAX_SEEN_THROUGH = 64,
     MAX_MOVED_CONTROLS = 64,
@@ -45,6 +46,19 @@ static bool follows(Port input, Port source)
     return false;
 }
 
+/* The same, for the effects behind `source`. A pivot or a constant has none of its own. */
+static bool follows_effects_of(Port input, Port source, int depth)
+{
+    const Node *node = source.node;
+    if (!(node->flags & NODE_AFTER_EFFECT) || follows(input, source)) return true;
+    bool only_passes_on = node_is(node, OP_Identity) || node_is(node, OP_Const) || node_is(node, OP_Switch);
+    if (!only_passes_on || depth == MAX_PASSED_ON || node->input_count > 2) return false;
+    if (node_is_fed(node) || (node->flags & (NODE_PINNED | NODE_MUTABLE))) return false;
+    FOR_EACH_INPUT(edge, node)
+        if (!follows_effects_of(input, edge_source(edge), depth + 1)) return false;
+    return true;
+}
+
 /* What an edge from `source` would add to the edges seen so far. */
 typedef struct Need {
     Port source;
@@ -66,7 +80,7 @@ static void meet_by(Need *need, Port input)
 {
     if (need->liveness)
         need->liveness = !scope_implies(input.node->frame, port_scope(input), port_scope(need->source));
-    if (need->order) need->order = !follows(input, need->source);
+    if (need->order) need->order = !follows_effects_of(input, need->source, 0);
 }
 
 static void meet_by_inputs(Need *need, const Node *node, int32_t ignored)

@@ -2,7 +2,7 @@
 #include "graph/flow_internal.h"
 
 /* How far the searches here go before they settle for knowing less. */
-enum { MAX_ANCESTORS = 64, MAX_ORIGIN_STEPS = 64, MAX_GUARDED_FRAMES = 8 };
+enum { MAX_ANCESTORS = 64, MAX_ORIGIN_STEPS = 64, MAX_GUARDED_FRAMES = 8, MAX_CONDITIONS = 8 };
 
 static void scope_init(Scope *scope, const Scope *parent, bool erratic)
 {
@@ -43,48 +43,79 @@ bool scope_descends(const Scope *scope, const Scope *ancestor)
     return scope == ancestor;
 }
 
-static bool holds_in_body(Frame *frame, const Scope *scope)
+static bool holds_in_body(Frame *frame, const Scope *test)
 {
-    if (scope == frame->guard) return true;
-    if (!scope->predicate.node || scope->branch != 1 || scope->branch_count != 2) return false;
-    if (!scope_descends(frame->entry, scope->parent) || !follows_from_first_test(frame, scope->predicate))
+    if (test == frame->guard) return true;
+    if (test->branch != 1 || test->branch_count != 2 || !follows_from_first_test(frame, test->predicate))
         return false;
-    frame->guard = scope;
+    frame->guard = test;
     return true;
+}
+
+/* Whether, wherever `scope` is live, the predicate of `test` selects its branch. */
+static bool passes_test(Frame *frame, const Scope *scope, const Scope *test)
+{
+    const Scope *at = scope;
+    for (int i = 0; at && i < MAX_CONDITIONS; i++, at = at->parent)
+        if (port_equal(at->predicate, test->predicate) && at->branch_count == test->branch_count)
+            return at->branch == test->branch;
+    for (int i = 0; frame && i < MAX_GUARDED_FRAMES; i++, frame = frame->parent)
+        if (frame->is_regular && frame->body && scope_descends(scope, frame->body) &&
+            holds_in_body(frame, test))
+            return true;
+    return false;
 }
 
 bool scope_implies(Frame *frame, const Scope *a, const Scope *b)
 {
     if (a == b) return true;
     if (b->erratic) return false;
-    if (scope_descends(a, b)) return true;
-    for (int i = 0; frame && i < MAX_GUARDED_FRAMES; i++, frame = frame->parent)
-        if (frame->is_regular && frame->body && scope_descends(a, frame->body) && holds_in_body(frame, b))
-            return true;
-    return false;
+    for (int i = 0; !scope_descends(a, b); i++, b = b->parent)
+        if (i == MAX_CONDITIONS || !b->predicate.node || !passes_test(frame, a, b)) return false;
+    return true;
+}
+
+/* `scope` narrowed by the tests that `other` adds to something that it implies; or NULL. */
+static const Scope *with_tests_of(Flow *flow, Frame *frame, const Scope *scope, const Scope *other)
+{
+    const Scope *tests[MAX_CONDITIONS];
+    int count = 0;
+    for (; !scope_implies(frame, scope, other); other = other->parent) {
+        if (count == MAX_CONDITIONS || !other->predicate.node) return NULL;
+        tests[count++] = other;
+    }
+    while (count-- > 0)
+        scope = &scope_branches(flow, scope, tests[count]->predicate,
+                                tests[count]->branch_count)[tests[count]->branch];
+    return scope;
+}
+
+const Scope *scope_of_both(const Graph *graph, Frame *frame, const Scope *a, const Scope *b)
+{
+    if (scope_implies(frame, a, b)) return a;
+    if (scope_implies(frame, b, a)) return b;
+    const Scope *deeper = b->depth > a->depth ? b : a;
+    const Scope *both = NULL;
+    if (!a->erratic && !b->erratic) {
+        const Scope *other = deeper == a ? b : a;
+        both = with_tests_of(graph->flow, frame, deeper, other);
+        if (!both) both = with_tests_of(graph->flow, frame, other, deeper);
+    }
+    return both ? both : scope_opaque(graph->flow, deeper, a->erratic || b->erratic);
 }
 
 const Scope *scope_of_all_inputs(Flow *flow, Frame *frame, const Node *node)
 {
-    const Scope *narrowest = &flow->always;
-    bool on_one_path = true;
+    /* Starting from the deepest makes the result the same in any order of inputs, as far as that is cheap. */
+    const Scope *scope = &flow->always;
     FOR_EACH_INPUT(edge, node) {
-        const Scope *scope = port_scope(edge_source(edge));
-        if (scope_implies(frame, narrowest, scope)) continue;
-        bool is_narrower = scope_implies(frame, scope, narrowest);
-        on_one_path &= is_narrower;
-        if (is_narrower || scope->depth > narrowest->depth) narrowest = scope;
+        const Scope *input = port_scope(edge_source(edge));
+        if (input->depth > scope->depth) scope = input;
     }
-    if (on_one_path) return narrowest;
-
-    bool implies_all = true;
-    bool erratic = false;
-    FOR_EACH_INPUT(edge, node) {
-        const Scope *scope = port_scope(edge_source(edge));
-        implies_all &= scope_implies(frame, narrowest, scope);
-        erratic |= scope->erratic;
-    }
-    return implies_all ? narrowest : scope_opaque(flow, narrowest, erratic);
+    if (scope == &flow->always || node->input_count == 1) return scope;
+    FOR_EACH_INPUT(edge, node)
+        scope = scope_of_both(node->graph, frame, scope, port_scope(edge_source(edge)));
+    return scope;
 }
 
 /* Whether the data inputs are the branches of one test, each at least once. */
@@ -152,13 +183,29 @@ Port switch_predicate(const Node *node)
     return port_origin(node_input(node, 1));
 }
 
+static Port without_negations(Port predicate, bool *is_negated)
+{
+    for (int i = 0; i < MAX_CONDITIONS && node_is(predicate.node, OP_LogicalNot); i++) {
+        if (predicate.index != 0 || predicate.node->data_count != 1 || !port_is_plain_value(predicate)) break;
+        predicate = port_origin(node_input(predicate.node, 0));
+        *is_negated = !*is_negated;
+    }
+    return predicate;
+}
+
 int32_t flow_enclosing_decision(const Node *switch_node)
 {
     const Scope *scope = switch_node->scope;
     if (!scope || !scope->parent) return -1;
-    Port predicate = switch_predicate(switch_node);
-    for (int i = 0; scope && i < MAX_ANCESTORS; i++, scope = scope->parent)
-        if (port_equal(scope->predicate, predicate) && scope->branch_count == switch_node->output_count)
-            return scope->branch;
+    bool is_negated = false;
+    Port predicate = without_negations(switch_predicate(switch_node), &is_negated);
+    for (int i = 0; scope && i < MAX_ANCESTORS; i++, scope = scope->parent) {
+        if (!scope->predicate.node || scope->branch_count != switch_node->output_count) continue;
+        bool differs = is_negated;
+        Port enclosing = without_negations(scope->predicate, &differs);
+        if (port_equal(enclosing, predicate) ||
+            (i < MAX_CONDITIONS && ports_have_same_value(enclosing, predicate)))
+            return scope->branch ^ differs;
+    }
     return -1;
 }

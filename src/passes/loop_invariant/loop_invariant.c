@@ -26,7 +26,7 @@ static Node *invariant_source(Port port)
 
 static bool is_invariant(Node *node)
 {
-    if (node->data_count == 0 || node_is(node, OP_Identity) || !node_is_computation(node)) return false;
+    if (node->data_count == 0 || node_is(node, OP_Identity)) return false;
     FOR_EACH_DATA_INPUT(edge, node)
         if (!invariant_source(edge_source(edge))) return false;
     bool has_data_use = false;
@@ -48,6 +48,18 @@ static Placement refuse(PassCtx *ctx, const Node *node, const char *why)
     return PLACE_NOWHERE;
 }
 
+/* Whether the node runs wherever `scope` holds, as long as its constant Enters are live. The copy inherits
+ * their deadness with their values. */
+static bool runs_throughout(const Node *node, const Scope *scope)
+{
+    FOR_EACH_DATA_INPUT(edge, node) {
+        const Node *source = invariant_source(edge_source(edge));
+        if (node_is_constant_enter(source) && !node_has_controls(source))
+            scope = scope_of_both(node->graph, node->frame, scope, source->scope);
+    }
+    return scope_implies(node->frame, scope, node->scope);
+}
+
 static Placement placement_of(Guard *guard, const Node *node)
 {
     const Frame *frame = guard->frame;
@@ -56,8 +68,8 @@ static Placement placement_of(Guard *guard, const Node *node)
     FOR_EACH_CONTROL_INPUT(edge, node)
         if ((edge->source->flags & NODE_AFTER_EFFECT) && !loop_pivot_merge(edge->source))
             return refuse(guard->ctx, node, "it waits for an effect");
-    if (node->scope == frame->header) return PLACE_WHEN_ENTERED;
-    if (node->scope != frame->body) return refuse(guard->ctx, node, "it does not run on every trip");
+    if (runs_throughout(node, frame->header)) return PLACE_WHEN_ENTERED;
+    if (!runs_throughout(node, frame->body)) return refuse(guard->ctx, node, "it does not run on every trip");
     switch (guard_first_test(guard)) {
     case FIRST_TEST_TRUE: return PLACE_WHEN_ENTERED;
     case FIRST_TEST_COPYABLE: return PLACE_BEHIND_TEST;
@@ -147,7 +159,7 @@ static Hoisted *build_hoisted(Hoister *hoister, Node *node, Placement placement,
     hoisted->copy = copy_outside(ctx, node, (Ports){operands, (size_t)node->data_count});
     hoisted->entered = NEW_ARRAY(ctx->scratch, Port, node->output_count);
     if (placement != PLACE_FREELY) guard_by_entry(&hoister->guard, hoisted->copy);
-    VEC_PUSH(ctx->scratch, hoister->outer_nodes, hoisted->copy);
+    if (node_is_computation(hoisted->copy)) VEC_PUSH(ctx->scratch, hoister->outer_nodes, hoisted->copy);
     return hoisted;
 }
 
@@ -187,18 +199,32 @@ static NodeList *nodes_of(Map *by_frame, Frame *frame)
     return *slot;
 }
 
+/* The Switch of a conditional stays, but one that guards what left an inner loop must lead the way out. */
+static bool is_guard(const Node *node, const Map *guards)
+{
+    if (!node_is(node, OP_Switch) || (node->flags & (NODE_PINNED | NODE_MUTABLE))) return false;
+    FOR_EACH_USE(use, node)
+        if (use->port != 1) return false;
+    const Scope *scope = port_scope(port_of((Node *)node, 1));
+    return map_get(guards, (Str){(const char *)&scope, sizeof(const Scope *)}) != NULL;
+}
+
 /* Inner frames first, so that a copy can go on to leave the frames around it. */
 static Status run(PassCtx *ctx)
 {
     Map by_frame = {.arena = ctx->scratch};
+    Map guards = {.arena = ctx->scratch};
+    FrameList frames = flow_frames(ctx->graph);
+    for (size_t i = 0; i < frames.count; i++)
+        *map_slot_copying(&guards, (Str){(const char *)&frames.items[i]->guard, sizeof(const Scope *)}) =
+            frames.items[i];
     NodeList order = graph_order(ctx->graph);
     for (size_t i = 0; i < order.count; i++) {
         Node *node = order.items[i];
-        if (!node->frame->parent || !node_is_computation(node)) continue;
+        if (!node->frame->parent || !(node_is_computation(node) || is_guard(node, &guards))) continue;
         NodeList *nodes = nodes_of(&by_frame, node->frame);
         VEC_PUSH(ctx->scratch, nodes, node);
     }
-    FrameList frames = flow_frames(ctx->graph);
     for (size_t i = frames.count; i-- > 0;) {
         Frame *frame = frames.items[i];
         if (frame->is_faulty || frame->next_iterations.count == 0) continue;

@@ -1,12 +1,12 @@
-/* Recognizes a copy of a loop's first test outside the loop. Loop-invariant motion guards what it moves with
- * such a copy; without this, the guard would look like an unrelated condition that may kill the body. */
+/* Tells by their structure that two predicates are equal. Above all it recognizes the copy of a loop's first
+ * test that guards hoisted work, which would else look like an unrelated condition that may kill the body. */
 #include "graph/flow_internal.h"
 
 /* Bounds the comparisons, and with them the recursion. */
 enum { MAX_STEPS = 64 };
 
 typedef struct Comparison {
-    const Frame *frame;
+    const Frame *frame; /* whose variables have their start values; or NULL */
     int steps_left;
 } Comparison;
 
@@ -14,14 +14,14 @@ typedef struct Comparison {
 static Port on_first_iteration(const Frame *frame, Port port)
 {
     port = port_origin(port);
-    if (port.node->frame != frame || port.index != 0 || !node_is_loop_merge(port.node)) return port;
+    if (!frame || port.node->frame != frame || port.index != 0 || !node_is_loop_merge(port.node)) return port;
     FOR_EACH_DATA_INPUT(edge, port.node)
         if (node_is_enter(edge->source) && edge->source->data_count == 1)
             return port_origin(node_input(edge->source, 0));
     return port;
 }
 
-static bool is_plain_value(Port port)
+bool port_is_plain_value(Port port)
 {
     return !port_is_fed(port) && !node_is_removed(port.node) && node_is_computation(port.node);
 }
@@ -32,7 +32,8 @@ static bool same_value(Comparison *comparison, Port inner, Port outer)
     inner = on_first_iteration(comparison->frame, inner);
     outer = port_origin(outer);
     if (port_equal(inner, outer)) return !(inner.node->flags & NODE_MUTABLE);
-    if (inner.index != outer.index || !is_plain_value(inner) || !is_plain_value(outer)) return false;
+    if (inner.index != outer.index || !port_is_plain_value(inner) || !port_is_plain_value(outer))
+        return false;
     if (inner.node->data_count != outer.node->data_count || !node_same_operation(inner.node, outer.node))
         return false;
     for (int32_t i = 0; i < inner.node->data_count; i++)
@@ -40,9 +41,15 @@ static bool same_value(Comparison *comparison, Port inner, Port outer)
     return true;
 }
 
+bool ports_have_same_value(Port a, Port b)
+{
+    Comparison comparison = {NULL, MAX_STEPS};
+    return a.index != CONTROL_PORT && b.index != CONTROL_PORT && same_value(&comparison, a, b);
+}
+
 static bool is_conjunction(Port port)
 {
-    return node_is(port.node, OP_LogicalAnd) && port.node->data_count == 2 && is_plain_value(port);
+    return node_is(port.node, OP_LogicalAnd) && port.node->data_count == 2 && port_is_plain_value(port);
 }
 
 /* Folding may have simplified either conjunction since the copy was made. */
@@ -54,7 +61,7 @@ static bool implies(Comparison *comparison, Port inner, Port outer)
     if (is_conjunction(outer)) {
         for (int32_t i = 0; i < 2; i++) {
             Port term = port_origin(node_input(outer.node, i));
-            const Tensor *value = is_plain_value(term) ? node_const_value(term.node) : NULL;
+            const Tensor *value = port_is_plain_value(term) ? node_const_value(term.node) : NULL;
             bool is_true = value && value->dtype == DT_BOOL && value->count == 1 && tensor_int(value, 0);
             if (!is_true && !implies(comparison, inner, term)) return false;
         }
