@@ -31,7 +31,8 @@ Port import_argument(Importer *importer, int32_t index)
 static bool stand_in_for_argument(Copier *copier, Port original, Port *stand_in)
 {
     if (!node_is(original.node, OP__Arg)) return false;
-    if (original.index != CONTROL_PORT) *stand_in = import_argument(copier->context, parameter_index(original.node));
+    if (original.index != CONTROL_PORT)
+        *stand_in = import_argument(copier->context, parameter_index(original.node));
     return true;
 }
 

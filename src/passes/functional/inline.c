@@ -9,6 +9,7 @@ enum { SMALL_FUNCTION = 64 };
 typedef struct Sizes {
     int64_t *expanded; /* for each function, its nodes once all its calls are inlined */
     int64_t largest;   /* of any graph */
+    bool has_pinned;   /* an object graph keeps many callers alive, and each would get its own copy */
 } Sizes;
 
 static int64_t measure(Sizes *sizes, const Graph *graph, Arena *scratch)
@@ -29,6 +30,7 @@ static Sizes measure_all(const Sweep *sweep)
     Sizes sizes = {.expanded = NEW_ARRAY(scratch, int64_t, sweep->order.count)};
     for (size_t i = 0; i < sweep->order.count; i++) {
         const Function *function = sweep->order.items[i];
+        sizes.has_pinned |= function->is_pinned;
         if (function->body && !function->is_recursive)
             sizes.expanded[function->index] = measure(&sizes, function->body, scratch);
     }
@@ -55,8 +57,10 @@ static void inline_call(Site *site)
     Function *callee = site->call.callees[0];
     Node *node = site->call.node;
     bool moves = function_is_private(callee);
-    if (callee->is_pinned && node->graph->function) {
-        pass_remark(site->ctx, node, "its function has to stay, so a copy would only add to the library");
+    const Sizes *sizes = site->sweep->context;
+    if (node->graph->function && !moves && sizes->has_pinned) {
+        pass_remark(site->ctx, node,
+                    "its function is shared or has to stay, so a copy would only add to the library");
     } else if (!moves && !may_copy(site->sweep, callee)) {
         pass_remark(site->ctx, node, "its function would take the model past the limit on inlined nodes");
     } else if (expand_call(site, 0, "inline") && moves) {
