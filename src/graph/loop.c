@@ -14,7 +14,7 @@ bool node_is_loop_switch(const Node *node)
 {
     if (!node_is_switch(node) || node->data_count != 2 || node->output_count != 2 || !node->frame)
         return false;
-    return port_origin(node_input(node, 1)).node == node->frame->loop_cond;
+    return node->inputs[1].source == node->frame->loop_cond;
 }
 
 const Node *loop_pivot_merge(const Node *node)

@@ -11,7 +11,7 @@ typedef struct LoopVariable {
 
 LoopVariable loop_variable(Node *merge);
 
-/* Whether this is a Switch on the LoopCond of its frame. */
+/* Whether this is a Switch directly on the LoopCond of its frame. */
 bool node_is_loop_switch(const Node *node);
 
 /* If a control edge from this node says no more than "in the header" or "in the body": the Merge of the
