@@ -3,9 +3,9 @@
 
 #include "base/checked.h"
 #include "base/encoding.h"
-#include "formats/fields.h"
 #include "formats/listing.h"
 #include "proto/container.pb-c.h"
+#include "proto/fields.h"
 #include "proto/text.h"
 
 enum { VERSION_TAG = 1 << 3 | WIRE_VARINT };

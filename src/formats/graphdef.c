@@ -1,10 +1,10 @@
 /* Walks a GraphDef's outer framing in place, and writes untouched nodes back as the runs they came in. */
 #include "formats/graphdef.h"
 
-#include "formats/fields.h"
 #include "formats/library.h"
 #include "formats/node_def.h"
 #include "graph/library.h"
+#include "proto/fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"

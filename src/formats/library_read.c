@@ -2,9 +2,9 @@
  * carried through. Dangling inputs and repeated names are represented, and left for the verifier. */
 #include "formats/library.h"
 
-#include "formats/library_fields.h"
 #include "formats/node_def.h"
 #include "graph/attr_proto.h"
+#include "proto/fields.h"
 #include "proto/wire.h"
 
 enum { NODE_INPUT = 3 };

@@ -1,9 +1,9 @@
 /* Function to FunctionDef. A function that no pass edited is written as it was read. */
 #include "formats/library.h"
 
-#include "formats/library_fields.h"
 #include "formats/node_def.h"
 #include "graph/attr_proto.h"
+#include "proto/fields.h"
 #include "proto/wire.h"
 
 /* "argument", "node:output:k" or "^node". */

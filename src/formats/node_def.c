@@ -1,9 +1,9 @@
 /* Reads a NodeDef in place, sharing whatever an earlier node spelt with the same bytes, and writes one. */
 #include "formats/node_def.h"
 
-#include "formats/fields.h"
 #include "graph/attr_proto.h"
 #include "graph/tensor_proto.h"
+#include "proto/fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"

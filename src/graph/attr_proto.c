@@ -3,33 +3,18 @@
 #include "graph/attr_proto.h"
 
 #include "graph/tensor_proto.h"
+#include "proto/fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"
-
-/* AttrValue and its ListValue number their fields alike, but for functions. */
-enum AttrField {
-    VALUE_LIST = 1,
-    VALUE_STRING = 2,
-    VALUE_INT = 3,
-    VALUE_FLOAT = 4,
-    VALUE_BOOL = 5,
-    VALUE_TYPE = 6,
-    VALUE_SHAPE = 7,
-    VALUE_TENSOR = 8,
-    VALUE_PLACEHOLDER = 9, /* in a list: a function */
-    VALUE_FUNC = 10,
-};
-
-enum { ENTRY_KEY = 1, ENTRY_VALUE = 2, FUNC_NAME = 1, FUNC_ATTR = 2 };
 
 static bool decode_func(Arena *arena, Str encoded, FuncRef *func)
 {
     VEC(const Attr *) attrs = {0};
     func->name = STR("");
     for (WireField field; wire_next(&encoded, &field);) {
-        if (field.type != WIRE_BYTES || field.number > FUNC_ATTR) return false;
-        if (field.number == FUNC_NAME) {
+        if (field.type != WIRE_BYTES || field.number > NAME_ATTR_LIST_ATTR) return false;
+        if (field.number == NAME_ATTR_LIST_NAME) {
             func->name = field.payload;
             continue;
         }
@@ -98,15 +83,15 @@ static bool decode_numbers(Arena *arena, Attr *attr, AttrKind kind, Str fields)
 static AttrKind kind_of_field(uint32_t number, bool in_list)
 {
     switch (number) {
-    case VALUE_STRING: return ATTR_STRING;
-    case VALUE_INT: return ATTR_INT;
-    case VALUE_FLOAT: return ATTR_FLOAT;
-    case VALUE_BOOL: return ATTR_BOOL;
-    case VALUE_TYPE: return ATTR_TYPE;
-    case VALUE_SHAPE: return ATTR_SHAPE;
-    case VALUE_TENSOR: return ATTR_TENSOR;
-    case VALUE_PLACEHOLDER: return in_list ? ATTR_FUNC : ATTR_PLACEHOLDER;
-    case VALUE_FUNC: return in_list ? ATTR_OPAQUE : ATTR_FUNC;
+    case ATTR_VALUE_STRING: return ATTR_STRING;
+    case ATTR_VALUE_INT: return ATTR_INT;
+    case ATTR_VALUE_FLOAT: return ATTR_FLOAT;
+    case ATTR_VALUE_BOOL: return ATTR_BOOL;
+    case ATTR_VALUE_TYPE: return ATTR_TYPE;
+    case ATTR_VALUE_SHAPE: return ATTR_SHAPE;
+    case ATTR_VALUE_TENSOR: return ATTR_TENSOR;
+    case ATTR_VALUE_PLACEHOLDER: return in_list ? ATTR_FUNC : ATTR_PLACEHOLDER;
+    case ATTR_VALUE_FUNC: return in_list ? ATTR_OPAQUE : ATTR_FUNC;
     default: return ATTR_OPAQUE;
     }
 }
@@ -141,7 +126,7 @@ const Attr *attr_decode(Arena *arena, Str name, Str value)
     WireField only;
     Str rest = value;
     if (!wire_next(&rest, &only) || rest.size > 0) return attr;
-    attr->is_list = only.number == VALUE_LIST && only.type == WIRE_BYTES;
+    attr->is_list = only.number == ATTR_VALUE_LIST && only.type == WIRE_BYTES;
     attr->kind = decode_fields(arena, attr, attr->is_list ? only.payload : value);
     if (attr->kind == ATTR_OPAQUE) *attr = (Attr){.name = name, .kind = ATTR_OPAQUE, .encoded = value};
     return attr;
@@ -154,8 +139,8 @@ const Attr *attr_decode_entry(Arena *arena, Str entry)
     Buffer merged = {.arena = arena}; /* a message field that repeats is the concatenation of its parts */
     for (WireField field; wire_next(&entry, &field);) {
         if (field.type != WIRE_BYTES) continue;
-        if (field.number == ENTRY_KEY) name = field.payload;
-        if (field.number != ENTRY_VALUE) continue;
+        if (field.number == MAP_KEY) name = field.payload;
+        if (field.number != MAP_VALUE) continue;
         if (value.size && !merged.size) buffer_add(&merged, value);
         if (merged.size) buffer_add(&merged, field.payload);
         value = merged.size ? buffer_str(&merged) : field.payload;
@@ -172,8 +157,9 @@ static void encode_tensor(Buffer *out, const Tensor *tensor)
 
 static void encode_func(Buffer *out, FuncRef func)
 {
-    wire_put_bytes(out, FUNC_NAME, func.name);
-    for (size_t i = 0; i < func.attrs.count; i++) attr_encode_entry(out, FUNC_ATTR, func.attrs.items[i]);
+    wire_put_bytes(out, NAME_ATTR_LIST_NAME, func.name);
+    for (size_t i = 0; i < func.attrs.count; i++)
+        attr_encode_entry(out, NAME_ATTR_LIST_ATTR, func.attrs.items[i]);
 }
 
 /* Without a tag or a length. */
@@ -193,9 +179,9 @@ static void encode_value(Buffer *out, const Attr *attr, size_t i)
 
 static void encode_values(Buffer *out, const Attr *attr)
 {
-    uint32_t number = VALUE_STRING;
+    uint32_t number = ATTR_VALUE_STRING;
     while (kind_of_field(number, attr->is_list) != attr->kind) number++;
-    bool is_number = number >= VALUE_INT && number <= VALUE_TYPE;
+    bool is_number = number >= ATTR_VALUE_INT && number <= ATTR_VALUE_TYPE;
     if (is_number && !attr->is_list) {
         wire_put_tag(out, number, attr->kind == ATTR_FLOAT ? WIRE_FIXED32 : WIRE_VARINT);
         encode_value(out, attr, 0);
@@ -214,7 +200,7 @@ void attr_encode(Buffer *out, const Attr *attr)
     if (attr->encoded.data) {
         buffer_add(out, attr->encoded);
     } else if (attr->is_list) {
-        size_t list = wire_open(out, VALUE_LIST);
+        size_t list = wire_open(out, ATTR_VALUE_LIST);
         if (attr->count) encode_values(out, attr);
         wire_close(out, list);
     } else {
@@ -225,8 +211,8 @@ void attr_encode(Buffer *out, const Attr *attr)
 void attr_encode_entry(Buffer *out, uint32_t field_number, const Attr *attr)
 {
     size_t entry = wire_open(out, field_number);
-    wire_put_bytes(out, ENTRY_KEY, attr->name);
-    size_t value = wire_open(out, ENTRY_VALUE);
+    wire_put_bytes(out, MAP_KEY, attr->name);
+    size_t value = wire_open(out, MAP_VALUE);
     attr_encode(out, attr);
     wire_close(out, value);
     wire_close(out, entry);

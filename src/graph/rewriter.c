@@ -3,10 +3,11 @@
 #include "graph/builder.h"
 #include "graph/model.h"
 #include "graph/rewriter_internal.h"
+#include "proto/fields.h"
 #include "proto/wire.h"
 
 /* A wider node keeps its annotations through an edit of one edge, or editing each would be quadratic. */
-enum { MAX_REANNOTATED_INPUTS = 16, MAX_REQUEUED_USES = 64, NODE_DEF_FULL_TYPE = 7 };
+enum { MAX_REANNOTATED_INPUTS = 16, MAX_REQUEUED_USES = 64 };
 
 bool rewrite_allowed(const Rewriter *rw)
 {

@@ -1,14 +1,12 @@
 #include "graph/tensor_proto.h"
 
 #include "base/checked.h"
+#include "proto/fields.h"
 #include "proto/wire.h"
 
 enum { SHAPE_DIM = 2, SHAPE_UNKNOWN_RANK = 3, DIM_SIZE = 1 };
 
-enum TensorField {
-    TENSOR_DTYPE = 1,
-    TENSOR_SHAPE = 2,
-    TENSOR_CONTENT = 4,
+enum ValueListField {
     FLOAT_VAL = 5,
     DOUBLE_VAL = 6,
     INT_VAL = 7,
@@ -47,6 +45,11 @@ static ValueList value_list(DType dtype)
     case DT_BF16: return (ValueList){HALF_VAL, WIRE_VARINT};
     default: return (ValueList){INT_VAL, WIRE_VARINT};
     }
+}
+
+uint32_t tensor_value_list_field(DType dtype)
+{
+    return value_list(dtype).number;
 }
 
 static bool is_field(const WireField *field, uint32_t number, WireType type)
@@ -169,9 +172,9 @@ const Tensor *tensor_decode(Arena *arena, Str encoded)
     Str content = {0};
     Str rest = encoded;
     for (WireField field; wire_next(&rest, &field);) {
-        if (is_field(&field, TENSOR_DTYPE, WIRE_VARINT)) type = field.value;
-        if (is_field(&field, TENSOR_CONTENT, WIRE_BYTES)) content = field.payload;
-        if (!is_field(&field, TENSOR_SHAPE, WIRE_BYTES)) continue;
+        if (is_field(&field, TENSOR_PROTO_DTYPE, WIRE_VARINT)) type = field.value;
+        if (is_field(&field, TENSOR_PROTO_CONTENT, WIRE_BYTES)) content = field.payload;
+        if (!is_field(&field, TENSOR_PROTO_SHAPE, WIRE_BYTES)) continue;
         if (shape_fields++ || !decode_dims(field.payload, dims, &shape.rank)) return NULL;
     }
     if (rest.size || type == DT_INVALID || type >= DT_COUNT || dtype_kind((DType)type) == KIND_HANDLE)
@@ -210,8 +213,8 @@ static void encode_first_element(Buffer *out, const Tensor *tensor)
 TensorEncoding tensor_encode(Arena *arena, const Tensor *tensor)
 {
     Buffer head = {.arena = arena};
-    wire_put_int(&head, TENSOR_DTYPE, tensor->dtype);
-    size_t shape = wire_open(&head, TENSOR_SHAPE);
+    wire_put_int(&head, TENSOR_PROTO_DTYPE, tensor->dtype);
+    size_t shape = wire_open(&head, TENSOR_PROTO_SHAPE);
     shape_encode(&head, tensor->shape);
     wire_close(&head, shape);
 
@@ -222,7 +225,7 @@ TensorEncoding tensor_encode(Arena *arena, const Tensor *tensor)
     } else if (written_once) {
         encode_first_element(&head, tensor);
     } else if (bytes > 0) {
-        wire_put_header(&head, TENSOR_CONTENT, bytes);
+        wire_put_header(&head, TENSOR_PROTO_CONTENT, bytes);
         return (TensorEncoding){buffer_str(&head), tensor, head.size + bytes};
     }
     return (TensorEncoding){buffer_str(&head), NULL, head.size};

@@ -13,6 +13,9 @@ void shape_encode(Buffer *out, Shape shape);
  * compute with the type. */
 const Tensor *tensor_decode(Arena *arena, Str encoded);
 
+/* The number of the typed list in which a TensorProto may hold elements of this type. */
+uint32_t tensor_value_list_field(DType dtype);
+
 /* An encoded TensorProto is `head` followed by the raw elements of `payload`, if there is one. */
 typedef struct TensorEncoding {
     Str head;

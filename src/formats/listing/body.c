@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-#include "formats/fields.h"
 #include "formats/listing/value.h"
 #include "graph/attr_proto.h"
 #include "graph/builder.h"
 #include "graph/node.h"
+#include "proto/fields.h"
 #include "proto/wire.h"
 
 static Op *find_op(ListedOps *ops, Str name)

@@ -1,7 +1,7 @@
 /* Reads `function NAME(ARGUMENTS) -> (RESULTS) ATTRIBUTES { LINES }`. */
-#include "formats/fields.h"
 #include "formats/listing/lines.h"
 #include "graph/attr_proto.h"
+#include "proto/fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/text.h"
 

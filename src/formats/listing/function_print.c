@@ -1,7 +1,7 @@
 /* Prints a FunctionDef. Whatever the listing's own syntax would not restore stays protobuf text. */
-#include "formats/fields.h"
 #include "formats/listing/lines.h"
 #include "graph/attr_proto.h"
+#include "proto/fields.h"
 #include "proto/graph.pb-c.h"
 
 typedef VEC(const Attr *) AttrVec;

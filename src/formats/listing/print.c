@@ -1,9 +1,9 @@
 /* Prints a listing's nodes and its top level. */
-#include "formats/fields.h"
 #include "formats/graphdef.h"
 #include "formats/listing/lines.h"
 #include "formats/node_def.h"
 #include "graph/attr_proto.h"
+#include "proto/fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/text.h"
 

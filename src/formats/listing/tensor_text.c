@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "base/checked.h"
-#include "formats/fields.h"
 #include "graph/tensor_proto.h"
+#include "proto/fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/real.h"
 #include "proto/schema.h"
@@ -177,12 +177,8 @@ Status scan_tensor(Scanner *in, Arena *arena, const Tensor **tensor, TensorLayou
 
 static const FieldType *value_list_field(DType dtype)
 {
-    static const char *const names[DT_COUNT] = {
-        [DT_F16] = "half_val",   [DT_BF16] = "half_val",    [DT_F32] = "float_val",
-        [DT_F64] = "double_val", [DT_C64] = "scomplex_val", [DT_C128] = "dcomplex_val",
-        [DT_I64] = "int64_val",  [DT_U32] = "uint32_val",   [DT_U64] = "uint64_val",
-        [DT_BOOL] = "bool_val",  [DT_STRING] = "string_val"};
-    return schema_find(&tf__tensor_proto__descriptor, str_of(names[dtype] ? names[dtype] : "int_val"));
+    return protobuf_c_message_descriptor_get_field(&tf__tensor_proto__descriptor,
+                                                   tensor_value_list_field(dtype));
 }
 
 static void encode_value_list(Buffer *out, const Tensor *tensor)

@@ -1,8 +1,8 @@
 /* Reads an attribute's value straight into its encoding. */
-#include "formats/fields.h"
 #include "formats/listing/tensor_text.h"
 #include "formats/listing/value.h"
 #include "graph/tensor_proto.h"
+#include "proto/fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/real.h"
 #include "proto/text.h"

@@ -1,0 +1,56 @@
+/* The numbers of the fields that are read and written in place. graph.proto has the whole schema. */
+#ifndef GRAPHOPT_PROTO_FIELDS_H
+#define GRAPHOPT_PROTO_FIELDS_H
+
+enum { GRAPH_DEF_NODE = 1, GRAPH_DEF_LIBRARY = 2, GRAPH_DEF_VERSIONS = 4, GRAPH_DEF_DEBUG_INFO = 5 };
+enum { VERSION_DEF_PRODUCER = 1 };
+enum {
+    NODE_DEF_NAME = 1,
+    NODE_DEF_OP = 2,
+    NODE_DEF_INPUT = 3,
+    NODE_DEF_DEVICE = 4,
+    NODE_DEF_ATTR = 5,
+    NODE_DEF_FULL_TYPE = 7
+};
+enum { NAME_ATTR_LIST_NAME = 1, NAME_ATTR_LIST_ATTR = 2 };
+enum { TENSOR_PROTO_DTYPE = 1, TENSOR_PROTO_SHAPE = 2, TENSOR_PROTO_CONTENT = 4 };
+
+/* A ListValue numbers its fields the same way, but for functions. */
+enum {
+    ATTR_VALUE_LIST = 1,
+    ATTR_VALUE_STRING = 2,
+    ATTR_VALUE_INT = 3,
+    ATTR_VALUE_FLOAT = 4,
+    ATTR_VALUE_BOOL = 5,
+    ATTR_VALUE_TYPE = 6,
+    ATTR_VALUE_SHAPE = 7,
+    ATTR_VALUE_TENSOR = 8,
+    ATTR_VALUE_PLACEHOLDER = 9,
+    ATTR_VALUE_FUNC = 10,
+    LIST_VALUE_FUNC = 9,
+};
+
+enum { LIBRARY_FUNCTION = 1 };
+
+enum {
+    FUNCTION_SIGNATURE = 1,
+    FUNCTION_NODE = 3,
+    FUNCTION_RET = 4,
+    FUNCTION_ATTR = 5,
+    FUNCTION_CONTROL_RET = 6,
+    FUNCTION_ARG_ATTR = 7,
+    FUNCTION_RESOURCE_ID = 8,
+};
+
+enum {
+    SIGNATURE_NAME = 1,
+    SIGNATURE_INPUT = 2,
+    SIGNATURE_OUTPUT = 3,
+    SIGNATURE_IS_STATEFUL = 17,
+    SIGNATURE_CONTROL_OUTPUT = 20
+};
+enum { PARAMETER_NAME = 1, PARAMETER_TYPE = 3, PARAMETER_TYPE_ATTR = 4 };
+enum { ARG_ATTRS_ENTRY = 1 };
+enum { MAP_KEY = 1, MAP_VALUE = 2 };
+
+#endif
