@@ -29,3 +29,10 @@ Str str_list_join(Arena *arena, StrList list, Str separator)
     }
     return buffer_str(&text);
 }
+
+bool str_list_has(StrList list, Str item)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (str_equal(list.items[i], item)) return true;
+    return false;
+}

@@ -4,6 +4,8 @@
 
 #include "base/str.h"
 
+bool str_list_has(StrList list, Str item);
+
 /* A sorted copy without repeats. */
 StrList str_list_as_set(Arena *arena, StrList list);
 

@@ -36,13 +36,6 @@ const void *settings_values(const Settings *settings, const OptionGroup *group)
     return default_values(settings->arena, group);
 }
 
-bool str_list_has(StrList list, Str item)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (str_equal(list.items[i], item)) return true;
-    return false;
-}
-
 static Status parse_flag(const char *text, bool *value, Error *err)
 {
     *value = strcmp(text, "true") == 0 || strcmp(text, "1") == 0;

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "base/str.h"
+#include "base/str_list.h"
 
 /* Each kind has one type of field. */
 typedef enum OptionKind {
@@ -64,8 +65,6 @@ static inline void *setting_field(const Setting *setting)
 {
     return (char *)setting->values + setting->option->offset;
 }
-
-bool str_list_has(StrList list, Str item);
 
 /* The struct that `group` fills. It holds the defaults if the group was not added. */
 const void *settings_values(const Settings *settings, const OptionGroup *group);

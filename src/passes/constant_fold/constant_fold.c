@@ -13,8 +13,8 @@
 /* A result that is too large to keep is still computed up to this size, in case a smaller one follows. */
 enum { MAX_INTERMEDIATE_BYTES = 16 << 20 };
 
-/* For one run of the pass, beyond the size of the constants that the values replace. */
-static const int64_t max_total_intermediate_bytes = (int64_t)1 << 30;
+/* Memory for one run of the pass, beyond a multiple of what each node's inputs really hold. */
+enum { MAX_TOTAL_BYTES = 256 << 20, BYTES_PER_INPUT_BYTE = 8 };
 
 typedef struct Plan {
     int32_t freed;   /* bytes of the constants that only this node needs */
@@ -41,6 +41,13 @@ int64_t stored_bytes(const Tensor *value)
         bytes += 2 + (int64_t)string.size;
     }
     return bytes;
+}
+
+/* What a constant that was read took in the file, where a last value that repeats counts once. */
+static int64_t held_bytes(const Tensor *value)
+{
+    return value->dtype == DT_STRING ? stored_bytes(value)
+                                     : value->stored * (int64_t)dtype_size(value->dtype);
 }
 
 const Tensor *make_permanent(PassCtx *ctx, const Tensor *value, const Tensor *source)
@@ -98,6 +105,14 @@ static void remark_growth(PassCtx *ctx, const Node *node, int64_t growth)
     pass_remark(ctx, node, "folding it would add %lld bytes, more than --max-const-bytes", (long long)growth);
 }
 
+static int64_t held_input_bytes(const Node *node)
+{
+    int64_t bytes = 0;
+    FOR_EACH_DATA_INPUT(edge, node)
+        bytes += min_i64(held_bytes(port_fact(edge_source(edge))->value), INT32_MAX);
+    return min_i64(bytes, INT32_MAX);
+}
+
 static void compute_value(Folder *folder, Node *node, Plan *plan)
 {
     PassCtx *ctx = folder->ctx;
@@ -106,16 +121,22 @@ static void compute_value(Folder *folder, Node *node, Plan *plan)
     if (growth > ctx->options->max_const_bytes) {
         bool may_shrink =
             feeds_derived_node(folder, node) || plan->freed <= (int64_t)sizeof(Dim) * (MAX_RANK + 2);
-        if (!may_shrink || bytes > MAX_INTERMEDIATE_BYTES ||
-            folder->intermediate_bytes > max_total_intermediate_bytes) {
+        if (!may_shrink || bytes > MAX_INTERMEDIATE_BYTES) {
             remark_growth(ctx, node, growth);
             return;
         }
     }
+    if (folder->intermediate_bytes > MAX_TOTAL_BYTES) {
+        pass_remark(ctx, node, "folding has used up its memory");
+        return;
+    }
+    Budget budget = FOLDING_BUDGET;
+    budget.bytes += BYTES_PER_INPUT_BYTE * held_input_bytes(node);
     size_t reserved = ctx->graph->facts_arena.reserved;
     Error why;
-    Status status = update_facts(node, FOLDING_BUDGET, &why);
-    folder->intermediate_bytes += (int64_t)(ctx->graph->facts_arena.reserved - reserved) - plan->freed;
+    Status status = update_facts(node, budget, &why);
+    int64_t used = (int64_t)(ctx->graph->facts_arena.reserved - reserved);
+    folder->intermediate_bytes += max_i64(used - BYTES_PER_INPUT_BYTE * (int64_t)plan->freed, 0);
     plan->improved = has_all_values(node);
     if (status != ST_OK)
         pass_remark(ctx, node, "%s%s", status == ST_INVALID ? "it fails when it runs: " : "", why.message);
@@ -145,7 +166,7 @@ static void sweep_forward(Folder *folder, NodeList order)
             input_improved |= source->improved;
             if (!node_sole_use(edge->source) || !port_fact(edge_source(edge))->value) continue;
             const Tensor *constant = node_const_value(edge->source);
-            int64_t freed = constant ? (plan->is_derived ? stored_bytes(constant) : 0) : source->freed;
+            int64_t freed = constant ? (plan->is_derived ? held_bytes(constant) : 0) : source->freed;
             plan->freed = (int32_t)min_i64(plan->freed + min_i64(freed, INT32_MAX), INT32_MAX);
         }
         if (has_all_values(node) || (node->flags & NODE_DEAD)) continue;

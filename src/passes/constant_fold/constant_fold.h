@@ -5,7 +5,7 @@
 #include "passes/pass.h"
 
 /* For one node, and for one loop. */
-#define FOLDING_BUDGET ((Budget){.bytes = (int64_t)1 << 30, .work = (int64_t)1 << 31})
+#define FOLDING_BUDGET ((Budget){.bytes = 64 << 20, .work = (int64_t)1 << 31})
 
 /* Roughly what a constant takes in the file. */
 int64_t stored_bytes(const Tensor *value);
