@@ -32,9 +32,10 @@ random-tf: $(RANDOM_PROGRAMS) $(BUILD)/graphopt
 teeth:
 	scripts/teeth
 
+# SANITIZED skips the tests that make allocations fail, which gcov's runtime does not survive.
 coverage:
 	rm -f $$(find $(COVERED) -name '*.gcda' 2>/dev/null)
-	$(MAKE) --no-print-directory test BUILD=$(COVERED) CFLAGS='-O0 --coverage'
+	SANITIZED=1 $(MAKE) --no-print-directory test BUILD=$(COVERED) CFLAGS='-O0 --coverage'
 	$(COVERED)/random-programs cover 1 500
 	scripts/coverage $(COVERED) 90 src/passes src/graph
 

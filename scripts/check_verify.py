@@ -44,7 +44,7 @@ def play(graph: Any, output: str, feed_sets: list[Values]) -> list[Any]:
     """Equal seeds make random ops comparable."""
     seeded = copy.deepcopy(graph)
     for node in seeded.node:
-        if "seed2" in node.attr:
+        if node.op.startswith("Random"):
             node.attr["seed"].i = 1
     limit = tf.compat.v1.RunOptions(timeout_in_ms=2000)
     with open_session(seeded) as session:

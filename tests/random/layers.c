@@ -12,8 +12,10 @@ static Term *weights(Block *b, Shape shape, double least, double most)
     Term *term = constant(b, DT_F32, shape, elements);
     term->is_signal = true;
     if (!block_is_in(term->block, BLOCK_FRAME) && !block_is_in(term->block, BLOCK_FUNCTION) && least < 0 &&
-        chance(g, 4))
+        chance(g, 4)) {
         VEC_PUSH(g->arena, &g->optional_feeds, term);
+        term->is_loose = true;
+    }
     return chance(g, 15) ? EMIT(b, "Identity", TERMS(term)) : term;
 }
 
