@@ -232,6 +232,7 @@ static void mark_unconsumed(Binder *b, PortList *outputs)
 {
     FOR_EACH_NODE(node, b->graph) {
         if (node->use_count) continue;
+        node_mark_sink(node);
         if (node->output_count == 0)
             node_mark_target(node);
         else

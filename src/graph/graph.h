@@ -41,6 +41,7 @@ typedef struct NodeExtra {
 typedef struct Role {
     uint64_t fetched, fed;
     bool is_target; /* is run, or looked up by name */
+    bool is_sink;   /* is an output only because nothing consumes it, so it must gain no use */
 } Role;
 
 typedef enum NodeFlag {

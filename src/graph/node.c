@@ -141,6 +141,11 @@ void node_mark_target(Node *node)
     editable_role(node)->is_target = true;
 }
 
+void node_mark_sink(Node *node)
+{
+    editable_role(node)->is_sink = true;
+}
+
 bool port_is_used(Port port)
 {
     FOR_EACH_USE(use, port.node)

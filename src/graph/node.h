@@ -109,6 +109,7 @@ enum { ALL_PORTS = -2 };
 void node_mark_fetched(Node *node, int32_t port); /* or ALL_PORTS */
 void node_mark_fed(Node *node, int32_t port);
 void node_mark_target(Node *node);
+void node_mark_sink(Node *node);
 
 static inline uint64_t port_bit(int32_t index)
 {
@@ -118,6 +119,11 @@ static inline uint64_t port_bit(int32_t index)
 static inline bool node_is_named(const Node *node)
 {
     return node->role != NULL;
+}
+
+static inline bool node_is_sink(const Node *node)
+{
+    return node->role && node->role->is_sink;
 }
 
 static inline bool node_is_fed(const Node *node)

@@ -108,8 +108,8 @@ Node *rewrite_pivot(Rewriter *rw, Port port)
     OpCode op = dtype_is_ref(type) ? OP_RefIdentity : OP_Identity;
     int searched = 0;
     FOR_EACH_USE(use, port.node) {
-        if (use->port == port.index && node_is(use->user, op) && use->user->input_count == 1)
-            return use->user;
+        bool is_plain = node_is(use->user, op) && use->user->input_count == 1 && !node_is_sink(use->user);
+        if (use->port == port.index && is_plain) return use->user;
         if (++searched == MAX_USES_SEARCHED) break;
     }
     return build_node(rw, port.node, "pivot", (NodeSpec){op, PORTS(port), NO_ATTRS});

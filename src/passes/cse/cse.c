@@ -48,7 +48,7 @@ static bool may_have_duplicate(const Node *node)
     FOR_EACH_INPUT(edge, node)
         if (edge->source->use_count == 1) return false;
     if (node_is_fed(node) || node->output_count == COUNT_UNKNOWN) return false;
-    if (!node->uses && !node_is_named(node)) return false;
+    if (node_is_sink(node) || (!node->uses && !node_is_named(node))) return false;
     return node_is_computation(node) || is_mergeable_flow(node) || is_steady_read(node);
 }
 
