@@ -81,8 +81,6 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
         expected = play(program["graph"], program)
     except ValueError as error:
         return "not imported", " ".join(str(error).split())[:300]
-    # TensorFlow optimizes the body of a PartitionedCall whatever the session says, which moves its rounding.
-    exact = b"PartitionedCall".hex() not in program["graph"]
     for recipe, graph_hex in enumerate(program["optimized"]):
         if graph_hex in [program["graph"], *program["optimized"][:recipe]]:
             continue
@@ -91,7 +89,7 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
         except ValueError as error:
             return "wrong", f"recipe {recipe} is not imported: {' '.join(str(error).split())[:300]}"
         for want, got in zip(expected, found, strict=True):
-            if not isinstance(want, str) and (why := disagreement(want, got, exact)):
+            if not isinstance(want, str) and (why := disagreement(want, got, exact=True)):
                 return "wrong", f"recipe {recipe}: {why}"
     # A session's random ops go on from run to run, where the interpreter started each run afresh.
     comparable = 1 if b"RandomUniformInt".hex() in program["graph"] else len(expected)

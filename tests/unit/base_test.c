@@ -55,7 +55,7 @@ static void a_length_grows_to_fit_its_payload(void **state)
     wire_close(&bytes, opened);
     assert_int_equal(bytes.size, wire_bytes_size(300, 20000));
 
-    WireField field;
+    WireField field = {0};
     Str rest = buffer_str(&bytes);
     assert_true(wire_next(&rest, &field));
     assert_int_equal(field.number, 300);
