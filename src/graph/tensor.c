@@ -220,6 +220,11 @@ int64_t tensor_int(const Tensor *tensor, int64_t index)
 
 double tensor_double(const Tensor *tensor, int64_t index)
 {
+    if (tensor->dtype == DT_F32 && !tensor->rescaling && index < tensor->stored) { /* by far the most common */
+        float value;
+        memcpy(&value, (const char *)tensor->data + (size_t)index * sizeof value, sizeof value);
+        return value;
+    }
     Scalar scalar = scalar_at(tensor, index);
     switch (tensor->dtype) {
     case DT_F16: return half_to_float(scalar.u16);
@@ -228,6 +233,20 @@ double tensor_double(const Tensor *tensor, int64_t index)
     case DT_F64: return scalar.f64;
     case DT_U64: return (double)scalar.u64;
     default: return (double)widen_int(tensor->dtype, scalar);
+    }
+}
+
+void tensor_read_doubles(const Tensor *tensor, int64_t first, int64_t count, double *values)
+{
+    if (tensor->dtype != DT_F32) {
+        for (int64_t i = 0; i < count; i++) values[i] = tensor_double(tensor, first + i);
+        return;
+    }
+    float block[BLOCK_BYTES / sizeof(float)];
+    for (int64_t at = 0, step = 0; at < count; at += step) {
+        step = min_i64(count - at, COUNT(block));
+        tensor_read(tensor, first + at, step, block);
+        for (int64_t i = 0; i < step; i++) values[at + i] = block[i];
     }
 }
 

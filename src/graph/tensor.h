@@ -41,6 +41,9 @@ const Tensor *tensor_dense(Arena *arena, const Tensor *tensor);
 int64_t tensor_int(const Tensor *tensor, int64_t index);
 double tensor_double(const Tensor *tensor, int64_t index);
 
+/* tensor_double for `count` elements from index `first` on. */
+void tensor_read_doubles(const Tensor *tensor, int64_t first, int64_t count, double *values);
+
 int64_t tensor_bytes(const Tensor *tensor); /* in memory when dense, less the text of strings */
 
 /* Whether there is an element and all have the same bits. */

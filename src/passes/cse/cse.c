@@ -20,6 +20,7 @@ typedef struct Survivor {
 typedef struct Cse {
     PassCtx *ctx;
     Map survivors;
+    bool *is_candidate; /* by position */
     Words inputs, rival_inputs;
 } Cse;
 
@@ -43,10 +44,11 @@ static bool is_steady_read(const Node *node)
            !node_is(node, OP__Retval);
 }
 
-static bool may_have_duplicate(const Node *node)
+/* A twin would use the same sources, or twins of them that are yet to be merged. */
+static bool may_have_duplicate(const Cse *cse, const Node *node)
 {
     FOR_EACH_INPUT(edge, node)
-        if (edge->source->use_count == 1) return false;
+        if (edge->source->use_count == 1 && !cse->is_candidate[edge->source->position]) return false;
     if (node_is_fed(node) || node->output_count == COUNT_UNKNOWN) return false;
     if (node_is_sink(node) || (!node->uses && !node_is_named(node))) return false;
     return node_is_computation(node) || is_mergeable_flow(node) || is_steady_read(node);
@@ -147,9 +149,11 @@ static Status run(PassCtx *ctx)
 {
     Cse cse = {.ctx = ctx, .survivors = {.arena = ctx->scratch}};
     NodeList order = graph_order(ctx->graph);
+    cse.is_candidate = NEW_ARRAY(ctx->scratch, bool, order.count);
     for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {
         Node *node = order.items[i];
-        if (node_is_removed(node) || !may_have_duplicate(node)) continue;
+        if (node_is_removed(node) || !may_have_duplicate(&cse, node)) continue;
+        cse.is_candidate[i] = true;
         Survivor *survivor = find_or_enter(&cse, node);
         if (survivor && merge(ctx->rw, survivor, node))
             rewrite_commit(ctx->rw, node_is(node, OP_Const) ? "duplicate-constant" : "duplicate-node", node);

@@ -168,9 +168,30 @@ void rescale_weights(PassCtx *ctx, const Layer *layer, const Side *side, const d
                           build_const(ctx->rw, layer->node, "weights", weights));
 }
 
+/* channel_of for one weight after another, without dividing. */
+typedef struct ChannelCursor {
+    int64_t channel, left, run, count;
+} ChannelCursor;
+
+static int64_t next_channel(ChannelCursor *cursor)
+{
+    if (cursor->left == 0) {
+        cursor->left = cursor->run;
+        if (++cursor->channel == cursor->count) cursor->channel = 0;
+    }
+    cursor->left--;
+    return cursor->channel;
+}
+
 void push_shifts_through(const Layer *layer, const double *shifts, double *bias)
 {
     const Tensor *weights = layer_weights(layer);
-    for (int64_t i = 0; i < weights->count; i++)
-        bias[channel_of(&layer->out, i)] += tensor_double(weights, i) * shifts[channel_of(&layer->in, i)];
+    ChannelCursor in = {0, layer->in.run, layer->in.run, layer->in.channels.count};
+    ChannelCursor out = {0, layer->out.run, layer->out.run, layer->out.channels.count};
+    double chunk[CHUNK];
+    for (int64_t first = 0; first < weights->count; first += CHUNK) {
+        int64_t count = min_i64(CHUNK, weights->count - first);
+        tensor_read_doubles(weights, first, count, chunk);
+        for (int64_t i = 0; i < count; i++) bias[next_channel(&out)] += chunk[i] * shifts[next_channel(&in)];
+    }
 }
