@@ -39,6 +39,9 @@ bool output_is_stream(const char *path);
  * The commit fails if that file has changed, and must come before it is closed. */
 void output_set_source(Output *out, const InputFile *file);
 
+/* Reserves room for about this many bytes in a file. */
+void output_expect(Output *out, size_t size);
+
 void output_write(Output *out, Str bytes);
 void output_printf(Output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 size_t output_size(const Output *out);

@@ -12,7 +12,7 @@
 
 #include "base/staging.h"
 
-enum { PENDING_CAPACITY = 128 << 10, SMALLEST_UNBUFFERED = 32 << 10 };
+enum { PENDING_CAPACITY = 128 << 10, SMALLEST_UNBUFFERED = 32 << 10, SMALLEST_RESERVED = 1 << 20 };
 
 struct Output {
     Buffer *memory; /* if set, nothing below `size` is used */
@@ -22,6 +22,7 @@ struct Output {
     int descriptor;
     int error; /* the first errno; EFAULT if the source is no longer what it was */
     Staged staged;
+    size_t reserved;
     const InputFile *source; /* or NULL */
     bool kernel_copies;
 };
@@ -81,6 +82,14 @@ void output_set_source(Output *out, const InputFile *file)
 {
     out->source = file;
     out->kernel_copies = file->mapped;
+}
+
+void output_expect(Output *out, size_t size)
+{
+    /* Where this fails, the file system finds the blocks one write at a time, which is only slower. */
+    if (out->staged.temporary && size >= SMALLEST_RESERVED &&
+        fallocate(out->descriptor, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) == 0)
+        out->reserved = size;
 }
 
 static void write_fully(Output *out, Str bytes)
@@ -157,6 +166,8 @@ Status output_commit(Output *out, Error *err)
     if (out->memory) return ST_OK;
     flush(out);
     if (out->source && file_has_changed(out->source)) out->error = EFAULT;
+    if (!out->error && out->reserved > out->size && ftruncate(out->descriptor, (off_t)out->size) != 0)
+        out->error = errno;
     /* Only a replacement has something to lose in a crash. EINVAL: this file system does not sync. */
     if (!out->error && out->staged.replaces && fsync(out->descriptor) != 0 && errno != EINVAL)
         out->error = errno;

@@ -253,7 +253,8 @@ Status update_facts(Node *node, Budget budget, Error *err)
         node->facts = NULL;
         return ST_OK;
     }
-    Fact *facts = NEW_ARRAY(&node->graph->facts_arena, Fact, max_i64(node->output_count, 0));
+    Fact *facts = node->facts; /* node_set_op drops them if they are too few */
+    if (!facts) facts = NEW_ARRAY(&node->graph->facts_arena, Fact, max_i64(node->output_count, 0));
     Status status = compute_facts(node, facts, budget, err);
     node->facts = facts;
     return status;

@@ -182,11 +182,11 @@ static uint64_t node_weight(const Node *node)
     return bytes;
 }
 
-bool graphdef_may_be_huge(const Model *model)
+uint64_t graphdef_rough_size(const Model *model)
 {
     uint64_t bytes = 0;
     FOR_EACH_NODE(node, model->graph) bytes += node_weight(node);
-    return bytes > MAX_MESSAGE_BYTES / 2;
+    return bytes;
 }
 
 Status graphdef_check_size(const Model *model, size_t size, Error *err)

@@ -13,8 +13,8 @@ size_t graphdef_size(const Model *model);
 void graphdef_write(Output *out, const Model *model);
 Str graphdef_encode(Arena *arena, const Model *model);
 
-/* A quick test that is true of any model near protobuf's limit of 2 GiB. */
-bool graphdef_may_be_huge(const Model *model);
+/* Quick, and close enough to graphdef_size to tell a model that is near protobuf's limit of 2 GiB. */
+uint64_t graphdef_rough_size(const Model *model);
 
 /* Refuses a file of `size` bytes if nothing could read it, and names the model's largest tensors. */
 Status graphdef_check_size(const Model *model, size_t size, Error *err);

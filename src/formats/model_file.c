@@ -100,9 +100,11 @@ static void write_text(Output *out, const Model *model)
 Status model_file_write(const ModelFile *file, Output *out, Format format, Error *err)
 {
     size_t before = output_size(out);
-    if (graphdef_may_be_huge(file->model))
+    uint64_t rough_size = graphdef_rough_size(file->model);
+    if (rough_size > MAX_MESSAGE_BYTES / 2)
         TRY(graphdef_check_size(file->model, graphdef_size(file->model), err));
     output_set_source(out, &file->input);
+    output_expect(out, (size_t)rough_size);
     switch (format) {
     case FORMAT_BINARY: graphdef_write(out, file->model); break;
     case FORMAT_META_GRAPH: TRY(meta_graph_write(out, file->container, file->model, err)); break;

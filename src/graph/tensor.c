@@ -153,21 +153,31 @@ static void read_stored(const Tensor *tensor, int64_t first, int64_t count, char
     }
 }
 
-static void rescale(const Rescaling *by, int64_t first, int64_t count, float *restrict elements)
+static inline float load_float(const char *floats, int64_t index)
 {
-    for (int64_t done = 0; done < count;) {
-        int64_t channel = (first + done) / by->run % by->scale_count;
-        const float *restrict scales = by->scales + channel;
-        float *restrict part = elements + done;
-        int64_t length = 0;
+    float value;
+    memcpy(&value, floats + index * (int64_t)sizeof value, sizeof value);
+    return value;
+}
+
+/* `source` may be misaligned, or be `elements` itself. */
+static void rescale(const Rescaling *by, int64_t first, int64_t count, const char *source, float *elements)
+{
+    int64_t channel = first / by->run % by->scale_count;
+    int64_t left = by->run == 1 ? by->scale_count - channel : by->run - first % by->run;
+    for (int64_t done = 0, end = 0; done < count; done = end) {
+        end = min_i64(count, done + left);
         if (by->run == 1) {
-            length = min_i64(count - done, by->scale_count - channel);
-            for (int64_t i = 0; i < length; i++) part[i] *= scales[i];
+            const float *scales = by->scales + channel;
+            for (int64_t i = done; i < end; i++) elements[i] = load_float(source, i) * scales[i - done];
+            channel = 0;
+            left = by->scale_count;
         } else {
-            length = min_i64(count - done, by->run - (first + done) % by->run);
-            for (int64_t i = 0; i < length; i++) part[i] *= scales[0];
+            float scale = by->scales[channel];
+            for (int64_t i = done; i < end; i++) elements[i] = load_float(source, i) * scale;
+            channel = (channel + 1) % by->scale_count;
+            left = by->run;
         }
-        done += length;
     }
 }
 
@@ -177,8 +187,12 @@ void tensor_read(const Tensor *tensor, int64_t first, int64_t count, void *eleme
     const Rescaling *pending[MAX_RESCALING_DEPTH];
     int depth = 0;
     for (; tensor->rescaling; tensor = tensor->rescaling->base) pending[depth++] = tensor->rescaling;
-    read_stored(tensor, first, count, elements);
-    while (depth > 0) rescale(pending[--depth], first, count, elements);
+    if (depth > 0 && first + count <= tensor->stored)
+        rescale(pending[--depth], first, count, (const char *)tensor->data + first * (int64_t)sizeof(float),
+                elements);
+    else
+        read_stored(tensor, first, count, elements);
+    while (depth > 0) rescale(pending[--depth], first, count, elements, elements);
 }
 
 const Tensor *tensor_dense(Arena *arena, const Tensor *tensor)
@@ -220,11 +234,8 @@ int64_t tensor_int(const Tensor *tensor, int64_t index)
 
 double tensor_double(const Tensor *tensor, int64_t index)
 {
-    if (tensor->dtype == DT_F32 && !tensor->rescaling && index < tensor->stored) { /* by far the most common */
-        float value;
-        memcpy(&value, (const char *)tensor->data + (size_t)index * sizeof value, sizeof value);
-        return value;
-    }
+    if (tensor->dtype == DT_F32 && !tensor->rescaling && index < tensor->stored)
+        return load_float(tensor->data, index);
     Scalar scalar = scalar_at(tensor, index);
     switch (tensor->dtype) {
     case DT_F16: return half_to_float(scalar.u16);
