@@ -81,6 +81,8 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
         expected = play(program["graph"], program)
     except ValueError as error:
         return "not imported", " ".join(str(error).split())[:300]
+    # TensorFlow optimizes the body of a PartitionedCall whatever the session says, which moves its rounding.
+    exact = b"PartitionedCall".hex() not in program["graph"]
     for recipe, graph_hex in enumerate(program["optimized"]):
         if graph_hex in [program["graph"], *program["optimized"][:recipe]]:
             continue
@@ -89,7 +91,7 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
         except ValueError as error:
             return "wrong", f"recipe {recipe} is not imported: {' '.join(str(error).split())[:300]}"
         for want, got in zip(expected, found, strict=True):
-            if not isinstance(want, str) and (why := disagreement(want, got, exact=True)):
+            if not isinstance(want, str) and (why := disagreement(want, got, exact)):
                 return "wrong", f"recipe {recipe}: {why}"
     # A session's random ops go on from run to run, where the interpreter started each run afresh.
     comparable = 1 if b"RandomUniformInt".hex() in program["graph"] else len(expected)
@@ -101,11 +103,36 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
     return "agree", ""
 
 
+def without_call_optimizer(graph_hex: str) -> str:
+    """A partitioned call has Grappler run on its body by a config of its own, whatever the session's says."""
+    config = tf.compat.v1.ConfigProto()
+    config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    graph = GraphDef.FromString(bytes.fromhex(graph_hex))
+    inner_nodes = [node for function in graph.library.function for node in function.node_def]
+    for node in [*graph.node, *inner_nodes]:
+        if node.op in ("PartitionedCall", "StatefulPartitionedCall"):
+            node.attr["config_proto"].s = config.SerializeToString()
+    return str(graph.SerializeToString().hex())
+
+
+def judge_and_attribute(program: dict[str, Any]) -> tuple[str, str]:
+    """A difference that goes away when Grappler leaves the calls alone is Grappler's."""
+    verdict, why = judge(program)
+    if verdict not in ("wrong", "misread"):
+        return verdict, why
+    plain = {
+        "graph": without_call_optimizer(program["graph"]),
+        "optimized": [without_call_optimizer(graph) for graph in program["optimized"]],
+    }
+    return "changed by Grappler" if judge(program | plain)[0] == "agree" else verdict, why
+
+
 def main() -> int:
     tally: collections.Counter[str] = collections.Counter()
     for line in sys.stdin:
         program = json.loads(line)
-        verdict, why = judge(program)
+        verdict, why = judge_and_attribute(program)
         tally[verdict] += 1
         if why:
             print(f"{verdict} {program['seed']}: {why}", flush=True)

@@ -33,15 +33,8 @@ def open_session(graph_def: Any) -> Any:
     )
     config.graph_options.optimizer_options.opt_level = config_pb2.OptimizerOptions.L0
     config.graph_options.rewrite_options.disable_meta_optimizer = True
-    # A partitioned call has its body optimized by its own config, whatever the session's says.
-    unoptimized = GraphDef.FromString(graph_def.SerializeToString())
-    call_config = config_pb2.ConfigProto(graph_options=config.graph_options).SerializeToString()
-    inner_nodes = [node for function in unoptimized.library.function for node in function.node_def]
-    for node in [*unoptimized.node, *inner_nodes]:
-        if node.op in ("PartitionedCall", "StatefulPartitionedCall"):
-            node.attr["config_proto"].s = call_config
     with tf.Graph().as_default() as graph:
-        tf.import_graph_def(unoptimized, name="")
+        tf.import_graph_def(graph_def, name="")
     return tf.compat.v1.Session(graph=graph, config=config)
 
 
