@@ -305,7 +305,7 @@ bool tensor_equal(const Tensor *a, const Tensor *b)
 
 static uint64_t hash_range(const Tensor *tensor, int64_t first, int64_t count)
 {
-    Block block;
+    Block block = {{0}};
     tensor_read(tensor, first, count, &block);
     if (tensor->dtype != DT_STRING)
         return hash_bytes((Str){block.bytes, (size_t)count * dtype_size(tensor->dtype)});

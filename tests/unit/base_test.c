@@ -60,7 +60,7 @@ static void a_length_grows_to_fit_its_payload(void **state)
     assert_true(wire_next(&rest, &field));
     assert_int_equal(field.number, 300);
     assert_int_equal(field.payload.size, 20000);
-    assert_int_equal(field.payload.data[0], 'x');
+    assert_true(str_starts_with(field.payload, STR("xx")));
 }
 
 static void malformed_fields_are_not_consumed(void **state)
