@@ -12,18 +12,24 @@ from pathlib import Path
 from typing import Any
 
 import peers
+import tensorflow as tf
 from timing import isolated, peak_bytes, print_header, print_row, seconds, time_command
 
 Peer = Callable[[bytes, dict[str, Any]], bytes]
 MIB = 2**20
 
 
-def run_peer(peer: Peer, model: dict[str, Any], source: Path, target: Path) -> float:
-    return seconds(lambda: target.write_bytes(peer(source.read_bytes(), model)))
+def run_peer(peer: Peer, model: dict[str, Any], source: Path, target: Path) -> float | None:
+    try:
+        return seconds(lambda: target.write_bytes(peer(source.read_bytes(), model)))
+    except (tf.errors.OpError, ValueError):
+        return None
 
 
-def time_peer(peer: Peer, model: dict[str, Any], source: Path, target: Path) -> float:
-    return statistics.median(isolated(run_peer, peer, model, source, target) for _ in range(3))
+def time_peer(peer: Peer, model: dict[str, Any], source: Path, target: Path) -> float | None:
+    """None if the peer refuses the model."""
+    times = [isolated(run_peer, peer, model, source, target) for _ in range(3)]
+    return statistics.median(filter(None, times)) if all(times) else None
 
 
 def race(graphopt: str, model: dict[str, Any], source: Path, target: Path) -> float | None:
@@ -36,8 +42,9 @@ def race(graphopt: str, model: dict[str, Any], source: Path, target: Path) -> fl
         print_row(model["name"], *cells, "", "", "")
         return None
     theirs = [time_peer(peer, model, source, target) for peer in (peers.grappler, peers.transform_graph)]
-    print_row(model["name"], *cells, *(f"{time:.2f}" for time in theirs), f"{min(theirs) / ours:.0f}x")
-    return min(theirs) / ours
+    lead = min(filter(None, theirs)) / ours
+    print_row(model["name"], *cells, *(f"{time:.2f}" if time else "fails" for time in theirs), f"{lead:.0f}x")
+    return lead
 
 
 def main() -> None:
