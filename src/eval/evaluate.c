@@ -40,7 +40,7 @@ static void settle_empty(Fact *fact, Arena *arena)
         fact->value = tensor_splat(arena, fact->dtype, fact->shape, NULL);
 }
 
-static void forget(const Node *node, Fact *outputs)
+void know_nothing(const Node *node, Fact *outputs)
 {
     for (int32_t i = 0; i < node->output_count; i++)
         outputs[i] = FACT_UNKNOWN(dtype_base(node_output_type(node, i)));
@@ -48,7 +48,7 @@ static void forget(const Node *node, Fact *outputs)
 
 Status evaluate_shapes(const Node *node, const Fact *const *inputs, Fact *outputs, Arena *arena, Error *err)
 {
-    forget(node, outputs);
+    know_nothing(node, outputs);
     ShapeFunction shape = node->op->def->shape;
     Effect effect = EFFECT_OBSERVABLE;
     if (!shape && call_effect(node, &effect)) shape = shape_of_call;
@@ -56,7 +56,7 @@ Status evaluate_shapes(const Node *node, const Fact *const *inputs, Fact *output
 
     ShapeCtx c = {node, inputs, outputs, node->data_count, node->output_count, arena, err};
     Status status = shape(&c);
-    if (status != ST_OK) forget(node, outputs);
+    if (status != ST_OK) know_nothing(node, outputs);
     for (int32_t i = 0; i < node->output_count; i++) {
         if (outputs[i].elements) settle_elements(&outputs[i], arena);
         if (status == ST_OK && node->op->def->effect == EFFECT_PURE) settle_empty(&outputs[i], arena);

@@ -4,6 +4,9 @@
 
 #include "ops/kernel.h"
 
+/* Gives each output its type and nothing else. */
+void know_nothing(const Node *node, Fact *outputs);
+
 /* The node must agree with its signature, and `inputs` must have the types that it asks for. `outputs` has
  * room for node->output_count. */
 Status evaluate_shapes(const Node *node, const Fact *const *inputs, Fact *outputs, Arena *arena, Error *err);

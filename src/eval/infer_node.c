@@ -88,12 +88,6 @@ Status infer_outputs(const Node *node, const Fact *const *inputs, Fact *outputs,
     return compute_values(node, inputs, outputs, budget, arena, err);
 }
 
-static void know_nothing(const Node *node, Fact *outputs)
-{
-    for (int32_t i = 0; i < node->output_count; i++)
-        outputs[i] = FACT_UNKNOWN(dtype_base(node_output_type(node, i)));
-}
-
 static bool is_dead(const Node *node)
 {
     if (node_is(node, OP_ControlTrigger)) return false;

@@ -24,6 +24,11 @@ static inline bool node_has_controls(const Node *node)
     return node->input_count > node->data_count;
 }
 
+static inline bool node_is_stack(const Node *node)
+{
+    return node_is(node, OP_Stack) || node_is(node, OP_StackV2);
+}
+
 /* Control flow. Each includes the op's Ref form. */
 
 static inline bool node_is_switch(const Node *node)
@@ -49,6 +54,11 @@ static inline bool node_is_exit(const Node *node)
 static inline bool node_is_next_iteration(const Node *node)
 {
     return node_is(node, OP_NextIteration) || node_is(node, OP_RefNextIteration);
+}
+
+static inline bool node_ignores_deadness(const Node *node)
+{
+    return node_is_merge(node) || node_is(node, OP_ControlTrigger);
 }
 
 static inline bool edge_is_back_edge(const Edge *edge)

@@ -23,11 +23,6 @@ bool port_needs_pivot(Port port)
            (port_is_fed(port) && !is_plain_feed);
 }
 
-static bool ignores_deadness(const Node *node)
-{
-    return node_is_merge(node) || node_is(node, OP_ControlTrigger);
-}
-
 /* Whether `source` is sure to have run once `input` has arrived. */
 static bool follows(Port input, Port source)
 {
@@ -207,7 +202,7 @@ static Move how_to_move(const Edge *use, Port source)
     const Node *identity = use->source;
     const Node *user = use->user;
     if (edge_is_control(use)) {
-        if (ignores_deadness(user)) return port_is_fed(source) ? MOVE_REFUSED : MOVE_WITH_CONTROLS;
+        if (node_ignores_deadness(user)) return port_is_fed(source) ? MOVE_REFUSED : MOVE_WITH_CONTROLS;
         if (port_needs_pivot(source) && rewrite_needs_dependency(user, source, edge_index(use)))
             return MOVE_REFUSED;
         return node_has_controls(identity) ? MOVE_WITH_CONTROLS : MOVE_FREE;
@@ -230,7 +225,7 @@ static void move_past(Rewriter *rw, Edge *use, Port source, Move move)
     Node *user = use->user;
     if (edge_is_control(use)) {
         unlink_input(rw, user, edge_index(use));
-        if (ignores_deadness(user))
+        if (node_ignores_deadness(user))
             link_control(rw, user, source.node);
         else if (rewrite_needs_dependency(user, source, -1))
             link_control(rw, user, rewrite_pivot(rw, source));
@@ -239,7 +234,7 @@ static void move_past(Rewriter *rw, Edge *use, Port source, Move move)
     }
     if (move == MOVE_FREE) return;
     FOR_EACH_CONTROL_INPUT(control, identity)
-        if (ignores_deadness(user) || rewrite_needs_dependency(user, edge_source(control), -1))
+        if (node_ignores_deadness(user) || rewrite_needs_dependency(user, edge_source(control), -1))
             link_control(rw, user, control->source);
 }
 

@@ -3,11 +3,6 @@
  * as plain nodes, so that the control edges through them keep their meaning. */
 #include "passes/pass.h"
 
-static bool is_stack(const Node *node)
-{
-    return node_is(node, OP_Stack) || node_is(node, OP_StackV2);
-}
-
 static bool is_push(const Node *node)
 {
     return node_is(node, OP_StackPush) || node_is(node, OP_StackPushV2);
@@ -104,5 +99,5 @@ static Status run(PassCtx *ctx)
 const Pass pass_stack_push = {.name = "stack-push",
                               .help = "remove stacks that nothing reads",
                               .level = 1,
-                              .needs_op = is_stack,
+                              .needs_op = node_is_stack,
                               .run = run};

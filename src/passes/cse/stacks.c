@@ -105,18 +105,13 @@ static Node *copy_pushed_constant(PassCtx *ctx, const SimpleStack *found)
     return build_node(ctx->rw, found->pop, "value", spec);
 }
 
-static bool is_stack(const Node *node)
-{
-    return node_is(node, OP_Stack) || node_is(node, OP_StackV2);
-}
-
 void merge_stacks(PassCtx *ctx)
 {
-    if (!graph_has_op(ctx->graph, is_stack)) return;
+    if (!graph_has_op(ctx->graph, node_is_stack)) return;
     Map pops = {.arena = ctx->scratch};
     FOR_EACH_NODE(node, ctx->graph) {
         SimpleStack found = {.stack = node};
-        if (!is_stack(node)) continue;
+        if (!node_is_stack(node)) continue;
         if (!rewrite_allowed(ctx->rw) || !find_accesses(ctx->scratch, &found)) continue;
         Node *constant = copy_pushed_constant(ctx, &found);
         Node *equal = constant ? constant : find_equal_pop(&pops, &found);

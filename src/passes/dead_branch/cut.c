@@ -89,17 +89,20 @@ static void narrow_merge(Cut *cut)
                       (NodeSpec){OP_UNKNOWN, {cut->data.items, cut->data.count}, type});
 }
 
+void fix_value_index(PassCtx *ctx, Node *merge, int32_t position)
+{
+    if (!port_is_used(port_of(merge, 1))) return;
+    const Attr *value = attr_of_tensor(ctx->arena, "value", tensor_scalar_int(ctx->arena, DT_I32, position));
+    Node *index =
+        build_node(ctx->rw, merge, "index", (NodeSpec){OP_Const, PORTS(control_of(merge)), ATTRS(value)});
+    rewrite_redirect(ctx->rw, port_of(merge, 1), port_of(index, 0));
+}
+
 static void merge_to_identity(Cut *cut)
 {
     PassCtx *ctx = cut->ctx;
     Node *merge = cut->node;
-    if (port_is_used(port_of(merge, 1))) {
-        const Attr *value =
-            attr_of_tensor(ctx->arena, "value", tensor_scalar_int(ctx->arena, DT_I32, cut->last_live));
-        Node *index =
-            build_node(ctx->rw, merge, "index", (NodeSpec){OP_Const, PORTS(control_of(merge)), ATTRS(value)});
-        rewrite_redirect(ctx->rw, port_of(merge, 1), port_of(index, 0));
-    }
+    fix_value_index(ctx, merge, cut->last_live);
     drop_controls(cut);
     rewrite_overwrite(ctx->rw, merge, identity_in_place_of(ctx->rw, merge, cut->data.items[0]));
     rewrite_wait_for(ctx->rw, merge, (Ports){cut->waits.items, cut->waits.count});

@@ -22,6 +22,9 @@ EffectSearch effect_search_new(PassCtx *ctx);
 bool find_effects_behind(EffectSearch *search, Ports roots, const Frame *frame, bool whole_loop,
                          PortList *found);
 
+/* Gives the users of a Merge's value_index a constant, before its inputs are renumbered. */
+void fix_value_index(PassCtx *ctx, Node *merge, int32_t position);
+
 void dissolve_zero_trip_loops(EffectSearch *search);
 void cut_dead_inputs(EffectSearch *search);
 

@@ -56,12 +56,7 @@ static void drop_back_edges(PassCtx *ctx, Node *merge)
 {
     int32_t start = 0;
     while (edge_is_back_edge(&merge->inputs[start])) start++;
-    if (start > 0 && port_is_used(port_of(merge, 1))) {
-        const Attr *value = attr_of_tensor(ctx->arena, "value", tensor_scalar_int(ctx->arena, DT_I32, start));
-        Node *index =
-            build_node(ctx->rw, merge, "index", (NodeSpec){OP_Const, PORTS(control_of(merge)), ATTRS(value)});
-        rewrite_redirect(ctx->rw, port_of(merge, 1), port_of(index, 0));
-    }
+    if (start > 0) fix_value_index(ctx, merge, start);
     AttrList type = ATTRS(node_attr(merge, "T", ATTR_TYPE));
     rewrite_overwrite(ctx->rw, merge, (NodeSpec){OP_UNKNOWN, PORTS(node_input(merge, start)), type});
 }

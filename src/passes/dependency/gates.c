@@ -9,7 +9,8 @@ enum { MAX_GATES_SEARCHED = 8 };
 static bool is_gated_otherwise(const Edge *use)
 {
     const Node *user = use->user;
-    for (int32_t i = 0; !ignores_deadness(user) && i < user->input_count && i < MAX_GATES_SEARCHED; i++) {
+    for (int32_t i = 0; !node_ignores_deadness(user) && i < user->input_count && i < MAX_GATES_SEARCHED;
+         i++) {
         Port other = node_input(user, i);
         if (other.node != use->source &&
             scope_implies(use->source->frame, port_scope(other), port_scope(edge_source(use))))

@@ -6,7 +6,7 @@ static bool is_idle(const Edge *control)
 {
     const Node *node = control->user;
     const Node *source = control->source;
-    if (!ignores_deadness(node))
+    if (!node_ignores_deadness(node))
         return !rewrite_needs_dependency(node, edge_source(control), edge_index(control));
     bool keeps_frame = node->input_count > 1 || !source->frame->parent;
     return keeps_frame && !(source->flags & NODE_AFTER_EFFECT) && !port_scope(edge_source(control))->erratic;

@@ -4,11 +4,6 @@
 
 #include "passes/pass.h"
 
-static inline bool ignores_deadness(const Node *node)
-{
-    return node_is_merge(node) || node_is(node, OP_ControlTrigger);
-}
-
 /* Nodes that compute nothing, or nothing that is used. */
 Status remove_idle_nodes(PassCtx *ctx);
 
