@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,25 +32,77 @@ void out_of_memory(void)
     exit(ST_IO);
 }
 
-/* Faulting fresh memory in 4 KiB at a time costs more than filling it, so large chunks ask for huge pages. */
-static ArenaChunk *chunk_new(Arena *arena, size_t payload)
+/* Large chunks that no arena uses. The kernel clears every page that it hands out, which costs more than most
+ * sweeps that then use it. They are given back when none is of use, so they do not add to the peak. */
+static ArenaChunk *spare_chunks;
+static pthread_mutex_t spare_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool is_large(size_t payload)
 {
-    if (payload > PTRDIFF_MAX / 2) out_of_memory();
-    size_t size = sizeof(ArenaChunk) + payload;
-    ArenaChunk *chunk = NULL;
-    if (size < HUGE_PAGE || SEPARATE_ALLOCATIONS) {
-        chunk = malloc(size);
-    } else {
-        size = (size + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
-        chunk = aligned_alloc(HUGE_PAGE, size);
-#ifdef MADV_HUGEPAGE
-        if (chunk) madvise(chunk, size, MADV_HUGEPAGE);
-#endif
+    return !SEPARATE_ALLOCATIONS && sizeof(ArenaChunk) + payload >= HUGE_PAGE;
+}
+
+/* The smallest spare chunk that holds `payload` bytes; or NULL. */
+static ArenaChunk *take_spare(size_t payload)
+{
+    pthread_mutex_lock(&spare_lock);
+    ArenaChunk **best = NULL;
+    for (ArenaChunk **link = &spare_chunks; *link; link = &(*link)->older)
+        if ((*link)->size >= payload && (!best || (*link)->size < (*best)->size)) best = link;
+    ArenaChunk *chunk = best ? *best : NULL;
+    if (chunk) *best = chunk->older;
+    while (!chunk && spare_chunks) {
+        ArenaChunk *unfit = spare_chunks;
+        spare_chunks = unfit->older;
+        munmap(unfit, sizeof(ArenaChunk) + unfit->size);
     }
-    if (!chunk) out_of_memory();
-    *chunk = (ArenaChunk){.size = size - sizeof(ArenaChunk)};
+    pthread_mutex_unlock(&spare_lock);
+    return chunk;
+}
+
+/* Faulting fresh memory in 4 KiB at a time costs more than filling it, so this asks for huge pages. */
+static ArenaChunk *map_chunk(size_t payload)
+{
+    size_t size = (sizeof(ArenaChunk) + payload + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
+    char *start = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) out_of_memory();
+    size_t skipped = -(uintptr_t)start & (HUGE_PAGE - 1);
+    if (skipped) munmap(start, skipped);
+    munmap(start + skipped + size, HUGE_PAGE - skipped);
+    ArenaChunk *chunk = (ArenaChunk *)(start + skipped);
+#ifdef MADV_HUGEPAGE
+    madvise(chunk, size, MADV_HUGEPAGE);
+#endif
+    chunk->size = size - sizeof(ArenaChunk);
+    return chunk;
+}
+
+/* Holds at least `needed` bytes, and `wanted` if it is fresh. */
+static ArenaChunk *chunk_new(Arena *arena, size_t needed, size_t wanted)
+{
+    ArenaChunk *chunk = NULL;
+    if (is_large(wanted)) {
+        chunk = take_spare(needed);
+        if (!chunk) chunk = map_chunk(wanted);
+    } else {
+        chunk = malloc(sizeof(ArenaChunk) + wanted);
+        if (!chunk) out_of_memory();
+        chunk->size = wanted;
+    }
     arena->reserved += chunk->size;
     return chunk;
+}
+
+static void chunk_free(ArenaChunk *chunk)
+{
+    if (!is_large(chunk->size)) {
+        free(chunk);
+        return;
+    }
+    pthread_mutex_lock(&spare_lock);
+    chunk->older = spare_chunks;
+    spare_chunks = chunk;
+    pthread_mutex_unlock(&spare_lock);
 }
 
 static size_t next_chunk_size(const Arena *arena)
@@ -63,7 +117,7 @@ static size_t next_chunk_size(const Arena *arena)
 static void *alloc_in_new_chunk(Arena *arena, size_t bytes)
 {
     size_t usual = next_chunk_size(arena);
-    ArenaChunk *chunk = chunk_new(arena, bytes > usual ? bytes : usual);
+    ArenaChunk *chunk = chunk_new(arena, bytes, bytes > usual ? bytes : usual);
     size_t rounded = (bytes + 7) & ~(size_t)7;
     size_t left = chunk->size > rounded ? chunk->size - rounded : 0;
     if (arena->chunks && left < (size_t)(arena->end - arena->next)) { /* keep filling the roomier one */
@@ -82,6 +136,7 @@ void *arena_alloc_raw(Arena *arena, size_t count, size_t size)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2) out_of_memory();
+    arena->used += bytes;
     size_t padding = bytes % 16 ? 0 : (uintptr_t)arena->next & 8;
     size_t needed = padding + ((bytes + 7) & ~(size_t)7);
     if (SEPARATE_ALLOCATIONS || !arena->next || needed > (size_t)(arena->end - arena->next))
@@ -107,7 +162,7 @@ static void free_chunks(ArenaChunk *chunk)
 {
     while (chunk) {
         ArenaChunk *older = chunk->older;
-        free(chunk);
+        chunk_free(chunk);
         chunk = older;
     }
 }

@@ -10,6 +10,7 @@ typedef struct Arena {
     ArenaChunk *chunks; /* the one being filled comes first */
     char *next, *end;
     size_t reserved; /* bytes in all chunks */
+    size_t used;     /* bytes that were asked for, which unlike `reserved` does not depend on other arenas */
 } Arena;
 
 /* Room for `count` items, not cleared, and aligned to 16 bytes if the total is a multiple of 16, else to 8.
