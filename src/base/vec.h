@@ -25,6 +25,7 @@ void *vec_grow(Arena *arena, void *items, size_t count, size_t *capacity, size_t
         (vec)->count++; \
     } while (0)
 
+#define VEC_LAST(vec) ((vec)->items[(vec)->count - 1])
 #define VEC_POP(vec) ((vec)->items[--(vec)->count])
 
 #endif

@@ -98,12 +98,14 @@ void infer_facts(Graph *graph)
     Solver solver = {.scratch = &scratch, .order = graph_order(graph)};
     solver.queued = NEW_ARRAY(&scratch, bool, solver.order.count);
     arena_reset(&graph->facts_arena);
+    graph->may_have_dead_nodes = false;
     for (size_t i = 0; i < solver.order.count; i++) {
-        solver.order.items[i]->facts = NULL;
-        solver.order.items[i]->flags |= NODE_DEAD;
+        Node *node = sweep_up(solver.order, i);
+        node->facts = NULL;
+        node->flags |= NODE_DEAD;
     }
     while (solver.swept < solver.order.count) {
-        Node *node = solver.order.items[solver.swept];
+        Node *node = sweep_up(solver.order, solver.swept);
         if (node_is_exit(node)) settle(&solver); /* so that what follows a loop is inferred once */
         Error ignored;
         update_facts(node, SMALL_BUDGET, &ignored);

@@ -101,6 +101,12 @@ static bool is_dead(const Node *node)
     return false;
 }
 
+static void mark_dead(Node *node)
+{
+    node->flags = (node->flags & ~(uint32_t)NODE_FAILS) | NODE_DEAD;
+    node->graph->may_have_dead_nodes = true;
+}
+
 /* What an input passes on, with the type that the node declares. */
 static Fact passed_on(const Node *node, int32_t index)
 {
@@ -227,7 +233,7 @@ Status compute_facts(Node *node, Fact *outputs, Budget budget, Error *err)
     Status status = ST_OK;
     node->flags &= ~(uint32_t)(NODE_DEAD | NODE_FAILS);
     if (is_dead(node)) {
-        node->flags |= NODE_DEAD;
+        mark_dead(node);
         for (int32_t i = 0; i < node->output_count; i++)
             outputs[i] = (Fact){.dead = true, .shape = SHAPE_UNKNOWN};
     } else if (node_is_control_flow(node)) {
@@ -243,7 +249,7 @@ Status compute_facts(Node *node, Fact *outputs, Budget budget, Error *err)
 Status update_facts(Node *node, Budget budget, Error *err)
 {
     if (!node_is_fed(node) && is_dead(node)) {
-        node->flags = (node->flags & ~(uint32_t)NODE_FAILS) | NODE_DEAD;
+        mark_dead(node);
         node->facts = NULL;
         return ST_OK;
     }

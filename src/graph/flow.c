@@ -258,7 +258,7 @@ void flow_update(Graph *graph)
         reset(flow);
         mark_state(graph, order);
         for (size_t i = 0; i < order.count; i++) {
-            Frame *frame = node_input_frame(order.items[i]);
+            Frame *frame = node_input_frame(sweep_up(order, i));
             annotate(flow, frame, order.items[i], &assumed);
             enlist(flow, frame, order.items[i]);
         }

@@ -45,19 +45,23 @@ static size_t *count_of(Graph *graph, const Op *op)
     return &graph->op_counts.items[op->index].count;
 }
 
-bool graph_has_op(const Graph *graph, bool (*wanted)(const Node *node))
+bool graph_op_satisfies(const Graph *graph, size_t index, bool (*wanted)(const Node *node))
 {
     static const OpDef opaque = {.effect = EFFECT_OBSERVABLE};
     static const Op other = {.def = &opaque};
-    for (size_t i = 0; i < graph->op_counts.count; i++) {
-        const OpTally *counted = &graph->op_counts.items[i];
-        if (counted->count == 0) continue;
-        Node sample = {.op = i ? counted->op : &other,
-                       .inputs = (Edge *)no_inputs,
-                       .extra = &no_extra,
-                       .graph = (Graph *)graph};
-        if (wanted(&sample)) return true;
-    }
+    const OpTally *counted = &graph->op_counts.items[index];
+    if (counted->count == 0) return false;
+    Node sample = {.op = index ? counted->op : &other,
+                   .inputs = (Edge *)no_inputs,
+                   .extra = &no_extra,
+                   .graph = (Graph *)graph};
+    return wanted(&sample);
+}
+
+bool graph_has_op(const Graph *graph, bool (*wanted)(const Node *node))
+{
+    for (size_t i = 0; i < graph->op_counts.count; i++)
+        if (graph_op_satisfies(graph, i, wanted)) return true;
     return false;
 }
 

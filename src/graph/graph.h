@@ -88,6 +88,11 @@ typedef struct OpTally {
     size_t count;
 } OpTally;
 
+/* What a sweep may choose a node by, without touching the node. */
+typedef struct NodeDigest {
+    uint16_t op_index : 15, has_controls : 1;
+} NodeDigest;
+
 typedef VEC(Node *) NodeList;
 typedef VEC(Port) PortList;
 
@@ -104,9 +109,11 @@ struct Graph {
     uint64_t version;  /* grows with every edit; analyses compare it with the one that they saw */
 
     NodeList order;
+    VEC(NodeDigest) digests; /* by position */
     uint64_t order_version;
     Flow *flow;
     uint64_t facts_version;
+    bool may_have_dead_nodes;
     Arena facts_arena; /* emptied when the facts are inferred anew: copy what must outlive them */
 };
 
@@ -121,6 +128,9 @@ Node *graph_find(const Graph *graph, Str name);
 
 /* For loaders, once every node is added: the node of that name, or a NODE_MISSING stand-in. */
 Node *graph_resolve(Graph *graph, Str name);
+
+/* Whether the op of `graph->op_counts.items[index]` is in use and satisfies `wanted`, as below. */
+bool graph_op_satisfies(const Graph *graph, size_t index, bool (*wanted)(const Node *node));
 
 /* Whether the op of some node may satisfy `wanted`, which is given a node that has nothing but an op. It
  * takes no sweep. All the ops that are not TensorFlow's are asked about as one. */
@@ -146,11 +156,42 @@ void node_set_device(Node *node, Str device);
 void node_rename(Node *node, Str name); /* the name must be free */
 void node_remove(Node *node);           /* its users must go too */
 
+/* On a graph that outgrows the cache, a sweep mostly waits for memory. So it asks for a node some steps
+ * before it gets there, and halfway, when that has arrived, for what the node points to. */
+enum { SWEEP_LOOKAHEAD = 16, CACHE_LINE = 64 };
+
+static inline Node *sweep_step(NodeList nodes, size_t at, ptrdiff_t direction)
+{
+    size_t far = at + (size_t)(direction * SWEEP_LOOKAHEAD);
+    if (far < nodes.count) {
+        const char *far_node = (const char *)nodes.items[far];
+        __builtin_prefetch(far_node);
+        __builtin_prefetch(far_node + CACHE_LINE);
+        const Node *near = nodes.items[at + (size_t)(direction * SWEEP_LOOKAHEAD / 2)];
+        __builtin_prefetch(&near->attrs);
+        __builtin_prefetch(near->inputs);
+        __builtin_prefetch((const char *)near->inputs + CACHE_LINE);
+        __builtin_prefetch(near->facts);
+    }
+    return nodes.items[at];
+}
+
+/* nodes.items[at], in a loop that counts up or down. */
+static inline Node *sweep_up(NodeList nodes, size_t at)
+{
+    return sweep_step(nodes, at, 1);
+}
+
+static inline Node *sweep_down(NodeList nodes, size_t at)
+{
+    return sweep_step(nodes, at, -1);
+}
+
 /* Loops over what is not removed. Nodes that are added meanwhile are visited too. */
 #define FOR_EACH_NODE(node, graph) \
     for (size_t node##_at = 0, node##_more = 1; node##_more && node##_at < (graph)->nodes.count; \
          node##_at++) \
-        for (Node *node = (graph)->nodes.items[node##_at]; \
+        for (Node *node = sweep_up((graph)->nodes, node##_at); \
              node && !(node->flags & NODE_REMOVED) && !(node##_more = 0); node = NULL, node##_more = 1)
 
 /* None of these survives an edit of the edges that it walks. */

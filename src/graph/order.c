@@ -3,14 +3,18 @@
 #include "graph/node.h"
 
 /* Nodes are taken in the file's order where their inputs allow, which keeps a sweep close to sequential in
- * memory. An Exit waits until nothing else is ready, so that a loop comes whole before what follows it. */
+ * memory. An Exit waits for its loop's back edges, so that a loop comes whole before what follows it. */
 typedef struct Sorter {
     Arena *arena;
     NodeList *order;
+    NodeDigest *digests;
     uint8_t *state;    /* by id */
     uint32_t *waiting; /* by id: the inputs that a node, once the sweep has passed it, still waits for */
     NodeList ready, exits;
+    VEC(const Edge *) back_edges; /* into placed Merges; the source of the last one is not placed yet */
 } Sorter;
+
+_Static_assert(OP_CODE_COUNT < 1 << 15, "a digest holds the index of any op");
 
 enum { UNPLACED, AWAITED, PLACED };
 
@@ -19,14 +23,49 @@ static void make_ready(Sorter *sorter, Node *node)
     VEC_PUSH(sorter->arena, node_is_exit(node) ? &sorter->exits : &sorter->ready, node);
 }
 
+static void track_back_edges(Sorter *sorter, const Node *placed)
+{
+    if (node_is_merge(placed)) {
+        FOR_EACH_INPUT(edge, placed)
+            if (edge_is_back_edge(edge) && sorter->state[edge->source->id] != PLACED)
+                VEC_PUSH(sorter->arena, &sorter->back_edges, edge);
+    }
+    while (sorter->back_edges.count && sorter->state[VEC_LAST(&sorter->back_edges)->source->id] == PLACED)
+        sorter->back_edges.count--;
+}
+
+/* The position of the Enter behind the Exit's Switch and Merge; 0 if it is wired in another way. */
+static uint32_t start_of_loop(const Node *exit)
+{
+    if (exit->input_count == 0 || exit->inputs[0].source->input_count == 0) return 0;
+    const Node *merge = exit->inputs[0].source->inputs[0].source;
+    for (int32_t i = 0; i < merge->input_count && i < 2; i++)
+        if (node_is_enter(merge->inputs[i].source)) return merge->inputs[i].source->position;
+    return 0;
+}
+
+/* Frames are not known yet, so a Merge that came before the loop's Enter is taken for an outer loop's. A
+ * wrong guess only costs time. */
+static bool release_exit(Sorter *sorter)
+{
+    if (!sorter->exits.count) return false;
+    const Node *exit = VEC_LAST(&sorter->exits);
+    if (sorter->back_edges.count && VEC_LAST(&sorter->back_edges)->user->position >= start_of_loop(exit))
+        return false;
+    VEC_PUSH(sorter->arena, &sorter->ready, VEC_POP(&sorter->exits));
+    return true;
+}
+
 static void place_ready(Sorter *sorter)
 {
-    while (sorter->ready.count) {
+    while (sorter->ready.count || release_exit(sorter)) {
         Node *node = VEC_POP(&sorter->ready);
         node->position = (uint32_t)sorter->order->count;
+        sorter->digests[node->position] = (NodeDigest){node->op->index, node_has_controls(node)};
         sorter->order->items[sorter->order->count++] = node;
         bool is_awaited = sorter->state[node->id] == AWAITED;
         sorter->state[node->id] = PLACED;
+        track_back_edges(sorter, node);
         if (!is_awaited) continue;
         FOR_EACH_USE(use, node) {
             uint32_t *waiting = &sorter->waiting[use->user->id];
@@ -55,10 +94,12 @@ NodeList graph_order(Graph *graph)
     if (graph->order_version == graph->version) return graph->order;
     graph->order.count = 0;
     VEC_RESERVE(graph->arena, &graph->order, graph->node_count);
+    VEC_RESERVE(graph->arena, &graph->digests, graph->node_count);
 
     Arena scratch = {0};
     Sorter sorter = {.arena = &scratch,
                      .order = &graph->order,
+                     .digests = graph->digests.items,
                      .state = NEW_ARRAY(&scratch, uint8_t, graph->id_limit),
                      .waiting = NEW_ARRAY(&scratch, uint32_t, graph->id_limit)};
     FOR_EACH_NODE(node, graph) sweep_over(&sorter, node);
@@ -69,6 +110,39 @@ NodeList graph_order(Graph *graph)
     arena_free(&scratch);
     graph->order_version = graph->version;
     return graph->order;
+}
+
+NodeList graph_order_of_indices(Graph *graph, const bool *wanted, Arena *arena)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < graph->op_counts.count; i++)
+        if (wanted[i]) count += graph->op_counts.items[i].count;
+    NodeList chosen = {0};
+    if (count == 0) return chosen;
+    NodeList order = graph_order(graph);
+    VEC_RESERVE(arena, &chosen, count);
+    for (size_t i = 0; i < order.count; i++)
+        if (wanted[graph->digests.items[i].op_index]) chosen.items[chosen.count++] = order.items[i];
+    return chosen;
+}
+
+NodeList graph_order_of(Graph *graph, bool (*wanted)(const Node *node), Arena *arena)
+{
+    bool *indices = NEW_ARRAY(arena, bool, graph->op_counts.count);
+    for (size_t i = 0; i < graph->op_counts.count; i++) indices[i] = graph_op_satisfies(graph, i, wanted);
+    return graph_order_of_indices(graph, indices, arena);
+}
+
+NodeList graph_order_with_controls(Graph *graph, Arena *arena)
+{
+    NodeList order = graph_order(graph);
+    size_t count = 0;
+    for (size_t i = 0; i < order.count; i++) count += graph->digests.items[i].has_controls;
+    NodeList chosen = {0};
+    VEC_RESERVE(arena, &chosen, count);
+    for (size_t i = 0; chosen.count < count; i++)
+        if (graph->digests.items[i].has_controls) chosen.items[chosen.count++] = order.items[i];
+    return chosen;
 }
 
 typedef struct Visit {

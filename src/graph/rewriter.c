@@ -15,11 +15,16 @@ bool rewrite_allowed(const Rewriter *rw)
     return rw->status == ST_OK && (journal->rewrite_limit < 0 || journal->rewrites < journal->rewrite_limit);
 }
 
-static void enqueue(Rewriter *rw, Node *node)
+static void enqueue_anyway(Rewriter *rw, Node *node)
 {
-    if (!rw->tracks_work || (node->flags & NODE_QUEUED) || node->position >= rw->swept) return;
+    if (!rw->tracks_work || (node->flags & NODE_QUEUED)) return;
     node->flags |= NODE_QUEUED;
     VEC_PUSH(rw->scratch, &rw->worklist, node);
+}
+
+static void enqueue(Rewriter *rw, Node *node)
+{
+    if (node->position < rw->swept) enqueue_anyway(rw, node);
 }
 
 void note_edit(Rewriter *rw, Node *node)
@@ -170,6 +175,7 @@ void set_operation(Rewriter *rw, Node *node, NodeSpec spec)
     while (node->data_count > 0) unlink_input(rw, node, node->data_count - 1);
     node_set_op(node, op, attrs);
     link_inputs(rw, node, spec.inputs);
+    enqueue_anyway(rw, node); /* the sweep chose its nodes by their old ops */
     note_edit(rw, node);
     enqueue_users(rw, node);
 }

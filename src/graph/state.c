@@ -99,7 +99,7 @@ void mark_state(Graph *graph, NodeList order)
     if (!has_state && !flow->has_flags) return;
     flow->has_flags = has_state;
     for (size_t i = 0; i < order.count; i++) {
-        Node *node = order.items[i];
+        Node *node = sweep_up(order, i);
         node->flags &= ~(uint32_t)STATE_FLAGS;
         if (node_effect(node) > EFFECT_READS && !may_give_ref(node)) continue;
         VEC_PUSH(&flow->arena, &sources, node);
@@ -109,13 +109,18 @@ void mark_state(Graph *graph, NodeList order)
     for (size_t i = 0; i < in_place_writers.count; i++)
         mark_written_buffers(in_place_writers.items[i], &flow->arena);
     for (size_t i = 0; in_place_writers.count && i < order.count; i++)
-        if (order.items[i]->flags & NODE_MUTABLE) VEC_PUSH(&flow->arena, &sources, order.items[i]);
+        if (sweep_up(order, i)->flags & NODE_MUTABLE) VEC_PUSH(&flow->arena, &sources, order.items[i]);
 
     NodeList pending = {0};
     for (size_t i = 0; i < sources.count; i++) {
         sources.items[i]->flags |= own_flags(sources.items[i]);
         spread(sources.items[i], &pending, flow);
     }
+}
+
+bool flow_has_state(const Graph *graph)
+{
+    return graph->flow->has_flags;
 }
 
 bool node_is_computation(const Node *node)

@@ -31,6 +31,17 @@ static void apply_first_match(PassCtx *ctx, const RuleIndex *index, Node *node)
     if (fired) rewrite_commit(ctx->rw, fired->name, node);
 }
 
+static NodeList nodes_with_rules(PassCtx *ctx, const RuleIndex *index)
+{
+    const Graph *graph = ctx->graph;
+    bool *has_rule = NEW_ARRAY(ctx->scratch, bool, graph->op_counts.count);
+    for (size_t i = 0; i < graph->op_counts.count; i++) {
+        const Op *op = graph->op_counts.items[i].op;
+        has_rule[i] = op && (index->first[OP_UNKNOWN] || index->first[op->code]);
+    }
+    return graph_order_of_indices(ctx->graph, has_rule, ctx->scratch);
+}
+
 Status apply_rules_where(PassCtx *ctx, const Rule *rules, size_t count, bool (*accepts)(const Node *node))
 {
     RuleIndex index = {.rules = rules, .next = NEW_ARRAY(ctx->scratch, uint16_t, count), .accepts = accepts};
@@ -40,14 +51,15 @@ Status apply_rules_where(PassCtx *ctx, const Rule *rules, size_t count, bool (*a
     }
 
     Rewriter *rw = ctx->rw;
-    NodeList order = graph_order(ctx->graph);
-    int64_t limit = ctx->journal->rewrites + REWRITES_PER_NODE;
+    NodeList order = nodes_with_rules(ctx, &index);
+    int64_t limit = ctx->journal->rewrites + REWRITES_PER_NODE * (1 + (int64_t)ctx->graph->node_count);
     rw->worklist.count = 0;
     rw->tracks_work = true;
     for (size_t i = 0; i < order.count && rewrite_allowed(rw); i++) {
-        rw->swept = (uint32_t)i + 1;
-        limit += (int64_t)REWRITES_PER_NODE * (1 + order.items[i]->input_count);
-        apply_first_match(ctx, &index, order.items[i]);
+        Node *node = sweep_up(order, i);
+        rw->swept = node->position + 1;
+        limit += (int64_t)REWRITES_PER_NODE * node->input_count;
+        apply_first_match(ctx, &index, node);
     }
     rw->swept = UINT32_MAX;
     for (size_t next = 0; next < rw->worklist.count; next++) {

@@ -68,7 +68,7 @@ static Status run(PassCtx *ctx)
 {
     NodeList order = graph_order(ctx->graph);
     for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {
-        Node *node = order.items[i];
+        Node *node = sweep_up(order, i);
         if (node_is_removed(node) || !needs_repair(node)) continue;
         repair(ctx, node);
         rewrite_commit(ctx->rw, "ref-to-constant", node);

@@ -135,11 +135,10 @@ static bool pick_earlier(Sizes *sizes, Node *shape)
 
 void read_sizes_early(PassCtx *ctx)
 {
-    if (!graph_has_op(ctx->graph, only_measures)) return;
     Sizes sizes = {.ctx = ctx, .origins = {.arena = ctx->scratch}};
-    NodeList order = graph_order(ctx->graph);
+    NodeList order = graph_order_of(ctx->graph, only_measures, ctx->scratch);
     for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {
-        Node *node = order.items[i];
+        Node *node = sweep_up(order, i);
         if (!only_measures(node) || (node->flags & (NODE_REMOVED | NODE_DEAD))) continue;
         if (!computed_by(port_of(node, 0))) continue;
         if (pick_earlier(&sizes, node))

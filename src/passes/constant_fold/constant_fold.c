@@ -132,33 +132,53 @@ static void compute_value(Folder *folder, Node *node, Plan *plan)
     }
     Budget budget = FOLDING_BUDGET;
     budget.bytes += BYTES_PER_INPUT_BYTE * held_input_bytes(node);
-    size_t reserved = ctx->graph->facts_arena.reserved;
+    size_t before = ctx->graph->facts_arena.used;
     Error why;
     Status status = update_facts(node, budget, &why);
-    int64_t used = (int64_t)(ctx->graph->facts_arena.reserved - reserved);
+    int64_t used = (int64_t)(ctx->graph->facts_arena.used - before);
     folder->intermediate_bytes += max_i64(used - BYTES_PER_INPUT_BYTE * (int64_t)plan->freed, 0);
     plan->improved = has_all_values(node);
     if (status != ST_OK)
         pass_remark(ctx, node, "%s%s", status == ST_INVALID ? "it fails when it runs: " : "", why.message);
 }
 
-static void mark_derived(Folder *folder, NodeList order)
+/* An Identity may be a pivot, and else it is the identity pass's. */
+static bool only_passes_on(const Node *node)
 {
+    return node_is(node, OP_Identity) && node->data_count > 0 &&
+           (!node_is_named(node) || port_needs_pivot(node_input(node, 0)));
+}
+
+static bool has_foldable_value(const Node *node)
+{
+    if (!node->facts || node_is(node, OP_Const) || !node_is_computation(node)) return false;
+    for (int32_t i = 0; i < node->output_count; i++)
+        if (node->facts[i].value) return !only_passes_on(node);
+    return false;
+}
+
+/* False if there is nothing to compute or fold. */
+static bool mark_derived(Folder *folder, NodeList order)
+{
+    bool has_work = false;
     for (size_t i = 0; i < order.count; i++) {
-        Node *node = order.items[i];
+        Node *node = sweep_up(order, i);
         bool is_derived =
             node->data_count > 0 && node_is_computation(node) && !is_left_quantized(folder->ctx, node);
         for (int32_t j = 0; j < node->data_count && is_derived; j++)
             is_derived =
                 input_fact(node, j)->value || folder->plans[node->inputs[j].source->position].is_derived;
         folder->plans[i].is_derived = is_derived && !(node->flags & NODE_DEAD) && !node_is_fed(node);
+        has_work =
+            has_work || has_foldable_value(node) || (folder->plans[i].is_derived && !has_all_values(node));
     }
+    return has_work;
 }
 
 static void sweep_forward(Folder *folder, NodeList order)
 {
     for (size_t i = 0; i < order.count; i++) {
-        Node *node = order.items[i];
+        Node *node = sweep_up(order, i);
         Plan *plan = &folder->plans[i];
         bool input_improved = false;
         FOR_EACH_DATA_INPUT(edge, node) {
@@ -196,14 +216,10 @@ static void hold_inputs(Folder *folder, const Node *node, bool is_held)
 
 static bool is_foldable(PassCtx *ctx, Node *node)
 {
-    if (!node->facts || node_is(node, OP_Const) || !node_is_computation(node) || node_is_fed(node))
-        return false;
+    if (!has_foldable_value(node) || node_is_fed(node)) return false;
     if (is_left_quantized(ctx, node) && node->facts[0].value)
         pass_remark(ctx, node, "quantized values stay without --fold-quantized");
-    /* An Identity may be a pivot, and else it is the identity pass's. */
-    bool passes_on =
-        node_is(node, OP_Identity) && (!node_is_named(node) || port_needs_pivot(node_input(node, 0)));
-    return !passes_on && !is_left_quantized(ctx, node) && node_is_well_typed(node);
+    return !is_left_quantized(ctx, node) && node_is_well_typed(node);
 }
 
 static bool is_wanted(Node *node, int32_t port, const bool *used)
@@ -266,10 +282,10 @@ static void sweep_backward(Folder *folder, NodeList order)
 {
     PassCtx *ctx = folder->ctx;
     for (size_t i = order.count; i-- > 0;)
-        if (!(order.items[i]->flags & NODE_DEAD))
+        if (!(sweep_down(order, i)->flags & NODE_DEAD))
             hold_inputs(folder, order.items[i], folder->plans[i].must_stay);
     for (size_t i = order.count; i-- > 0 && rewrite_allowed(ctx->rw);) {
-        Node *node = order.items[i];
+        Node *node = sweep_down(order, i);
         if ((node->flags & (NODE_REMOVED | NODE_DEAD)) || node->output_count < 1 || !is_foldable(ctx, node))
             continue;
         if (!folder->plans[i].must_stay) fold(ctx, node, &folder->plans[i]);
@@ -282,9 +298,10 @@ static Status run(PassCtx *ctx)
     flow_update(ctx->graph);
     NodeList order = graph_order(ctx->graph);
     Folder folder = {ctx, NEW_ARRAY(ctx->scratch, Plan, order.count), 0};
-    mark_derived(&folder, order);
-    sweep_forward(&folder, order);
-    sweep_backward(&folder, order);
+    if (mark_derived(&folder, order)) {
+        sweep_forward(&folder, order);
+        sweep_backward(&folder, order);
+    }
     bring_constants_inside(ctx);
     return ST_OK;
 }

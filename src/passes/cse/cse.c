@@ -7,12 +7,14 @@
 #include "passes/cse/stacks.h"
 #include "passes/registry.h"
 
-/* Large constants are hashed by a sample, so unequal ones can share a key. Only so many are compared. */
+/* Large constants are hashed by a sample, so unequal ones can share a key. Only so many are compared. The
+ * users of a source that has no more than that are compared without hashing. */
 enum { MAX_RIVALS = 16 };
 
 typedef VEC(uint64_t) Words;
 
 typedef struct Survivor {
+    uint64_t key;
     Node *node;
     struct Survivor *next; /* with the same key */
 } Survivor;
@@ -20,7 +22,6 @@ typedef struct Survivor {
 typedef struct Cse {
     PassCtx *ctx;
     Map survivors;
-    bool *is_candidate; /* by position */
     Words inputs, rival_inputs;
 } Cse;
 
@@ -44,11 +45,8 @@ static bool is_steady_read(const Node *node)
            !node_is(node, OP__Retval);
 }
 
-/* A twin would use the same sources, or twins of them that are yet to be merged. */
-static bool may_have_duplicate(const Cse *cse, const Node *node)
+static bool may_have_duplicate(const Node *node)
 {
-    FOR_EACH_INPUT(edge, node)
-        if (edge->source->use_count == 1 && !cse->is_candidate[edge->source->position]) return false;
     if (node_is_fed(node) || node->output_count == COUNT_UNKNOWN) return false;
     if (node_is_sink(node) || (!node->uses && !node_is_named(node))) return false;
     return node_is_computation(node) || is_mergeable_flow(node) || is_steady_read(node);
@@ -100,25 +98,53 @@ static uint64_t hash_operation(const Node *node)
 
 static bool is_duplicate(Cse *cse, const Node *node, const Node *rival)
 {
-    if (node_is_removed(rival) || !str_equal(node->extra->device, rival->extra->device)) return false;
+    if (rival->op != node->op || rival->input_count != node->input_count || node_is_removed(rival) ||
+        !str_equal(node->extra->device, rival->extra->device))
+        return false;
+    spell_inputs(cse->ctx->scratch, node, &cse->inputs);
     spell_inputs(cse->ctx->scratch, rival, &cse->rival_inputs);
     return str_equal(bytes_of(&cse->inputs), bytes_of(&cse->rival_inputs)) &&
            node_same_operation(node, rival);
+}
+
+static Str key_of(const void *survivor)
+{
+    return (Str){(const char *)&((const Survivor *)survivor)->key, sizeof(uint64_t)};
 }
 
 /* The entry of an earlier node that equals this one. If there is none, the node gets an entry itself. */
 static Survivor *find_or_enter(Cse *cse, Node *node)
 {
     spell_inputs(cse->ctx->scratch, node, &cse->inputs);
-    uint64_t key = hash_operation(node) ^ hash_bytes(bytes_of(&cse->inputs));
-    void **slot = map_slot_copying(&cse->survivors, (Str){(const char *)&key, sizeof key});
-    Survivor *rival = *slot;
+    Survivor entry = {.key = hash_operation(node) ^ hash_bytes(bytes_of(&cse->inputs)), .node = node};
+    void **slot = map_slot(&cse->survivors, key_of(&entry));
+    Survivor *rival = entry.next = *slot;
     for (int tried = 0; rival && tried < MAX_RIVALS; rival = rival->next, tried++)
         if (is_duplicate(cse, node, rival->node)) return rival;
-    Survivor *entry = NEW(cse->ctx->scratch, Survivor);
-    *entry = (Survivor){node, *slot};
-    *slot = entry;
+    *slot = arena_copy(cse->ctx->scratch, &entry, 1, sizeof entry);
     return NULL;
+}
+
+static const Node *least_used_source(const Node *node)
+{
+    const Node *least = NULL;
+    FOR_EACH_INPUT(edge, node)
+        if (!least || edge->source->use_count < least->use_count) least = edge->source;
+    return least;
+}
+
+/* The earliest user of `source` that equals the node and was swept before it; or NULL. */
+static Node *find_among_users(Cse *cse, const Node *node, const Node *source)
+{
+    Node *earliest = NULL;
+    FOR_EACH_USE(use, source) {
+        Node *rival = use->user;
+        bool is_earlier = rival->position < (earliest ? earliest : node)->position;
+        if (is_earlier && rival->op == node->op && may_have_duplicate(rival) &&
+            is_duplicate(cse, node, rival))
+            earliest = rival;
+    }
+    return earliest;
 }
 
 static void move_uses(Rewriter *rw, Node *from, Node *to)
@@ -128,34 +154,41 @@ static void move_uses(Rewriter *rw, Node *from, Node *to)
 
 /* A node that the caller names must stay, so it is the better survivor. If both are named, the second one
  * becomes an Identity of the first if it can, and otherwise keeps its users. */
-static bool merge(Rewriter *rw, Survivor *survivor, Node *duplicate)
+static bool merge(Rewriter *rw, Node **survivor, Node *duplicate)
 {
-    if (node_is_named(duplicate) && !node_is_named(survivor->node)) {
-        Node *unnamed = survivor->node;
-        survivor->node = duplicate;
+    if (node_is_named(duplicate) && !node_is_named(*survivor)) {
+        Node *unnamed = *survivor;
+        *survivor = duplicate;
         duplicate = unnamed;
     }
     bool forwards = node_is_named(duplicate) && duplicate->output_count == 1 && duplicate->data_count > 0 &&
                     node_is_computation(duplicate) && !node_is(duplicate, OP_Identity);
     if (node_is_named(duplicate) ? !forwards : !duplicate->uses) return false;
-    move_uses(rw, duplicate, survivor->node);
+    move_uses(rw, duplicate, *survivor);
     if (forwards)
-        rewrite_overwrite(rw, duplicate,
-                          (NodeSpec){OP_Identity, PORTS(port_of(survivor->node, 0)), NO_ATTRS});
+        rewrite_overwrite(rw, duplicate, (NodeSpec){OP_Identity, PORTS(port_of(*survivor, 0)), NO_ATTRS});
     return true;
+}
+
+static bool merge_with_earlier(Cse *cse, Node *node)
+{
+    const Node *source = least_used_source(node);
+    if ((source && source->use_count == 1) || !may_have_duplicate(node)) return false;
+    if (source && source->use_count <= MAX_RIVALS) {
+        Node *twin = find_among_users(cse, node, source);
+        return twin && merge(cse->ctx->rw, &twin, node);
+    }
+    Survivor *survivor = find_or_enter(cse, node);
+    return survivor && merge(cse->ctx->rw, &survivor->node, node);
 }
 
 static Status run(PassCtx *ctx)
 {
-    Cse cse = {.ctx = ctx, .survivors = {.arena = ctx->scratch}};
+    Cse cse = {.ctx = ctx, .survivors = {.arena = ctx->scratch, .key_of = key_of}};
     NodeList order = graph_order(ctx->graph);
-    cse.is_candidate = NEW_ARRAY(ctx->scratch, bool, order.count);
     for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {
-        Node *node = order.items[i];
-        if (node_is_removed(node) || !may_have_duplicate(&cse, node)) continue;
-        cse.is_candidate[i] = true;
-        Survivor *survivor = find_or_enter(&cse, node);
-        if (survivor && merge(ctx->rw, survivor, node))
+        Node *node = sweep_up(order, i);
+        if (!node_is_removed(node) && merge_with_earlier(&cse, node))
             rewrite_commit(ctx->rw, node_is(node, OP_Const) ? "duplicate-constant" : "duplicate-node", node);
     }
     merge_stacks(ctx);

@@ -149,9 +149,9 @@ static void cut_node(Cut *cut, EffectSearch *search)
 void cut_dead_inputs(EffectSearch *search)
 {
     Cut cut = {.ctx = search->ctx};
-    NodeList order = graph_order(cut.ctx->graph);
+    NodeList order = graph_order_of(cut.ctx->graph, node_ignores_deadness, cut.ctx->scratch);
     for (size_t i = 0; i < order.count && rewrite_allowed(cut.ctx->rw); i++) {
-        cut.node = order.items[i];
+        cut.node = sweep_up(order, i);
         if (cut.node->flags & (NODE_DEAD | NODE_REMOVED)) continue;
         bool joins =
             node_is_merge(cut.node) ? is_plain_merge(cut.node) : node_is(cut.node, OP_ControlTrigger);

@@ -71,11 +71,11 @@ static Status run(PassCtx *ctx)
 {
     EffectSearch search = effect_search_new(ctx);
     dissolve_zero_trip_loops(&search);
-    NodeList order = graph_order(ctx->graph);
+    NodeList switches = graph_order_of(ctx->graph, node_is_switch, ctx->scratch);
     cut_dead_inputs(&search);
-    remove_dead_nodes(ctx);
-    for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {
-        Node *node = order.items[i];
+    if (ctx->graph->may_have_dead_nodes) remove_dead_nodes(ctx);
+    for (size_t i = 0; i < switches.count && rewrite_allowed(ctx->rw); i++) {
+        Node *node = sweep_up(switches, i);
         if (node_is_switch(node) && !(node->flags & (NODE_DEAD | NODE_REMOVED)))
             remove_decided_switch(ctx, node);
     }

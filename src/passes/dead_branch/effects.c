@@ -12,6 +12,7 @@ EffectSearch effect_search_new(PassCtx *ctx)
 {
     Graph *graph = ctx->graph;
     EffectSearch search = {.ctx = ctx, .id_limit = graph->id_limit};
+    if (!flow_has_state(graph)) return search;
     NodeList pending = {0};
     FOR_EACH_NODE(node, graph)
         if (is_live_effect(node)) VEC_PUSH(ctx->scratch, &pending, node);

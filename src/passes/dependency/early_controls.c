@@ -20,10 +20,11 @@ static Node *earliest_source(Node *node, Node *const *sources)
 
 void start_controls_early(PassCtx *ctx)
 {
+    if (!flow_has_state(ctx->graph)) return;
     Node **sources = NULL;
     NodeList order = graph_order(ctx->graph);
     for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {
-        Node *node = order.items[i];
+        Node *node = sweep_up(order, i);
         if (node_is_removed(node) || !(node->flags & NODE_AFTER_EFFECT)) continue;
         if (!sources) sources = NEW_ARRAY(ctx->scratch, Node *, ctx->graph->id_limit);
         bool moved = false;

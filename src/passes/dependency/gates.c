@@ -68,9 +68,11 @@ static bool can_release(const Node *constant)
  * counter's Merge, so an edge from there delays nothing, and the pivot can go. */
 void release_constants(PassCtx *ctx)
 {
-    FOR_EACH_NODE(node, ctx->graph) {
+    NodeList gated = graph_order_with_controls(ctx->graph, ctx->scratch);
+    for (size_t at = 0; at < gated.count && rewrite_allowed(ctx->rw); at++) {
+        Node *node = sweep_up(gated, at);
         Node *needed = NULL;
-        if (!node_is(node, OP_Const) || node->input_count == 0 || !rewrite_allowed(ctx->rw)) continue;
+        if (!node_is(node, OP_Const) || node->input_count == 0) continue;
         if (!can_release(node) || !find_needed_order(node, &needed)) continue;
         Node *anchor = needed || !node->frame->parent ? needed : node->frame->counter;
         int32_t old_count = node->input_count;
@@ -94,22 +96,26 @@ static bool is_needless_switch(Node *node)
     return users_follow(node, predicate);
 }
 
-static void release_switched(PassCtx *ctx, NodeList order, bool constants)
+/* Whether it left a needless Switch for not being one on a constant. */
+static bool release_switched(PassCtx *ctx, NodeList switches, bool only_constants)
 {
-    for (size_t i = order.count; i-- > 0 && rewrite_allowed(ctx->rw);) {
-        Node *node = order.items[i];
+    bool left_some = false;
+    for (size_t i = switches.count; i-- > 0 && rewrite_allowed(ctx->rw);) {
+        Node *node = sweep_down(switches, i);
         if (!node_is(node, OP_Switch) || node_is_removed(node) || !is_needless_switch(node)) continue;
-        if (constants && !node_is(port_origin(node_input(node, 0)).node, OP_Const)) continue;
+        if (only_constants && !node_is(port_origin(node_input(node, 0)).node, OP_Const)) {
+            left_some = true;
+            continue;
+        }
         while (node->uses) rewrite_move_use(ctx->rw, node->uses, node_input(node, 0));
         rewrite_commit(ctx->rw, "ungated-operand", node);
     }
+    return left_some;
 }
 
 /* Constants go first, so that the Switch that stays is the one on the data. */
 void release_operands(PassCtx *ctx)
 {
-    if (!graph_has_op(ctx->graph, node_is_switch)) return;
-    NodeList order = graph_order(ctx->graph);
-    release_switched(ctx, order, true);
-    release_switched(ctx, order, false);
+    NodeList switches = graph_order_of(ctx->graph, node_is_switch, ctx->scratch);
+    if (release_switched(ctx, switches, true)) release_switched(ctx, switches, false);
 }

@@ -15,9 +15,9 @@ static bool is_idle(const Edge *control)
 void drop_idle_controls(PassCtx *ctx)
 {
     uint32_t *last_user = NULL; /* by id, to spot repeated edges */
-    NodeList order = graph_order(ctx->graph);
+    NodeList order = graph_order_with_controls(ctx->graph, ctx->scratch);
     for (size_t at = 0; at < order.count && rewrite_allowed(ctx->rw); at++) {
-        Node *node = order.items[at];
+        Node *node = sweep_up(order, at);
         if (node_is_removed(node) || !node_has_controls(node) || node_input_frame(node)->is_faulty) continue;
         if (!last_user) last_user = NEW_ARRAY(ctx->scratch, uint32_t, ctx->graph->id_limit);
         int32_t before = node->input_count;

@@ -132,15 +132,31 @@ static bool has_sound_frame(const Node *node)
     return !node->frame->is_faulty;
 }
 
-Status remove_idle_nodes(PassCtx *ctx)
+static bool any_result_is_unused(PassCtx *ctx)
 {
-    /* Users first, so that a whole chain of unused results goes in one sweep. */
+    NodeList gated = graph_order_with_controls(ctx->graph, ctx->scratch);
+    for (size_t i = 0; i < gated.count; i++) {
+        const Node *node = sweep_up(gated, i);
+        FOR_EACH_CONTROL_INPUT(edge, node)
+            if (edge == edge->source->uses && has_unused_result(edge->source)) return true;
+    }
+    return false;
+}
+
+/* Users first, so that a whole chain of unused results goes in one sweep. */
+static void drop_unused_results(PassCtx *ctx)
+{
     NodeList order = graph_order(ctx->graph);
     for (size_t i = order.count; i-- > 0 && rewrite_allowed(ctx->rw);) {
-        Node *node = order.items[i];
+        Node *node = sweep_down(order, i);
         if (node_is_removed(node) || !has_unused_result(node) || !has_sound_frame(node)) continue;
         become_no_op(ctx, node);
         rewrite_commit(ctx->rw, "unused-result", node);
     }
+}
+
+Status remove_idle_nodes(PassCtx *ctx)
+{
+    if (any_result_is_unused(ctx)) drop_unused_results(ctx);
     return apply_rules_where(ctx, rules, COUNT(rules), has_sound_frame);
 }

@@ -13,6 +13,7 @@ enum { SEARCH_BUDGET = 32 };
 typedef struct Label {
     uint32_t first, size; /* the numbers of the node's subtree, of which its own is the first */
     uint32_t seen_by;     /* 1 + the position of the node whose search last came here */
+    uint32_t parent;      /* 1 + its position, or 0 for a root */
     uint32_t free;        /* while numbering: the next number for a child */
 } Label;
 
@@ -45,14 +46,15 @@ static Label *number_forest(Arena *arena, NodeList order)
 {
     Label *labels = NEW_ARRAY(arena, Label, order.count);
     for (size_t i = order.count; i-- > 0;) {
-        const Node *parent = forest_parent(order.items[i]);
+        const Node *parent = forest_parent(sweep_down(order, i));
         labels[i].size++;
-        if (parent) labels[parent->position].size += labels[i].size;
+        if (!parent) continue;
+        labels[i].parent = parent->position + 1;
+        labels[parent->position].size += labels[i].size;
     }
     uint32_t next_root = 0;
     for (size_t i = 0; i < order.count; i++) {
-        const Node *parent = forest_parent(order.items[i]);
-        uint32_t *next = parent ? &labels[parent->position].free : &next_root;
+        uint32_t *next = labels[i].parent ? &labels[labels[i].parent - 1].free : &next_root;
         labels[i].first = *next;
         labels[i].free = *next + 1;
         *next += labels[i].size;
@@ -146,14 +148,13 @@ static bool reduce(Reduction *r, Node *node)
 /* Dropping such an edge changes no reachability, so the forest stays true. */
 void drop_implied_controls(PassCtx *ctx)
 {
-    bool is_needed = false;
-    FOR_EACH_NODE(node, ctx->graph) is_needed = is_needed || may_have_implied_control(node);
-    if (!is_needed) return;
+    NodeList gated = graph_order_with_controls(ctx->graph, ctx->scratch);
     NodeList order = graph_order(ctx->graph);
-    Reduction r = {.ctx = ctx, .labels = number_forest(ctx->scratch, order)};
-    for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {
-        Node *node = order.items[i];
-        if (may_have_implied_control(node) && reduce(&r, node))
-            rewrite_commit(ctx->rw, "implied-control", node);
+    Reduction r = {.ctx = ctx};
+    for (size_t i = 0; i < gated.count && rewrite_allowed(ctx->rw); i++) {
+        Node *node = sweep_up(gated, i);
+        if (!may_have_implied_control(node)) continue;
+        if (!r.labels) r.labels = number_forest(ctx->scratch, order);
+        if (reduce(&r, node)) rewrite_commit(ctx->rw, "implied-control", node);
     }
 }

@@ -89,7 +89,7 @@ static const Mark *mark_invariants(const Hoist *hoist, bool is_sure_to_run)
     Ancestry rooted = ancestry_of_roots(function, scratch);
     NodeList order = graph_order(function->body);
     for (size_t i = 0; i < order.count; i++) {
-        Node *node = order.items[i];
+        Node *node = sweep_up(order, i);
         if (!node_is(node, OP__Arg) && ancestry_has(&rooted, node))
             marks[node->id] = mark_of(node, marks, is_sure_to_run);
     }

@@ -220,7 +220,7 @@ static Status run(PassCtx *ctx)
             frames.items[i];
     NodeList order = graph_order(ctx->graph);
     for (size_t i = 0; i < order.count; i++) {
-        Node *node = order.items[i];
+        Node *node = sweep_up(order, i);
         if (!node->frame->parent || !(node_is_computation(node) || is_guard(node, &guards))) continue;
         NodeList *nodes = nodes_of(&by_frame, node->frame);
         VEC_PUSH(ctx->scratch, nodes, node);
