@@ -12,7 +12,9 @@
 
 #include "base/staging.h"
 
-enum { PENDING_CAPACITY = 128 << 10, SMALLEST_UNBUFFERED = 32 << 10, SMALLEST_RESERVED = 1 << 20 };
+/* Whole blocks at aligned offsets let the kernel cache a file in large pieces, which halves a write's cost.
+ */
+enum { BLOCK = 256 << 10, SMALLEST_RESERVED = 1 << 20 };
 
 struct Output {
     Buffer *memory; /* if set, nothing below `size` is used */
@@ -86,6 +88,8 @@ void output_set_source(Output *out, const InputFile *file)
 
 void output_expect(Output *out, size_t size)
 {
+    if (!out->memory && !out->pending.data && size >= BLOCK)
+        out->pending.data = vec_grow(out->pending.arena, NULL, 0, &out->pending.capacity, BLOCK, 1);
     /* Where this fails, the file system finds the blocks one write at a time, which is only slower. */
     if (out->staged.temporary && size >= SMALLEST_RESERVED &&
         fallocate(out->descriptor, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) == 0)
@@ -135,13 +139,17 @@ void output_write(Output *out, Str bytes)
     out->size += bytes.size;
     if (out->memory) {
         buffer_add(out->memory, bytes);
-    } else if (bytes.size < SMALLEST_UNBUFFERED) {
-        if (out->pending.size + bytes.size > PENDING_CAPACITY) flush(out);
-        buffer_add(&out->pending, bytes);
-    } else {
-        flush(out);
-        write_fully(out, copy_from_source(out, bytes));
+        return;
     }
+    size_t room = BLOCK - out->pending.size;
+    if (bytes.size >= room) {
+        buffer_add(&out->pending, (Str){bytes.data, room});
+        flush(out);
+        Str blocks = {bytes.data + room, (bytes.size - room) / BLOCK * BLOCK};
+        write_fully(out, copy_from_source(out, blocks));
+        bytes = str_drop(bytes, room + blocks.size);
+    }
+    buffer_add(&out->pending, bytes);
 }
 
 void output_printf(Output *out, const char *format, ...)

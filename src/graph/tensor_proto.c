@@ -21,7 +21,7 @@ enum ValueListField {
 };
 
 /* Some readers expect every element, so a repeated one is written once only where that saves much. */
-enum { SMALLEST_SPLAT_BYTES = 1024, STREAM_BYTES = 64 << 10 };
+enum { SMALLEST_SPLAT_BYTES = 1024, STREAM_BYTES = 16 << 10 };
 
 /* The typed list in which a TensorProto may hold its elements. */
 typedef struct ValueList {

@@ -7,7 +7,7 @@
 prepare() {
     local i
     for i in 1 2 3; do
-        echo "c$i = Const() value=i32[20000]{$(seq -s, "$i" $((i + 19999)))}"
+        echo "c$i = Const() value=i64[40000]{$(seq -s, "$i" $((i + 39999)))}"
         echo "unused$i = NoOp()"
     done >in.gtxt
     succeeds in.gtxt -O0 -o in.pb

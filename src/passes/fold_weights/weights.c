@@ -173,14 +173,21 @@ typedef struct ChannelCursor {
     int64_t channel, left, run, count;
 } ChannelCursor;
 
-static int64_t next_channel(ChannelCursor *cursor)
+/* For how many weights, from this one on, the channel stays the same, or with a run of 1 counts up. */
+static int64_t steady_count(const ChannelCursor *cursor)
 {
-    if (cursor->left == 0) {
+    return cursor->run == 1 ? cursor->count - cursor->channel : cursor->left;
+}
+
+static void advance(ChannelCursor *cursor, int64_t count)
+{
+    if (cursor->run == 1) {
+        cursor->channel += count;
+    } else if ((cursor->left -= count) == 0) {
         cursor->left = cursor->run;
-        if (++cursor->channel == cursor->count) cursor->channel = 0;
+        cursor->channel++;
     }
-    cursor->left--;
-    return cursor->channel;
+    if (cursor->channel == cursor->count) cursor->channel = 0;
 }
 
 void push_shifts_through(const Layer *layer, const double *shifts, double *bias)
@@ -192,6 +199,15 @@ void push_shifts_through(const Layer *layer, const double *shifts, double *bias)
     for (int64_t first = 0; first < weights->count; first += CHUNK) {
         int64_t count = min_i64(CHUNK, weights->count - first);
         tensor_read_doubles(weights, first, count, chunk);
-        for (int64_t i = 0; i < count; i++) bias[next_channel(&out)] += chunk[i] * shifts[next_channel(&in)];
+        for (int64_t done = 0, span = 0; done < count; done += span) {
+            span = min_i64(count - done, min_i64(steady_count(&in), steady_count(&out)));
+            double *sums = bias + out.channel;
+            const double *factors = shifts + in.channel;
+            int64_t sum_step = out.run == 1, factor_step = in.run == 1;
+            for (int64_t i = 0; i < span; i++)
+                sums[i * sum_step] += chunk[done + i] * factors[i * factor_step];
+            advance(&in, span);
+            advance(&out, span);
+        }
     }
 }
