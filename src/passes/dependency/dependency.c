@@ -3,8 +3,15 @@
 #include "passes/dependency/steps.h"
 #include "passes/registry.h"
 
+static bool is_no_op(const Node *node)
+{
+    return node_is(node, OP_NoOp);
+}
+
 static Status run(PassCtx *ctx)
 {
+    /* A NoOp hands its edges on, so along a chain of them the needless ones would pile up. */
+    if (graph_has_op(ctx->graph, is_no_op)) drop_implied_controls(ctx);
     TRY(remove_idle_nodes(ctx));
     start_controls_early(ctx);
     drop_idle_controls(ctx);
