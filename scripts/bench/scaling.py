@@ -1,6 +1,7 @@
 """Measures how time and memory grow on graphs of awkward shapes, and the fixed costs. Needs no TensorFlow."""
 
 import argparse
+import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ x = Placeholder() dtype=f32 shape=[4]
 n = Placeholder() dtype=i32 shape=[]
 zero = Const() value=i32[]{0}
 """
+TURNS = 11
 SCHEMAS = Path(__file__).resolve().parents[2] / "src"
 
 
@@ -116,10 +118,12 @@ def write_model(graphopt: str, lines: Lines, path: Path) -> Path:
     return path
 
 
-def measure(graphopt: str, model: Path) -> tuple[float, int]:
-    target = model.with_name("out.pb")
-    command = [graphopt, str(model), "-q", "-o", str(target), "--outputs=out"]
-    return time_command(command, target), peak_bytes(command)
+def measure(graphopt: str, models: list[Path]) -> list[tuple[float, int]]:
+    """Median seconds and peak bytes of each. The runs take turns, so that a slow spell hits all models alike."""
+    target = models[0].with_name("out.pb")
+    commands = [[graphopt, str(model), "-q", "-o", str(target), "--outputs=out"] for model in models]
+    turns = [[time_command(command, target, 1) for command in commands] for _ in range(TURNS)]
+    return [(statistics.median(times), peak_bytes(command)) for times, command in zip(zip(*turns), commands)]
 
 
 def print_growth(graphopt: str, folder: Path, only: str) -> None:
@@ -127,10 +131,9 @@ def print_growth(graphopt: str, folder: Path, only: str) -> None:
     for name, (build, size) in SHAPES.items():
         if only not in name:
             continue
-        small, large = (
-            measure(graphopt, write_model(graphopt, build(count), folder / f"{build.__name__}_{count}.pb"))
-            for count in (size // 10, size)
-        )
+        counts = (size // 10, size)
+        models = [write_model(graphopt, build(count), folder / f"{build.__name__}_{count}.pb") for count in counts]
+        small, large = measure(graphopt, models)
         growth = (f"{after / before:.1f}x" for before, after in zip(small, large))
         print_row(f"{size:,} {name}", f"{large[0]:.3f}", f"{large[1] / 2**20:.0f}", *growth)
 
