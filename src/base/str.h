@@ -26,9 +26,13 @@ static inline Str str_of(const char *text)
     return (Str){text, strlen(text)};
 }
 
+/* Names that differ mostly do so in their size or their first byte, and many are one letter long. */
 static inline bool str_equal(Str a, Str b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size) return false;
+    if (a.size == 0) return true;
+    if (a.data[0] != b.data[0]) return false;
+    return a.size == 1 || memcmp(a.data, b.data, a.size) == 0;
 }
 
 static inline bool str_is(Str s, const char *text)

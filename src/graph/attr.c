@@ -133,17 +133,6 @@ uint64_t attr_hash(const Attr *attr)
     return hash;
 }
 
-const Attr *attrs_find(AttrList attrs, Str name)
-{
-    for (size_t i = attrs.count; i-- > 0;) {
-        Str other = attrs.items[i]->name;
-        if (other.size == name.size && (!name.size || other.data[0] == name.data[0]) &&
-            str_equal(other, name))
-            return attrs.items[i];
-    }
-    return NULL;
-}
-
 /* Without the attributes called `name`, and with `added`, if any, where a sorted list would have it. */
 static AttrList edited(Arena *arena, AttrList attrs, Str name, const Attr *added)
 {

@@ -65,7 +65,14 @@ const Attr *attr_renamed(Arena *arena, const Attr *attr, Str name);
 bool attr_equal(const Attr *a, const Attr *b);
 uint64_t attr_hash(const Attr *attr);
 
-const Attr *attrs_find(AttrList attrs, Str name); /* the last of that name, or NULL */
+/* The last of that name, or NULL. */
+static inline const Attr *attrs_find(AttrList attrs, Str name)
+{
+    for (size_t i = attrs.count; i-- > 0;)
+        if (str_equal(attrs.items[i]->name, name)) return attrs.items[i];
+    return NULL;
+}
+
 AttrList attrs_with(Arena *arena, AttrList attrs, const Attr *attr);
 AttrList attrs_without(Arena *arena, AttrList attrs, Str name);
 

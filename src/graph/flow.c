@@ -57,6 +57,8 @@ static Frame *entered_frame(Flow *flow, Node *enter, Frame *parent, const Assump
         *slot = NEW(&flow->arena, Frame);
         **slot = (Frame){.name = name, .parent = parent, .depth = parent->depth + 1, .is_regular = regular};
         VEC_PUSH(&flow->arena, &flow->frames, *slot);
+        (*slot)->position = enter->position;
+        (*slot)->number = (uint32_t)flow->frames.count;
     }
     if (name.size == 0) note_fault(flow, enter, *slot, "its frame has no name");
     if ((*slot)->parent != parent)
@@ -214,11 +216,12 @@ static Node *find_counter(const Frame *frame)
 }
 
 /* False if an assumption was wrong, and is corrected. */
-static bool confirm_loops(Flow *flow, Assumptions *assumed)
+static bool confirm_loops(const Graph *graph, Assumptions *assumed)
 {
+    Flow *flow = graph->flow;
     bool confirmed = true;
     for (size_t i = 0; i < flow->frames.count; i++) {
-        Frame *frame = flow->frames.items[i];
+        Frame *frame = flow_sweep_frame(graph, i);
         for (size_t j = 0; j < frame->merges.count; j++)
             FOR_EACH_INPUT(edge, frame->merges.items[j]) check_edge(flow, edge, frame);
         if (!frame->is_regular) continue;
@@ -262,7 +265,7 @@ void flow_update(Graph *graph)
             annotate(flow, frame, order.items[i], &assumed);
             enlist(flow, frame, order.items[i]);
         }
-    } while (!confirm_loops(flow, &assumed));
+    } while (!confirm_loops(graph, &assumed));
     arena_free(&scratch);
     flow->version = graph->version;
 }
@@ -275,6 +278,24 @@ void flow_free(Graph *graph)
 FrameList flow_frames(const Graph *graph)
 {
     return graph->flow->frames;
+}
+
+Frame *flow_sweep_frame(const Graph *graph, size_t at)
+{
+    enum { NODES_PER_LOOP = 20 };
+    FrameList frames = graph->flow->frames;
+    if (at + 4 < frames.count) {
+        __builtin_prefetch(frames.items[at + 4]);
+        const Frame *next = frames.items[at + 2];
+        __builtin_prefetch(next->merges.items);
+        __builtin_prefetch(&next->loop_cond);
+        for (size_t i = next->position; i < graph->order.count && i < next->position + NODES_PER_LOOP; i++) {
+            const char *node = (const char *)graph->order.items[i];
+            for (size_t line = 0; line < sizeof(Node) + sizeof(Edge); line += CACHE_LINE)
+                __builtin_prefetch(node + line);
+        }
+    }
+    return frames.items[at];
 }
 
 Str flow_claim_frame_name(Graph *graph, Str wanted)

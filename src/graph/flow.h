@@ -28,6 +28,8 @@ struct Frame {
     Str name;
     Frame *parent; /* NULL for the root frame */
     uint32_t depth;
+    uint32_t number;   /* 1 + its index in flow_frames; 0 for the root frame */
+    uint32_t position; /* of its first Enter, as of the last flow_update */
     /* As of the last flow_update. `merges` are those that have a back edge. */
     NodeList enters, merges, next_iterations, exits;
     Node *loop_cond;
@@ -51,6 +53,9 @@ void flow_free(Graph *graph);
 
 /* The loop frames, each after its parent. */
 FrameList flow_frames(const Graph *graph);
+
+/* Frame `at` of those, in a loop that counts up. Like sweep_up, it asks memory for what comes next. */
+Frame *flow_sweep_frame(const Graph *graph, size_t at);
 
 /* `wanted`, or that with a suffix, as the name of a new frame. */
 Str flow_claim_frame_name(Graph *graph, Str wanted);

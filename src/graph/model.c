@@ -28,7 +28,7 @@ void model_free(Model *model)
     arena_free(&arena);
 }
 
-Op *model_op(Model *model, Str name)
+static Op *find_or_add_op(Model *model, Str name)
 {
     void **slot = map_slot(&model->ops, name);
     if (*slot) return *slot;
@@ -39,6 +39,15 @@ Op *model_op(Model *model, Str name)
     *op = (Op){name, code, index, signature_builtin(&model->arena, code), def ? def : &opaque_op, NULL};
     *slot = op;
     return op;
+}
+
+Op *model_op(Model *model, Str name)
+{
+    const unsigned char *letters = (const unsigned char *)name.data;
+    size_t hash = name.size ? (name.size * 29) + (letters[0] * 7U) + letters[name.size - 1] : 0;
+    Op **recent = &model->recent_ops[hash % RECENT_OPS];
+    if (!*recent || !str_equal((*recent)->name, name)) *recent = find_or_add_op(model, name);
+    return *recent;
 }
 
 const Op *model_builtin_op(Model *model, OpCode code)

@@ -7,6 +7,8 @@
 typedef VEC(Function *) FunctionList;
 typedef VEC(Graph *) GraphList;
 
+enum { RECENT_OPS = 128 };
+
 struct Model {
     Arena arena; /* owns everything that the model does not borrow from its file */
     const OpTable *op_table;
@@ -21,6 +23,7 @@ struct Model {
     bool allows_approximation; /* whether facts may come from kernels that are not bit-exact */
     Arena kernel_arena;        /* working memory for inference, empty between nodes */
     Map ops;
+    Op *recent_ops[RECENT_OPS]; /* by a cheap hash of the name, since every node that is read asks */
     uint32_t builtin_op_count;
     const Attr *dtype_attrs[DT_COUNT];
     GraphList graphs; /* every graph ever made, for model_free */

@@ -5,15 +5,26 @@
 /* The last producer that wrote an unknown shape as an empty one. */
 enum { LAST_PRODUCER_WITHOUT_SCALAR_SHAPES = 21 };
 
-bool node_is_control_flow(const Node *node)
-{
-    return node_is_switch(node) || node_is_merge(node) || node_is_enter(node) || node_is_exit(node) ||
-           node_is_next_iteration(node) || node_is(node, OP_LoopCond) || node_is(node, OP_ControlTrigger);
-}
+const uint8_t flow_kinds[OP_CODE_COUNT] = {
+    [OP_Switch] = FLOW_SWITCH,
+    [OP_RefSwitch] = FLOW_SWITCH,
+    [OP__SwitchN] = FLOW_SWITCH,
+    [OP_Merge] = FLOW_MERGE,
+    [OP_RefMerge] = FLOW_MERGE,
+    [OP_Enter] = FLOW_ENTER,
+    [OP_RefEnter] = FLOW_ENTER,
+    [OP_Exit] = FLOW_EXIT,
+    [OP_RefExit] = FLOW_EXIT,
+    [OP_NextIteration] = FLOW_NEXT_ITERATION,
+    [OP_RefNextIteration] = FLOW_NEXT_ITERATION,
+    [OP_LoopCond] = FLOW_OTHER,
+    [OP_ControlTrigger] = FLOW_OTHER,
+};
 
 bool node_is_constant_enter(const Node *node)
 {
-    return node_is_enter(node) && node_attr_bool(node, "is_constant");
+    const Attr *constant = node_is_enter(node) ? node_attr(node, "is_constant", ATTR_BOOL) : NULL;
+    return constant && constant->bools[0];
 }
 
 bool node_is_loop_merge(const Node *node)
@@ -30,18 +41,10 @@ bool node_is_placeholder(const Node *node)
            node_is(node, OP_PlaceholderWithDefault);
 }
 
-const Attr *node_find_attr(const Node *node, Str name)
+const Attr *node_default_attr(const Node *node, Str name)
 {
-    const Attr *attr = attrs_find(node->attrs, name);
-    if (attr) return attr;
     const AttrSignature *declared = signature_find_attr(node->op->signature, name);
     return declared ? declared->default_value : NULL;
-}
-
-const Attr *node_attr(const Node *node, const char *name, AttrKind kind)
-{
-    const Attr *attr = node_find_attr(node, str_of(name));
-    return attr && attr->kind == kind && !attr->is_list ? attr : NULL;
 }
 
 const Attr *node_attr_list(const Node *node, const char *name, AttrKind kind)
@@ -166,14 +169,6 @@ Effect node_effect(const Node *node)
     Effect effect = node->op->def->effect;
     if (effect != EFFECT_OBSERVABLE) return effect;
     return call_effect(node, &effect) ? effect : EFFECT_OBSERVABLE;
-}
-
-const Fact *port_fact(Port port)
-{
-    static const Fact unknown = {.shape = {RANK_UNKNOWN, NULL}};
-    const Node *node = port.node;
-    return node->facts && port.index >= 0 && port.index < node->output_count ? &node->facts[port.index]
-                                                                             : &unknown;
 }
 
 const Tensor *port_value(Port port)

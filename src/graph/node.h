@@ -31,29 +31,32 @@ static inline bool node_is_stack(const Node *node)
 
 /* Control flow. Each includes the op's Ref form. */
 
+enum { FLOW_NONE, FLOW_SWITCH, FLOW_MERGE, FLOW_ENTER, FLOW_EXIT, FLOW_NEXT_ITERATION, FLOW_OTHER };
+extern const uint8_t flow_kinds[OP_CODE_COUNT];
+
 static inline bool node_is_switch(const Node *node)
 {
-    return node_is(node, OP_Switch) || node_is(node, OP_RefSwitch) || node_is(node, OP__SwitchN);
+    return flow_kinds[node->op->code] == FLOW_SWITCH;
 }
 
 static inline bool node_is_merge(const Node *node)
 {
-    return node_is(node, OP_Merge) || node_is(node, OP_RefMerge);
+    return flow_kinds[node->op->code] == FLOW_MERGE;
 }
 
 static inline bool node_is_enter(const Node *node)
 {
-    return node_is(node, OP_Enter) || node_is(node, OP_RefEnter);
+    return flow_kinds[node->op->code] == FLOW_ENTER;
 }
 
 static inline bool node_is_exit(const Node *node)
 {
-    return node_is(node, OP_Exit) || node_is(node, OP_RefExit);
+    return flow_kinds[node->op->code] == FLOW_EXIT;
 }
 
 static inline bool node_is_next_iteration(const Node *node)
 {
-    return node_is(node, OP_NextIteration) || node_is(node, OP_RefNextIteration);
+    return flow_kinds[node->op->code] == FLOW_NEXT_ITERATION;
 }
 
 static inline bool node_ignores_deadness(const Node *node)
@@ -63,19 +66,37 @@ static inline bool node_ignores_deadness(const Node *node)
 
 static inline bool edge_is_back_edge(const Edge *edge)
 {
-    return node_is_next_iteration(edge->source) && node_is_merge(edge->user);
+    return node_is_merge(edge->user) && node_is_next_iteration(edge->source);
 }
 
 /* Any of the above, LoopCond or ControlTrigger. These are pure, but none is an ordinary computation. */
-bool node_is_control_flow(const Node *node);
+static inline bool node_is_control_flow(const Node *node)
+{
+    return flow_kinds[node->op->code] != FLOW_NONE;
+}
+
 bool node_is_constant_enter(const Node *node);
 bool node_is_loop_merge(const Node *node);
 bool node_is_placeholder(const Node *node); /* with or without a default */
 
 /* Attributes. Each getter falls back on the signature's default, and then on zero or empty. */
 
-const Attr *node_find_attr(const Node *node, Str name); /* NULL if there is no default either */
-const Attr *node_attr(const Node *node, const char *name, AttrKind kind);      /* a single value, or NULL */
+const Attr *node_default_attr(const Node *node, Str name);
+
+/* NULL if there is no default either. */
+static inline const Attr *node_find_attr(const Node *node, Str name)
+{
+    const Attr *attr = attrs_find(node->attrs, name);
+    return attr ? attr : node_default_attr(node, name);
+}
+
+/* A single value, or NULL. */
+static inline const Attr *node_attr(const Node *node, const char *name, AttrKind kind)
+{
+    const Attr *attr = node_find_attr(node, str_of(name));
+    return attr && attr->kind == kind && !attr->is_list ? attr : NULL;
+}
+
 const Attr *node_attr_list(const Node *node, const char *name, AttrKind kind); /* never NULL */
 int64_t node_attr_int(const Node *node, const char *name);
 float node_attr_float(const Node *node, const char *name);
@@ -168,7 +189,14 @@ Effect node_effect(const Node *node);
 
 /* Facts. They stay true through sound rewrites, so they may be dated but never wrong. */
 
-const Fact *port_fact(Port port); /* never NULL */
+/* Never NULL. */
+static inline const Fact *port_fact(Port port)
+{
+    static const Fact unknown = {.shape = {RANK_UNKNOWN, NULL}};
+    const Node *node = port.node;
+    return node->facts && port.index >= 0 && port.index < node->output_count ? &node->facts[port.index]
+                                                                             : &unknown;
+}
 
 static inline const Fact *input_fact(const Node *node, int32_t index)
 {

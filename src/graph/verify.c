@@ -73,14 +73,21 @@ static void check_cycles(Verifier *v)
     REPORT(v, FAULT_STRUCTURE, at, "it is on a cycle that has no edge from a NextIteration to a Merge");
 }
 
+enum { MAY_FOLLOW = 1, MAY_START = 2 };
+
 static bool is_legal_name(Str name)
 {
-    for (size_t i = 0; i < name.size; i++) {
-        char c = name.data[i];
-        bool may_start = (unsigned)((c | 0x20) - 'a') < 26 || (unsigned)(c - '0') < 10 || c == '.';
-        if (!may_start && (i == 0 || (c != '_' && c != '/' && c != '-' && c != '>'))) return false;
-    }
-    return name.size > 0;
+    __extension__ static const uint8_t uses[256] = {['0' ... '9'] = MAY_START | MAY_FOLLOW,
+                                                    ['A' ... 'Z'] = MAY_START | MAY_FOLLOW,
+                                                    ['a' ... 'z'] = MAY_START | MAY_FOLLOW,
+                                                    ['.'] = MAY_START | MAY_FOLLOW,
+                                                    ['_'] = MAY_FOLLOW,
+                                                    ['/'] = MAY_FOLLOW,
+                                                    ['-'] = MAY_FOLLOW,
+                                                    ['>'] = MAY_FOLLOW};
+    unsigned all = MAY_FOLLOW;
+    for (size_t i = 0; i < name.size; i++) all &= uses[(unsigned char)name.data[i]];
+    return all && name.size > 0 && (uses[(unsigned char)name.data[0]] & MAY_START);
 }
 
 static void check_node(Verifier *v, Node *node)

@@ -239,8 +239,10 @@ static void simplify_loop(PassCtx *ctx, Frame *frame)
 static Status run(PassCtx *ctx)
 {
     FrameList frames = flow_frames(ctx->graph);
-    for (size_t i = 0; i < frames.count; i++)
-        if (frames.items[i]->is_regular && frames.items[i]->counter) simplify_loop(ctx, frames.items[i]);
+    for (size_t i = 0; i < frames.count; i++) {
+        Frame *frame = flow_sweep_frame(ctx->graph, i);
+        if (frame->is_regular && frame->counter) simplify_loop(ctx, frame);
+    }
     return ST_OK;
 }
 

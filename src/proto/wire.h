@@ -28,16 +28,26 @@ typedef struct WireField {
 bool wire_take_varint(Str *rest, uint64_t *value);
 bool wire_next_general(Str *rest, WireField *field);
 
-/* Most fields are short strings or messages, with one byte of tag and one of length. */
-static inline bool wire_next(Str *rest, WireField *field)
+/* Most fields are short strings or messages, with one byte of tag and one or two of length. */
+static inline __attribute__((always_inline)) bool wire_next(Str *rest, WireField *field)
 {
     const unsigned char *bytes = (const unsigned char *)rest->data;
-    if (rest->size < 2 || bytes[0] < 8 || (bytes[0] & 0x87) != WIRE_BYTES || bytes[1] >= 0x80 ||
-        bytes[1] > rest->size - 2)
-        return rest->size && wire_next_general(rest, field);
-    size_t size = bytes[1];
-    *field = (WireField){bytes[0] >> 3U, WIRE_BYTES, 0, {rest->data + 2, size}, {rest->data, size + 2}};
-    *rest = (Str){rest->data + size + 2, rest->size - size - 2};
+    if (rest->size >= 3 && bytes[0] >= 8 && (bytes[0] & 0x87) == WIRE_BYTES && (bytes[1] & bytes[2]) < 0x80) {
+        size_t header = bytes[1] < 0x80 ? 2 : 3;
+        size_t size = bytes[1] < 0x80 ? bytes[1] : (bytes[1] & 0x7fU) | (size_t)bytes[2] << 7;
+        if (size > rest->size - header) return false;
+        *field = (WireField){
+            bytes[0] >> 3U, WIRE_BYTES, 0, {rest->data + header, size}, {rest->data, header + size}};
+        *rest = (Str){rest->data + header + size, rest->size - header - size};
+        return true;
+    }
+    if (!rest->size) return false;
+    /* Copies, so that the caller's variables can stay in registers. */
+    Str after = *rest;
+    WireField found;
+    if (!wire_next_general(&after, &found)) return false;
+    *rest = after;
+    *field = found;
     return true;
 }
 

@@ -18,9 +18,8 @@ static const Tensor *moved_constant(const Edge *use)
 static bool can_replace(PassCtx *ctx, const Edge *use, const Tensor *value)
 {
     const Node *user = use->user;
-    if (node_is_control_flow(user) || node_is(user, OP__Retval) || (user->flags & (NODE_FAILS | NODE_DEAD)))
-        return false;
-    if (user->input_count < 2 || dtype_is_ref(node_input_type(user, edge_index(use)))) return false;
+    if (node_is(user, OP__Retval) || (user->flags & (NODE_FAILS | NODE_DEAD))) return false;
+    if (dtype_is_ref(node_input_type(user, edge_index(use)))) return false;
     int64_t bytes = moved_constant(use) ? 0 : stored_bytes(value);
     if (bytes > MAX_REPEATED_BYTES || bytes > ctx->options->max_const_bytes) return false;
     return !rewrite_needs_dependency(user, edge_source(use), edge_index(use));
@@ -52,11 +51,11 @@ void bring_constants_inside(PassCtx *ctx)
 {
     if (!graph_has_op(ctx->graph, node_is_control_flow)) return;
     FOR_EACH_NODE(node, ctx->graph) {
+        if (node->input_count < 2 || node_is_control_flow(node)) continue;
         for (int32_t i = 0; i < node->data_count && !node_is_removed(node) && rewrite_allowed(ctx->rw); i++) {
             Edge *use = &node->inputs[i];
-            const Tensor *value = port_value(edge_source(use));
-            if (value && node_is_control_flow(use->source) && !port_is_dead(edge_source(use)) &&
-                can_replace(ctx, use, value))
+            const Tensor *value = node_is_control_flow(use->source) ? port_value(edge_source(use)) : NULL;
+            if (value && !port_is_dead(edge_source(use)) && can_replace(ctx, use, value))
                 replace_use(ctx, use, value);
         }
     }

@@ -192,13 +192,6 @@ static void hoist(Hoister *hoister, Node *node)
     rewrite_commit(ctx->rw, rule_names[placement], node);
 }
 
-static NodeList *nodes_of(Map *by_frame, Frame *frame)
-{
-    void **slot = map_slot(by_frame, frame->name);
-    if (!*slot) *slot = NEW(by_frame->arena, NodeList);
-    return *slot;
-}
-
 /* The Switch of a conditional stays, but one that guards what left an inner loop must lead the way out. */
 static bool is_guard(const Node *node, const Map *guards)
 {
@@ -212,25 +205,26 @@ static bool is_guard(const Node *node, const Map *guards)
 /* Inner frames first, so that a copy can go on to leave the frames around it. */
 static Status run(PassCtx *ctx)
 {
-    Map by_frame = {.arena = ctx->scratch};
     Map guards = {.arena = ctx->scratch};
     FrameList frames = flow_frames(ctx->graph);
+    NodeList *by_frame = NEW_ARRAY(ctx->scratch, NodeList, frames.count + 1);
     for (size_t i = 0; i < frames.count; i++)
-        *map_slot_copying(&guards, (Str){(const char *)&frames.items[i]->guard, sizeof(const Scope *)}) =
-            frames.items[i];
+        if (frames.items[i]->guard)
+            *map_slot_copying(&guards, (Str){(const char *)&frames.items[i]->guard, sizeof(const Scope *)}) =
+                frames.items[i];
     NodeList order = graph_order(ctx->graph);
     for (size_t i = 0; i < order.count; i++) {
         Node *node = sweep_up(order, i);
         if (!node->frame->parent || !(node_is_computation(node) || is_guard(node, &guards))) continue;
-        NodeList *nodes = nodes_of(&by_frame, node->frame);
-        VEC_PUSH(ctx->scratch, nodes, node);
+        NodeList *nodes = &by_frame[node->frame->number];
+        /* A node becomes invariant only when one before it has moved. */
+        if (nodes->count || is_invariant(node)) VEC_PUSH(ctx->scratch, nodes, node);
     }
     for (size_t i = frames.count; i-- > 0;) {
         Frame *frame = frames.items[i];
         if (frame->is_faulty || frame->next_iterations.count == 0) continue;
-        Hoister hoister = {
-            guard_new(ctx, frame), {.arena = ctx->scratch}, nodes_of(&by_frame, frame->parent)};
-        const NodeList *nodes = nodes_of(&by_frame, frame);
+        Hoister hoister = {guard_new(ctx, frame), {.arena = ctx->scratch}, &by_frame[frame->parent->number]};
+        const NodeList *nodes = &by_frame[frame->number];
         for (size_t j = 0; j < nodes->count && rewrite_allowed(ctx->rw); j++) {
             Node *node = nodes->items[j];
             if (!(node->flags & (NODE_REMOVED | NODE_DEAD | NODE_FAILS)) && is_invariant(node))

@@ -122,7 +122,7 @@ static Status unroll_loops(PassCtx *ctx, int64_t max_trips, const char *rule)
     FrameList frames = flow_frames(ctx->graph);
     int64_t room = MAX_UNROLLED_NODES - (int64_t)ctx->graph->node_count;
     for (size_t i = 0; i < frames.count && rewrite_allowed(ctx->rw); i++) {
-        const Frame *frame = frames.items[i];
+        const Frame *frame = flow_sweep_frame(ctx->graph, i);
         if (!frame->is_regular || (frame->loop_cond->flags & (NODE_REMOVED | NODE_DEAD))) continue;
         Trips trips = count_trips(frame, max_trips);
         if (!trips.is_exact || trips.at_least == 0) continue;
