@@ -123,6 +123,7 @@ static bool can_see_through(Port port, int32_t doomed_uses)
 void rewrite_depend(Rewriter *rw, Node *node, Port source)
 {
     Port pending[MAX_SEEN_THROUGH] = {source};
+    int32_t old_count = node->input_count;
     for (size_t next = 0, count = 1; next < count; next++) {
         Port port = pending[next];
         if (!rewrite_needs_dependency(node, port, -1)) continue;
@@ -132,9 +133,12 @@ void rewrite_depend(Rewriter *rw, Node *node, Port source)
         }
         FOR_EACH_INPUT(edge, port.node) pending[count++] = edge_source(edge);
     }
-    /* A node that was built for this rewrite has only now got its scope. */
-    if (node->use_count == 0 && node->input_count <= MAX_INPUTS_SEARCHED && !node_is_control_flow(node))
+    /* A node that was built or overwritten for this rewrite has only now got its frame and scope. */
+    if (node_is_control_flow(node) || (node->input_count == old_count && node->use_count > 0)) return;
+    if (node->input_count <= MAX_INPUTS_SEARCHED)
         flow_annotate(node);
+    else if (node->scope)
+        node->scope = scope_of_both(node->graph, node->frame, node->scope, port_scope(source));
 }
 
 void rewrite_wait_for(Rewriter *rw, Node *node, Ports sources)
