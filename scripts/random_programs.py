@@ -116,10 +116,15 @@ def without_call_optimizer(graph_hex: str) -> str:
     return str(graph.SerializeToString().hex())
 
 
+def grappler_changes(graph_hex: str, program: dict[str, Any]) -> bool:
+    runs = zip(play(without_call_optimizer(graph_hex), program), play(graph_hex, program), strict=True)
+    return any(not isinstance(want, str) and disagreement(want, got, exact=False) for want, got in runs)
+
+
 def judge_and_attribute(program: dict[str, Any]) -> tuple[str, str]:
-    """A difference that goes away when Grappler leaves the calls alone is Grappler's."""
+    """A difference is Grappler's if Grappler changes the original, and without it everything agrees."""
     verdict, why = judge(program)
-    if verdict not in ("wrong", "misread"):
+    if verdict not in ("wrong", "misread") or not grappler_changes(program["graph"], program):
         return verdict, why
     plain = {
         "graph": without_call_optimizer(program["graph"]),

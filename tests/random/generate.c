@@ -2,6 +2,7 @@
 #include "builder.h"
 #include "formats/listing.h"
 #include "formats/tensor_literal.h"
+#include "proto/wire.h"
 
 enum { DEEPEST_NESTING = 3, RUN_COUNT = 5 };
 
@@ -129,6 +130,20 @@ static Status add_run(Generator *g, Program *program, Error *err)
     return ST_OK;
 }
 
+/* A file may list its nodes in any order. */
+static Str with_nodes_shuffled(Generator *g, Str graph_def)
+{
+    StrList fields = {0};
+    for (WireField field; wire_next(&graph_def, &field);) VEC_PUSH(g->arena, &fields, field.whole);
+    Buffer shuffled = {.arena = g->arena};
+    while (fields.count) {
+        Str *chosen = &fields.items[roll(g, (int)fields.count)];
+        buffer_add(&shuffled, *chosen);
+        *chosen = VEC_POP(&fields);
+    }
+    return buffer_str(&shuffled);
+}
+
 Status program_generate(uint64_t seed, Program *program, Arena *arena, Error *err)
 {
     Generator *g = NEW(arena, Generator);
@@ -148,5 +163,6 @@ Status program_generate(uint64_t seed, Program *program, Arena *arena, Error *er
     buffer_add(&text, buffer_str(&g->library));
     Status status = listing_parse(arena, buffer_str(&text), &program->graph_def, err);
     for (int i = 0; i < RUN_COUNT && status == ST_OK; i++) status = add_run(g, program, err);
+    if (status == ST_OK && chance(g, 25)) program->graph_def = with_nodes_shuffled(g, program->graph_def);
     return status == ST_OK ? ST_OK : error_wrap(err, ST_BUG, "the generator's own text");
 }

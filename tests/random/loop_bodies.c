@@ -70,7 +70,9 @@ typedef struct Store {
 
 static Term *element_shape(Block *b, Term *like)
 {
-    if (chance(b->g, 20)) return int_scalar(b, -1);
+    /* TensorFlow's importer must see this value, so it may not come in through a Switch. */
+    if (chance(b->g, 20))
+        return EMIT(b, "Const", .attrs = "value=i32[]{-1}", .type = DT_I32, OF_SHAPE(SHAPE_SCALAR));
     if (shape_is_known(like->shape) && chance(b->g, 70))
         return int_vector(b, like->shape.dims, like->shape.rank);
     return EMIT(b, "Shape", TERMS(like), .type = DT_I32);
