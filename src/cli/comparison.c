@@ -57,7 +57,7 @@ static Str controls_text(Arena *arena, const Node *node)
 }
 
 /* How far apart two floats are, in the tolerance's terms. */
-static double distance(double a, double b)
+static double relative_distance(double a, double b)
 {
     if (a == b || (isnan(a) && isnan(b))) return 0;
     return isfinite(a) && isfinite(b) ? fabs(a - b) / fmax(1, fmax(fabs(a), fabs(b))) : INFINITY;
@@ -69,7 +69,8 @@ static double attr_distance(const Attr *a, const Attr *b)
     if (a->kind != b->kind || a->count != b->count || a->is_list != b->is_list) return NAN;
     double largest = 0;
     if (a->kind == ATTR_FLOAT) {
-        for (size_t i = 0; i < a->count; i++) largest = fmax(largest, distance(a->floats[i], b->floats[i]));
+        for (size_t i = 0; i < a->count; i++)
+            largest = fmax(largest, relative_distance(a->floats[i], b->floats[i]));
         return largest;
     }
     if (a->kind != ATTR_TENSOR || a->is_list) return NAN;
@@ -78,7 +79,7 @@ static double attr_distance(const Attr *a, const Attr *b)
     /* Past what is stored, one element repeats. */
     int64_t count = min_i64(x->count, max_i64(x->stored, y->stored) + 1);
     for (int64_t i = 0; i < count; i++)
-        largest = fmax(largest, distance(tensor_double(x, i), tensor_double(y, i)));
+        largest = fmax(largest, relative_distance(tensor_double(x, i), tensor_double(y, i)));
     return largest;
 }
 

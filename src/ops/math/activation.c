@@ -2,14 +2,10 @@
 #include <math.h>
 
 #include "ops/math/elementwise.h"
+#include "ops/sigmoid.h"
 
 #define SELU_SCALE 1.0507009873554804934
 #define SELU_SCALED_ALPHA 1.7580993408473768599
-
-static double sigmoid(double x)
-{
-    return 1 / (1 + exp(-x));
-}
 
 static float leak(const Piece *p)
 {

@@ -5,15 +5,11 @@
 #include "ops/nn/families.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
+#include "ops/sigmoid.h"
 
 typedef struct CellSizes {
     int64_t batch, inputs, units;
 } CellSizes;
-
-static double sigmoid(double x)
-{
-    return 1 / (1 + exp(-x));
-}
 
 /* [x, h] * weights + bias, with `width` columns. */
 static Status affine(EvalCtx *c, CellSizes sizes, const double *x, const double *h, const double *weights,
