@@ -104,6 +104,14 @@ Shape node_declared_shape(const Node *node)
     return shape.rank == 0 && ambiguous ? SHAPE_UNKNOWN : shape;
 }
 
+Str node_resource_name(const Node *node)
+{
+    /* TensorFlow 2 gives this name to every resource that is not to be shared. */
+    Str shared = node_attr_string(node, "shared_name");
+    if (str_is(shared, "cd2c89b7-88b7-44c8-ad83-06c2a9158347")) return STR("");
+    return shared.size ? shared : node->name;
+}
+
 static bool attrs_included(const Node *node, const Node *in)
 {
     for (size_t i = 0; i < node->attrs.count; i++) {

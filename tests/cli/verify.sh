@@ -127,3 +127,16 @@ END
     fails_with 6 "(Mystery)" a.gtxt -o whole.pb --verify
     assert_absent whole.pb
 }
+
+test_anonymous_variables_are_not_taken_for_one() {
+    pair '' <<'END'
+x = Placeholder() dtype=f32 shape=[2]
+a = VarHandleOp() dtype=f32 shape=[2] shared_name="cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+b = VarHandleOp() dtype=f32 shape=[2] shared_name="cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+negated = Neg(x)
+write_a = AssignVariableOp(a, x)
+write_b = AssignVariableOp(b, negated)
+y = ReadVariableOp(a, ^write_a, ^write_b) dtype=f32
+END
+    succeeds verify a.gtxt b.gtxt --outputs=y
+}

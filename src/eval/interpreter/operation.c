@@ -186,24 +186,17 @@ Status give_int(Operation *op, int port, DType type, int64_t value)
     return ST_OK;
 }
 
-Str resource_name(const Node *node)
-{
-    Str shared = node_attr_string(node, "shared_name");
-    return shared.size ? shared : node->name;
-}
-
 Value *shared_resource(Operation *op, ValueKind kind, DType handle_type, size_t details_size, bool *is_new)
 {
-    /* TensorFlow reserves this name for a resource that is made anew each time. */
+    Str name = node_resource_name(op->node);
     *is_new = true;
-    if (str_is(resource_name(op->node), "cd2c89b7-88b7-44c8-ad83-06c2a9158347"))
-        return value_handle(op->heap, kind, handle_type, details_size);
+    if (!name.size) return value_handle(op->heap, kind, handle_type, details_size);
 
     Buffer key = {.arena = op->arena};
     Str container = node_attr_string(op->node, "container");
     buffer_printf(&key, "%d %d %zu ", kind, handle_type, container.size);
     buffer_add(&key, container);
-    buffer_add(&key, resource_name(op->node));
+    buffer_add(&key, name);
     void **slot = map_slot_copying(&op->run->session->resources, buffer_str(&key));
     *is_new = !*slot;
     if (*is_new) *slot = value_handle(op->heap, kind, handle_type, details_size);

@@ -97,7 +97,4 @@ Status give_int(Operation *op, int port, DType type, int64_t value);
 /* The variable or table that the node names. `*is_new` says that it was made now, with zeroed details. */
 Value *shared_resource(Operation *op, ValueKind kind, DType handle_type, size_t details_size, bool *is_new);
 
-/* The name under which a variable or table is shared. */
-Str resource_name(const Node *node);
-
 #endif

@@ -43,7 +43,7 @@ static Status run_variable(Operation *op)
     const SessionOptions *options = &op->run->session->options;
     if (!options->initial_value) return ST_OK;
     const Tensor *initial =
-        options->initial_value(options->context, op->node, resource_name(op->node), op->arena);
+        options->initial_value(options->context, op->node, node_resource_name(op->node), op->arena);
     return initial ? store(op, variable, initial) : ST_OK;
 }
 
@@ -73,9 +73,9 @@ static Status update(Operation *op, const Tensor *value)
     Session *session = op->run->session;
     Declaration *declaration = op->in[0]->details;
     TRY(store(op, op->in[0], value));
-    if (!declaration->was_written)
-        VEC_PUSH(&session->arena, &session->written,
-                 (WrittenVariable){resource_name(declaration->node), value_hold(op->in[0])});
+    Str name = node_resource_name(declaration->node); /* without one, no later run can see it */
+    if (!declaration->was_written && name.size)
+        VEC_PUSH(&session->arena, &session->written, (WrittenVariable){name, value_hold(op->in[0])});
     declaration->was_written = true;
     if (op->output_count && !op->out[0]) op->out[0] = value_hold(op->in[0]);
     return ST_OK;

@@ -21,12 +21,10 @@ typedef struct Activation {
     int depth;
 } Activation;
 
-static Str resource_name(const Node *node)
+static Str key_of(const Node *node)
 {
-    /* TensorFlow 2 gives this name to every variable that is not to be shared. */
-    static const char anonymous[] = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-    Str shared = node_attr_string(node, "shared_name");
-    return shared.size && !str_is(shared, anonymous) ? shared : node->name;
+    Str name = node_resource_name(node);
+    return name.size ? name : node->name;
 }
 
 /* Nodes with the same container and shared name stand for the same resource. */
@@ -35,7 +33,7 @@ static Str resource_identity(Arena *arena, const Node *node)
     Buffer identity = {.arena = arena};
     buffer_add(&identity, node_attr_string(node, "container"));
     buffer_add_char(&identity, '\0');
-    buffer_add(&identity, resource_name(node));
+    buffer_add(&identity, key_of(node));
     return buffer_str(&identity);
 }
 
@@ -195,7 +193,7 @@ Origin plan_origin(const LoadPlan *plan, const Node *resource)
     const Origin *origin = map_get(&plan->origins, resource_identity(plan->arena, resource));
     bool is_open = !origin || origin->kind == ORIGIN_NONE || origin->kind == ORIGIN_UNCLEAR;
     if (is_open && !plan->has_saver && node_is_variable(resource))
-        return (Origin){ORIGIN_SAVED, .key = resource_name(resource)};
+        return (Origin){ORIGIN_SAVED, .key = key_of(resource)};
     return origin ? *origin : (Origin){.kind = ORIGIN_NONE};
 }
 
