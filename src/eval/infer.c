@@ -98,7 +98,7 @@ void infer_facts(Graph *graph)
     Solver solver = {.scratch = &scratch, .order = graph_order(graph)};
     solver.queued = NEW_ARRAY(&scratch, bool, solver.order.count);
     arena_reset(&graph->facts_arena);
-    graph->may_have_dead_nodes = false;
+    graph->may_have_dead_nodes = graph->may_have_failing_nodes = false;
     for (size_t i = 0; i < solver.order.count; i++) {
         Node *node = sweep_up(solver.order, i);
         node->facts = NULL;

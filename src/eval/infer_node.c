@@ -241,6 +241,7 @@ Status compute_facts(Node *node, Fact *outputs, Budget budget, Error *err)
     } else {
         status = infer_ordinary(node, outputs, budget, arena, err);
         if (status == ST_INVALID) node->flags |= NODE_FAILS;
+        node->graph->may_have_failing_nodes |= status == ST_INVALID;
     }
     finish_facts(node, outputs);
     return status;

@@ -113,7 +113,7 @@ struct Graph {
     uint64_t order_version;
     Flow *flow;
     uint64_t facts_version;
-    bool may_have_dead_nodes;
+    bool may_have_dead_nodes, may_have_failing_nodes;
     Arena facts_arena; /* emptied when the facts are inferred anew: copy what must outlive them */
 };
 

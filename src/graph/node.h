@@ -105,11 +105,22 @@ DType node_attr_type(const Node *node, const char *name);
 Str node_attr_string(const Node *node, const char *name);
 Shape node_attr_shape(const Node *node, const char *name); /* unknown if it is missing */
 
+/* A PlaceholderWithDefault with this attribute hides a shape from TensorFlow's importer, and must stay. */
+#define HIDES_SHAPE "_hides_shape"
+
+static inline bool node_hides_shape(const Node *node)
+{
+    return node_is(node, OP_PlaceholderWithDefault) && node_attr_bool(node, HIDES_SHAPE);
+}
+
 /* The value that a Const holds, whether or not it may be fed; else NULL. */
 const Tensor *node_const_value(const Node *node);
 
 /* The `shape` of a placeholder or variable, minding that old producers wrote unknown as empty. */
 Shape node_declared_shape(const Node *node);
+
+/* The name under which TensorFlow keeps the node's resource. Empty if it is made anew each time. */
+Str node_resource_name(const Node *node);
 
 /* Same op, and equal attributes once defaults are filled in. Shape and placement hints do not count. */
 bool node_same_operation(const Node *a, const Node *b);

@@ -126,5 +126,5 @@ bool flow_has_state(const Graph *graph)
 bool node_is_computation(const Node *node)
 {
     return node->op->def->effect == EFFECT_PURE && !(node->flags & (NODE_PINNED | NODE_MUTABLE)) &&
-           !node_is_control_flow(node) && !node_is(node, OP__Retval);
+           !node_is_control_flow(node) && !node_is(node, OP__Retval) && !node_hides_shape(node);
 }

@@ -46,6 +46,9 @@ typedef struct Pass {
     /* If set, the pass is skipped on a graph in which no op satisfies it; see graph_has_op. */
     bool (*needs_op)(const Node *node);
     Status (*run)(PassCtx *ctx);
+    /* If set, it does the part of `run` that only informs the passes that usually follow. A pipeline that
+     * puts one of those first calls it beforehand, or a second run would start out knowing less. */
+    void (*inform)(PassCtx *ctx);
 } Pass;
 
 /* A local rewrite. It must make the graph simpler, so that rules cannot cycle. */

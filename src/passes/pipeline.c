@@ -5,6 +5,7 @@
 #include "graph/function.h"
 #include "graph/library.h"
 #include "graph/verify.h"
+#include "passes/import_guard.h"
 #include "passes/registry.h"
 
 /* Each round is sound, so stopping early only leaves the graph less optimized. */
@@ -59,6 +60,16 @@ static uint64_t model_version(const Model *model)
     return version;
 }
 
+static PassCtx context_of(Run *run)
+{
+    return (PassCtx){.model = run->model,
+                     .options = &run->pipeline->options,
+                     .arena = &run->model->arena,
+                     .scratch = &run->scratch,
+                     .journal = run->journal,
+                     .err = run->err};
+}
+
 static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *idle_at)
 {
     Model *model = run->model;
@@ -77,8 +88,7 @@ static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *i
         infer_facts(graph);
     }
     bool saw_all = !pass->needs_facts || graph->facts_version == graph->version;
-    PassCtx outer = {model,         NULL,          NULL,         &run->pipeline->options,
-                     &model->arena, &run->scratch, run->journal, run->err};
+    PassCtx outer = context_of(run);
     PassCtx ctx = pass->only_prunes ? pass_ctx_without_flow(&outer, graph) : pass_ctx_for(&outer, graph);
     Status status = pass->run(&ctx);
     if (status == ST_OK) status = ctx.rw->status;
@@ -141,6 +151,25 @@ static void forget_idleness(Run *run)
     }
 }
 
+static bool usually_follows(const Pass *pass, const Pass *other)
+{
+    size_t at = 0;
+    while (pass_at(at) && pass_at(at) != pass && pass_at(at) != other) at++;
+    return pass != other && pass_at(at) == other;
+}
+
+static void inform_early_passes(Run *run)
+{
+    PassList passes = run->pipeline->passes;
+    for (size_t i = 0; i < passes.count; i++) {
+        bool is_late = false;
+        for (size_t j = 0; j < i && passes.items[i]->inform; j++)
+            is_late |= usually_follows(passes.items[j], passes.items[i]);
+        PassCtx ctx = context_of(run);
+        if (is_late) passes.items[i]->inform(&ctx);
+    }
+}
+
 static Status run_rounds(Run *run)
 {
     Journal *journal = run->journal;
@@ -165,6 +194,21 @@ static Status run_rounds(Run *run)
     return ST_OK;
 }
 
+static Status finish_graph(Run *run, Graph *graph)
+{
+    bool only_prunes = true;
+    for (size_t i = 0; i < run->pipeline->passes.count; i++)
+        only_prunes &= run->pipeline->passes.items[i]->only_prunes;
+    if (!only_prunes) {
+        PassCtx outer = context_of(run);
+        PassCtx ctx = pass_ctx_for(&outer, graph);
+        TRY(guard_import(&ctx));
+        arena_reset(&run->scratch);
+    }
+    rewrite_finish(graph);
+    return ST_OK;
+}
+
 static Status run_checked(Run *run)
 {
     Model *model = run->model;
@@ -172,12 +216,13 @@ static Status run_checked(Run *run)
         if (graph_at(model, i))
             progress_of(run, graph_at(model, i))->first_version = graph_at(model, i)->version;
 
+    inform_early_passes(run);
     TRY(run_rounds(run));
     if (run->journal->rewrites == 0) return ST_OK;
     for (size_t i = 0; i <= model->functions.count; i++) {
         Graph *graph = graph_at(model, i);
         if (graph && (i == 0 || graph->version != progress_of(run, graph)->first_version))
-            rewrite_finish(graph);
+            TRY(finish_graph(run, graph));
     }
     return check_for_new_faults(run, NULL);
 }

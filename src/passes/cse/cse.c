@@ -42,7 +42,7 @@ static bool is_steady_read(const Node *node)
     bool reads = node_is(node, OP_ReadVariableOp) || node_is(node, OP_ResourceGather) ||
                  node_is(node, OP_VariableShape) || node->op->def->effect == EFFECT_PURE;
     return reads && !(node->flags & (NODE_AFTER_EFFECT | NODE_MUTABLE)) && !node_is_control_flow(node) &&
-           !node_is(node, OP__Retval);
+           !node_is(node, OP__Retval) && !node_hides_shape(node);
 }
 
 static bool may_have_duplicate(const Node *node)

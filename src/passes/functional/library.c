@@ -115,9 +115,15 @@ static Status run(PassCtx *ctx)
     return ST_OK;
 }
 
+static void inform(PassCtx *ctx)
+{
+    if (ctx->model->functions.count) guarantee_arguments(ctx, library_survey(ctx->model, ctx->scratch));
+}
+
 const Pass pass_library = {.name = "library",
                            .help =
                                "remove unneeded functions, arguments and results, and merge equal functions",
                            .level = 1,
                            .whole_model = true,
-                           .run = run};
+                           .run = run,
+                           .inform = inform};

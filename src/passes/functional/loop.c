@@ -68,10 +68,7 @@ static void simplify_loop(Site *site)
     const Call *call = &site->call;
     const Fact *start = start_values(call, site->ctx->scratch);
     Test first = test_on(call, start, site->ctx->scratch);
-    if (first == TEST_FALSE) {
-        expand_call(site, WHILE_COND, "zero-trip");
-        return;
-    }
+    if (first == TEST_FALSE && expand_call(site, WHILE_COND, "zero-trip")) return;
     if (first == TEST_TRUE && !use_trips(site, start)) return;
     forward_outputs(site, call->node->facts);
     if (node_is_removed(call->node)) return;
