@@ -24,6 +24,24 @@ static void a_reset_arena_zeroes_what_it_reuses(void **state)
     assert_memory_equal(arena_alloc(*state, 100, 1), (char[100]){0}, 100);
 }
 
+/* Sizes on both sides of each kind of chunk, so that chunks of one arena are reused by the others. */
+static void arenas_that_come_and_go_never_share_memory(void **state)
+{
+    (void)state;
+    enum { ARENAS = 5, ROUNDS = 60 };
+    Arena arenas[ARENAS] = {0};
+    Str held[ARENAS] = {0};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        size_t at = round % ARENAS;
+        for (size_t i = 0; i < held[at].size; i += 509) assert_int_equal(held[at].data[i], 1 + at);
+        arena_free(&arenas[at]);
+        size_t size = ((size_t)2048 << (round * 7 % 12)) - (round % 3 * 16);
+        held[at] = (Str){memset(arena_alloc_raw(&arenas[at], size, 1), (int)(1 + at), size), size};
+        assert_int_equal(arenas[at].used, size);
+    }
+    for (size_t at = 0; at < ARENAS; at++) arena_free(&arenas[at]);
+}
+
 static void a_map_keeps_every_key_as_it_grows(void **state)
 {
     enum { KEYS = 5000 };
@@ -79,9 +97,13 @@ static void malformed_fields_are_not_consumed(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ARENA_TEST(allocations_are_aligned_zeroed_and_apart), ARENA_TEST(a_reset_arena_zeroes_what_it_reuses),
-        ARENA_TEST(a_map_keeps_every_key_as_it_grows),        ARENA_TEST(an_index_is_digits_that_fit),
-        ARENA_TEST(a_length_grows_to_fit_its_payload),        ARENA_TEST(malformed_fields_are_not_consumed),
+        ARENA_TEST(allocations_are_aligned_zeroed_and_apart),
+        ARENA_TEST(a_reset_arena_zeroes_what_it_reuses),
+        ARENA_TEST(arenas_that_come_and_go_never_share_memory),
+        ARENA_TEST(a_map_keeps_every_key_as_it_grows),
+        ARENA_TEST(an_index_is_digits_that_fit),
+        ARENA_TEST(a_length_grows_to_fit_its_payload),
+        ARENA_TEST(malformed_fields_are_not_consumed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
