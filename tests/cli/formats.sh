@@ -81,6 +81,7 @@ test_files_that_are_no_graph() {
     printf '\x08\x07\x12\x07pytorch\x3a\x02\x0a\x00' | refuses "ONNX"
     printf 'version https://git-lfs.github.com/spec/v1\nsize 9\n' | refuses "git lfs pull"
     printf '<!DOCTYPE html>\n' | refuses "HTML"
+    printf '\033[1mx\033[0m = NoOp()\n' | refuses "colour codes"
     printf '\x50\x01' | refuses "none of a GraphDef's fields"
     printf '\x0a\x05\x12\x01N\x2a\x09' | refuses "byte 5: malformed protobuf"
 }

@@ -84,8 +84,8 @@ static void a_length_grows_to_fit_its_payload(void **state)
 static void malformed_fields_are_not_consumed(void **state)
 {
     (void)state;
-    const Str malformed[] = {STR("\n\005text"), STR("\x08\x80"), STR("\x00\x00"),
-                             STR("\x0e"),       STR("\x0b\x14"), STR("\x0c")};
+    const Str malformed[] = {STR("\n\005text"), STR("\n\x80\x01text"), STR("\x08\x80"), STR("\x00\x00"),
+                             STR("\x0e"),       STR("\x0b\x14"),       STR("\x0c")};
     for (size_t i = 0; i < COUNT(malformed); i++) {
         WireField field;
         Str rest = malformed[i];
