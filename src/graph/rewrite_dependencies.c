@@ -167,9 +167,11 @@ void rewrite_replace(Rewriter *rw, Node *node, NodeSpec spec)
 
     set_operation(rw, node, spec);
     for (int32_t i = 0; i < count; i++) {
+        /* Another port of the same node does as well, unless the caller may feed that one. */
+        Port old = old_inputs[i];
         bool is_kept =
-            !port_needs_pivot(old_inputs[i]) && node_has_input_from(node, old_inputs[i].node, false);
-        if (!is_kept) rewrite_depend(rw, node, old_inputs[i]);
+            !port_needs_pivot(old) && !node_is_fed(old.node) && node_has_input_from(node, old.node, false);
+        if (!is_kept) rewrite_depend(rw, node, old);
     }
     if (was_control_flow || node_is_control_flow(node)) flow_annotate(node);
     infer_node_facts(node);
