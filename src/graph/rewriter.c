@@ -187,6 +187,12 @@ void rewrite_overwrite(Rewriter *rw, Node *node, NodeSpec spec)
     infer_node_facts(node);
 }
 
+void rewrite_refresh(Node *node)
+{
+    flow_annotate(node);
+    infer_node_facts(node);
+}
+
 void rewrite_set_attr(Rewriter *rw, Node *node, const Attr *attr)
 {
     node_set_op(node, node->op, attrs_with(rw->graph->arena, node->attrs, attr));

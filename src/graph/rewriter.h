@@ -91,6 +91,7 @@ void rewrite_add_control(Rewriter *rw, Node *node, Node *source); /* unless it i
 void rewrite_drop_input(Rewriter *rw, Node *node,
                         int32_t index); /* the last control takes a control's place */
 void rewrite_overwrite(Rewriter *rw, Node *node, NodeSpec spec); /* keeps only the control inputs */
+void rewrite_refresh(Node *node); /* after edits that make it live more often */
 void rewrite_set_attr(Rewriter *rw, Node *node, const Attr *attr);
 void rewrite_drop_attr(Rewriter *rw, Node *node, Str name);
 void rewrite_set_device(Rewriter *rw, Node *node, Str device);

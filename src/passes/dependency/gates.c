@@ -78,7 +78,7 @@ void release_constants(PassCtx *ctx)
         int32_t old_count = node->input_count;
         if (anchor) rewrite_move_use(ctx->rw, &node->inputs[0], control_of(anchor));
         for (int32_t i = old_count; i-- > (anchor != NULL);) rewrite_drop_input(ctx->rw, node, i);
-        flow_annotate(node);
+        rewrite_refresh(node);
         rewrite_commit(ctx->rw, "ungated-constant", node);
     }
 }
