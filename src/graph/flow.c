@@ -227,6 +227,7 @@ static bool confirm_loops(const Graph *graph, Assumptions *assumed)
         if (!frame->is_regular) continue;
         if (is_regular(flow, frame)) {
             frame->counter = find_counter(frame);
+            frame->guard = frame->last_guard;
             continue;
         }
         frame->is_regular = false;

@@ -43,6 +43,7 @@ struct Frame {
     const Scope *body;   /* if regular */
     Node *counter;       /* if regular: a Merge that the condition depends on, or NULL */
     const Scope *guard;  /* an outer scope that is known to hold in the body: that of a copied first test */
+    const Scope *last_guard; /* the same, but it depends on which questions were asked since flow_update */
 };
 
 typedef VEC(Frame *) FrameList;

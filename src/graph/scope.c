@@ -45,10 +45,10 @@ bool scope_descends(const Scope *scope, const Scope *ancestor)
 
 static bool holds_in_body(Frame *frame, const Scope *test)
 {
-    if (test == frame->guard) return true;
+    if (test == frame->last_guard) return true;
     if (test->branch != 1 || test->branch_count != 2 || !follows_from_first_test(frame, test->predicate))
         return false;
-    frame->guard = test;
+    frame->last_guard = test;
     return true;
 }
 
