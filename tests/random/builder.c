@@ -150,7 +150,8 @@ static bool write_inputs(Block *b, const Spec *spec, Buffer *inputs)
         is_loose = false;
     }
     if (spec->placement == PLACE_ORDERED) add_input(inputs, "^", b->last_effect);
-    for (int percent = 6; chance(b->g, percent); percent = 30) add_input(inputs, "^", pick_control(b));
+    for (int percent = b->g->control_percent; chance(b->g, percent); percent = 30)
+        add_input(inputs, "^", pick_control(b));
     return is_loose;
 }
 
@@ -196,7 +197,7 @@ Term *offer(Block *b, Term *term)
     VEC_PUSH(g->arena, &b->nodes, term->node);
     if (block_is_in(b, BLOCK_FRAME) || block_is_in(b, BLOCK_FUNCTION)) return term;
     if (b->kind == BLOCK_BRANCH) VEC_PUSH(g->arena, &g->branch_terms, term);
-    if (!has_unknown_size(term->shape) && chance(g, 2)) {
+    if (!has_unknown_size(term->shape) && chance(g, g->feed_percent)) {
         VEC_PUSH(g->arena, &g->optional_feeds, term);
         term->is_loose = true;
     }

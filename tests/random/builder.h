@@ -36,7 +36,9 @@ typedef struct Generator {
     Philox random;
     int names, nodes_left;
     int functional_percent;
-    int effect_percent; /* how many of the offered terms wait for a counter of their own */
+    int effect_percent;  /* how many of the offered terms wait for a counter of their own */
+    int feed_percent;    /* how often the caller may feed an inner tensor */
+    int control_percent; /* how often a node gets a needless control input */
     Buffer library;
     VEC(Variable) variables; /* read and written in one order */
     VEC(Variable) counters;  /* only added to, in any order */

@@ -150,6 +150,8 @@ Status program_generate(uint64_t seed, Program *program, Arena *arena, Error *er
     *g = (Generator){.arena = arena, .random = philox_from_seeds(seed, 0), .library = {.arena = arena}};
     g->functional_percent = (int[]){0, 0, 50, 100}[roll(g, 4)];
     g->effect_percent = (int[]){0, 0, 5, 25}[roll(g, 4)];
+    g->feed_percent = (int[]){2, 2, 2, 15}[roll(g, 4)];
+    g->control_percent = (int[]){6, 6, 6, 30}[roll(g, 4)];
     Buffer text = {.arena = arena};
     Block root = {.g = g, .text = &text};
     *program = (Program){0};
