@@ -37,8 +37,8 @@ struct Copier {
     Map copies, frame_names; /* start zeroed */
 };
 
-/* Copies `root` and its ancestors up to the leaves. What this copier has copied before is reused. After
- * copying a loop, call flow_update before any further rewrite. */
+/* Copies `root` and its ancestors up to the leaves. What this copier has copied before is reused. A copied
+ * loop counts as irregular until the next flow_update. */
 Port copy_subgraph(Copier *copier, Port root);
 
 /* `attrs`, copied, with the type and count attributes that follow from the types of the data inputs. */

@@ -80,12 +80,15 @@ Port copy_subgraph(Copier *copier, Port root)
     copier->copies.arena = copier->frame_names.arena = scratch;
     Visits visits = {0};
     Visits back_edges = {0};
+    NodeList loop_ends = {0};
     Port result = translate(copier, root, &visits);
     while (visits.count || back_edges.count) {
         if (visits.count == 0) {
             Visit merge = VEC_POP(&back_edges);
             Port source = translate(copier, node_input(merge.original, merge.next_input), &visits);
-            if (source.node) edge_set_source(&merge.copy->inputs[merge.next_input], source);
+            if (!source.node) continue;
+            edge_set_source(&merge.copy->inputs[merge.next_input], source);
+            VEC_PUSH(scratch, &loop_ends, source.node);
             continue;
         }
         Visit visit = visits.items[visits.count - 1];
@@ -103,5 +106,6 @@ Port copy_subgraph(Copier *copier, Port root)
             copy_edge(copier, edge, visit.copy, &visits);
         }
     }
+    for (size_t i = 0; i < loop_ends.count; i++) flow_spread_state(loop_ends.items[i]);
     return result;
 }

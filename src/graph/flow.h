@@ -67,6 +67,9 @@ const char *flow_fault(const Graph *graph);
 /* For the rewriter: annotates a node, not a loop's Merge, Exit or NextIteration, from its inputs. */
 void flow_annotate(Node *node);
 
+/* For the rewriter: passes a node's three flags on to all that follows it, as over a new back edge. */
+void flow_spread_state(Node *from);
+
 const Scope *port_scope(Port port);
 
 /* The frame that the node's inputs are in, which differs from its own for Enter and Exit. */

@@ -84,6 +84,12 @@ static void spread(Node *from, NodeList *pending, Flow *flow)
     }
 }
 
+void flow_spread_state(Node *from)
+{
+    NodeList pending = {0};
+    if (from->flags & STATE_FLAGS) spread(from, &pending, from->graph->flow);
+}
+
 static bool may_involve_state(const Node *node)
 {
     return node->op->def->effect <= EFFECT_READS || may_give_ref(node);

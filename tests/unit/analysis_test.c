@@ -1,6 +1,7 @@
 /* Flow, facts and the verifier. */
 #include "eval/infer.h"
 #include "eval/trips.h"
+#include "graph/builder.h"
 #include "graph/verify.h"
 #include "model_fixture.h"
 
@@ -142,6 +143,18 @@ static void claimed_outputs_are_bounded(void **state)
                      "limit");
 }
 
+static void a_copied_loop_knows_of_the_effects_on_its_back_edges(void **state)
+{
+    Graph *graph = analyze(state, INPUTS LOOP_TO("n") "step = CheckNumerics(sw:1) message='m'\n");
+    PassRecord record = {0};
+    Journal journal = {.arena = graph->arena, .current = &record};
+    Error err;
+    Rewriter rw = {.graph = graph, .journal = &journal, .scratch = graph->arena, .err = &err};
+    Copier copier = {.rw = &rw, .prefix = STR("copy/")};
+    assert_true(copy_subgraph(&copier, port_named(graph, "out")).node->flags & NODE_AFTER_EFFECT);
+    assert_false(node_named(graph, "copy/i")->flags & NODE_AFTER_EFFECT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +165,7 @@ int main(void)
         MODEL_TEST(a_size_that_a_loop_keeps_keeps_its_symbol),
         MODEL_TEST(a_size_that_a_loop_changes_is_forgotten),
         MODEL_TEST(trips_are_counted_up_to_a_limit),
+        MODEL_TEST(a_copied_loop_knows_of_the_effects_on_its_back_edges),
         MODEL_TEST(an_edge_between_frames_is_a_fault),
         MODEL_TEST(a_cycle_is_named_by_a_node_on_it),
         MODEL_TEST(a_port_past_the_last_is_a_fault),
