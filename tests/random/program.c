@@ -7,12 +7,14 @@
 #include "formats/listing.h"
 #include "graph/verify.h"
 #include "ops/state/philox.h"
+#include "passes/registry.h"
 
 Recipe recipe_for(uint64_t seed, int index, Arena *arena)
 {
     Recipe recipe = {.level = 1 + index % 2, .is_default = index < 2};
     PassList usual = default_passes(arena, recipe.level);
     if (recipe.is_default) recipe.passes = usual;
+    if (index == 3) VEC_PUSH(arena, &usual, &pass_unroll);
     Philox random = philox_from_seeds(seed, (uint64_t)index);
     uint32_t percent = index == 2 ? 30 : 80;
     for (size_t left = usual.count; !recipe.is_default && left > 0; left--) {
