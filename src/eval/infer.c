@@ -116,3 +116,12 @@ void infer_facts(Graph *graph)
     arena_free(&scratch);
     graph->facts_version = graph->version;
 }
+
+void infer_facts_in_every_branch(Graph *graph)
+{
+    graph->takes_every_branch = true;
+    graph->facts_version = 0;
+    infer_facts(graph);
+    graph->takes_every_branch = false;
+    graph->facts_version = 0;
+}

@@ -130,7 +130,7 @@ static void infer_switch(Node *node, Fact *outputs, Arena *arena)
 {
     bool well_typed = node_is_well_typed(node);
     if (!well_typed) know_nothing(node, outputs);
-    int32_t taken = switch_decision(node);
+    int32_t taken = node->graph->takes_every_branch ? -1 : switch_decision(node);
     bool switches_predicate = well_typed && !node_is(node, OP__SwitchN) &&
                               input_fact(node, 0)->dtype == DT_BOOL && !(node->flags & NODE_PINNED) &&
                               port_equal(port_origin(node_input(node, 0)), port_origin(node_input(node, 1)));

@@ -113,6 +113,7 @@ struct Graph {
     uint64_t order_version;
     Flow *flow;
     uint64_t facts_version;
+    bool takes_every_branch; /* while infer_facts_in_every_branch runs */
     bool may_have_dead_nodes, may_have_failing_nodes;
     Arena facts_arena; /* emptied when the facts are inferred anew: copy what must outlive them */
 };

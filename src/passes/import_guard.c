@@ -61,9 +61,18 @@ static void hide_inputs(PassCtx *ctx, Node *node)
     }
 }
 
+static bool has_dead_node(const Graph *graph)
+{
+    if (!graph->may_have_dead_nodes) return false;
+    FOR_EACH_NODE(node, graph)
+        if (node->flags & NODE_DEAD) return true;
+    return false;
+}
+
 Status guard_import(PassCtx *ctx)
 {
     infer_facts(ctx->graph);
+    if (has_dead_node(ctx->graph)) infer_facts_in_every_branch(ctx->graph);
     if (!ctx->graph->may_have_failing_nodes) return ST_OK;
     bool has_begun = false;
     FOR_EACH_NODE(node, ctx->graph) {
