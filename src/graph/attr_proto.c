@@ -124,7 +124,7 @@ const Attr *attr_decode(Arena *arena, Str name, Str value)
     *attr = (Attr){.name = name, .kind = ATTR_OPAQUE, .encoded = value.data ? value : STR("")};
 
     WireField only;
-    Str rest = value;
+    Str rest = attr->encoded;
     if (!wire_next(&rest, &only) || rest.size > 0) return attr;
     attr->is_list = only.number == ATTR_VALUE_LIST && only.type == WIRE_BYTES;
     attr->kind = decode_fields(arena, attr, attr->is_list ? only.payload : value);

@@ -179,6 +179,8 @@ Effect node_effect(const Node *node)
     return call_effect(node, &effect) ? effect : EFFECT_OBSERVABLE;
 }
 
+const Fact unknown_fact = {.shape = {RANK_UNKNOWN, NULL}};
+
 const Tensor *port_value(Port port)
 {
     const Fact *fact = port_fact(port);

@@ -200,13 +200,14 @@ Effect node_effect(const Node *node);
 
 /* Facts. They stay true through sound rewrites, so they may be dated but never wrong. */
 
+extern const Fact unknown_fact;
+
 /* Never NULL. */
 static inline const Fact *port_fact(Port port)
 {
-    static const Fact unknown = {.shape = {RANK_UNKNOWN, NULL}};
     const Node *node = port.node;
     return node->facts && port.index >= 0 && port.index < node->output_count ? &node->facts[port.index]
-                                                                             : &unknown;
+                                                                             : &unknown_fact;
 }
 
 static inline const Fact *input_fact(const Node *node, int32_t index)

@@ -162,11 +162,12 @@ static void inform_early_passes(Run *run)
 {
     PassList passes = run->pipeline->passes;
     for (size_t i = 0; i < passes.count; i++) {
+        const Pass *pass = passes.items[i];
+        if (!pass->inform) continue;
         bool is_late = false;
-        for (size_t j = 0; j < i && passes.items[i]->inform; j++)
-            is_late |= usually_follows(passes.items[j], passes.items[i]);
+        for (size_t j = 0; j < i; j++) is_late |= usually_follows(passes.items[j], pass);
         PassCtx ctx = context_of(run);
-        if (is_late) passes.items[i]->inform(&ctx);
+        if (is_late) pass->inform(&ctx);
     }
 }
 

@@ -113,7 +113,7 @@ Status window_of_lists(const Node *node, int spatial_rank, WindowLists lists, Sh
                        Error *err)
 {
     *window = (Window){.spatial_rank = spatial_rank};
-    int64_t taps[MAX_SPATIAL_RANK], strides[MAX_SPATIAL_RANK], dilations[MAX_SPATIAL_RANK];
+    int64_t taps[MAX_SPATIAL_RANK] = {0}, strides[MAX_SPATIAL_RANK] = {0}, dilations[MAX_SPATIAL_RANK] = {0};
     TRY(layout_read(node, &window->channels_first, err));
     TRY(read_padding(window, node, err));
     TRY(read_list(window, lists.taps, taps, err));
