@@ -34,7 +34,8 @@ static bool can_hide(const Node *node, int32_t index)
     DType type = node_input_type(node, index);
     const Node *source = node->inputs[index].source;
     bool is_hidden = node_is_placeholder(source) && node_declared_shape(source).rank < 0;
-    return !is_hidden && type != DT_INVALID && !dtype_is_ref(type) && dtype_kind(type) != KIND_HANDLE;
+    bool is_plain = type > DT_INVALID && type < DT_COUNT && dtype_kind(type) != KIND_HANDLE;
+    return is_plain && !is_hidden && port_type(node_input(node, index)) != DT_INVALID;
 }
 
 static bool may_be_refused(const Node *node, bool once_hidden, Arena *arena, Error *why)
@@ -51,11 +52,12 @@ static bool may_be_refused(const Node *node, bool once_hidden, Arena *arena, Err
 
 static void hide_inputs(PassCtx *ctx, Node *node)
 {
-    AttrList unknown =
-        ATTRS(attr_of_shape(ctx->arena, "shape", SHAPE_UNKNOWN), attr_of_bool(ctx->arena, HIDES_SHAPE, true));
+    const Attr *unknown = attr_of_shape(ctx->arena, "shape", SHAPE_UNKNOWN);
+    const Attr *mark = attr_of_bool(ctx->arena, HIDES_SHAPE, true);
     for (int32_t i = 0; i < node->data_count; i++) {
         if (!can_hide(node, i)) continue;
-        NodeSpec spec = {OP_PlaceholderWithDefault, PORTS(node_input(node, i)), unknown};
+        const Attr *type = model_dtype_attr(ctx->model, node_input_type(node, i));
+        NodeSpec spec = {OP_PlaceholderWithDefault, PORTS(node_input(node, i)), ATTRS(type, unknown, mark)};
         Node *veil = build_node(ctx->rw, node, "unchecked", spec);
         rewrite_move_use(ctx->rw, &node->inputs[i], port_of(veil, 0));
     }
