@@ -8,15 +8,16 @@ PACKAGES := libprotobuf-c jansson
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla -Wundef
 # Contraction would make results depend on the CPU.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno -pthread
-INCLUDES := -Isrc -isystem $(BUILD)/gen $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+INCLUDES := -I. -isystem $(BUILD)/gen $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
 
-SCHEMAS := $(sort $(wildcard src/proto/*.proto))
-GENERATED := $(SCHEMAS:src/%.proto=$(BUILD)/gen/%.pb-c.c)
-SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
+SCHEMAS := $(sort $(wildcard proto/*.proto))
+GENERATED := $(SCHEMAS:%.proto=$(BUILD)/gen/%.pb-c.c)
+LAYERS := base proto graph formats ops eval passes lib cli
+SOURCES := $(sort $(wildcard $(LAYERS:=/*.c) $(LAYERS:=/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED:.c=.o)
-LIBRARY_OBJECTS := $(filter-out $(BUILD)/src/cli/main.o,$(OBJECTS))
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/cli/main.o,$(OBJECTS))
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -27,15 +28,15 @@ all: $(BUILD)/graphopt
 $(BUILD)/graphopt: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: src/%.proto
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto
 	@mkdir -p $(@D)
-	$(PROTOC_C) -Isrc --c_out=$(BUILD)/gen $<
+	$(PROTOC_C) -I. --c_out=$(BUILD)/gen $<
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(GENERATED)
 	$(COMPILE) -c -o $@ $<
 
 # Kernels are plain loops that rely on the vectorizer.
-$(BUILD)/src/ops/%.o $(BUILD)/src/graph/tensor.o: VECTORIZE := -ftree-vectorize
+$(BUILD)/ops/%.o $(BUILD)/graph/value/tensor.o: VECTORIZE := -ftree-vectorize
 
 $(BUILD)/%.o: %.c $(GENERATED)
 	@mkdir -p $(@D)

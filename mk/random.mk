@@ -1,7 +1,7 @@
 # make random      checks random programs against the interpreter; FIRST and PROGRAMS choose the seeds
 # make random-tf   the same against TensorFlow, and then programs built with its own API
 # make teeth       shows that random programs notice when a soundness guard is removed
-# make coverage    line coverage of src/passes and src/graph under `make test` and random programs
+# make coverage    line coverage of passes and graph under `make test` and random programs
 FIRST ?= 1
 PROGRAMS ?= 5000
 GRADIENT_PROGRAMS ?= 200
@@ -37,6 +37,6 @@ coverage:
 	rm -f $$(find $(COVERED) -name '*.gcda' 2>/dev/null)
 	SANITIZED=1 $(MAKE) --no-print-directory test BUILD=$(COVERED) CFLAGS='-O0 --coverage'
 	$(COVERED)/random-programs cover 1 500
-	scripts/coverage $(COVERED) 90 src/passes src/graph
+	scripts/coverage $(COVERED) 90 passes graph
 
 -include $(RANDOM_SOURCES:%.c=$(BUILD)/%.d)

@@ -1,4 +1,4 @@
-"""Prints src/graph/op_signatures.inc from the op registry of the TensorFlow that runs this script."""
+"""Prints graph/ir/op_signatures.inc from the op registry of the TensorFlow that runs this script."""
 
 import tensorflow as tf
 from tensorflow.core.framework import op_def_pb2

@@ -17,7 +17,7 @@ n = Placeholder() dtype=i32 shape=[]
 zero = Const() value=i32[]{0}
 """
 TURNS = 11
-SCHEMAS = Path(__file__).resolve().parents[2] / "src"
+SCHEMAS = Path(__file__).resolve().parents[2]
 
 
 def many_consumers(size: int) -> Lines:

@@ -3,8 +3,8 @@
 
 #include <complex.h>
 
-#include "graph/attr_proto.h"
-#include "graph/tensor_proto.h"
+#include "graph/value/attr_proto.h"
+#include "graph/value/tensor_proto.h"
 #include "ops/convert.h"
 #include "ops/walk.h"
 #include "proto/wire.h"

@@ -15,7 +15,7 @@
 #ifndef GRAPHOPT_TESTS_CONFORMANCE_CASE_FILE_H
 #define GRAPHOPT_TESTS_CONFORMANCE_CASE_FILE_H
 
-#include "graph/model.h"
+#include "graph/ir/model.h"
 
 typedef enum Verdict { VERDICT_RAN, VERDICT_REJECTED, VERDICT_CRASHED } Verdict;
 

@@ -68,7 +68,7 @@ Str op_table_page(Arena *arena)
     for (size_t i = 0; op_family_at(i); i++) add_family(&families, op_family_at(i), totals);
 
     buffer_add(&page, STR("# Ops\n\n"
-                          "`make docs` generates this page from the op table in `src/ops/`. An op that is "
+                          "`make docs` generates this page from the op table in `ops/`. An op that is "
                           "not listed is carried through\n"
                           "as it is, and assumed to have side effects. A kernel declines the types and "
                           "attributes that it does not\n"

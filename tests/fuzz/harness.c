@@ -10,7 +10,7 @@
 #include "eval/infer.h"
 #include "formats/graphdef.h"
 #include "formats/listing.h"
-#include "graph/verify.h"
+#include "graph/flow/verify.h"
 #include "proto/graph.pb-c.h"
 #include "proto/text.h"
 

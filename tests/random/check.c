@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "graph/ancestry.h"
-#include "graph/verify.h"
+#include "graph/calls/ancestry.h"
+#include "graph/flow/verify.h"
 #include "program.h"
 
 enum { SCHEDULES = 3, SECONDS_ALLOWED = 20 };

@@ -1,11 +1,11 @@
 /* Optimizing and printing a program. */
 #include "program.h"
 
-#include "cli/roles.h"
 #include "eval/infer.h"
 #include "formats/graphdef.h"
 #include "formats/listing.h"
-#include "graph/verify.h"
+#include "graph/flow/verify.h"
+#include "lib/roles.h"
 #include "ops/state/philox.h"
 #include "passes/registry.h"
 

@@ -1,8 +1,8 @@
 /* Shrinks a failing program: fewer passes, runs and outputs first, then simpler nodes, until nothing helps. A
  * step is kept only if the verdict stays, and the check itself refuses what is invalid or has a race. */
-#include "cli/roles.h"
 #include "eval/infer.h"
-#include "graph/call.h"
+#include "graph/calls/call.h"
+#include "lib/roles.h"
 #include "program.h"
 
 typedef struct Reducer {

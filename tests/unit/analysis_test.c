@@ -1,8 +1,8 @@
 /* Flow, facts and the verifier. */
 #include "eval/infer.h"
 #include "eval/trips.h"
-#include "graph/builder.h"
-#include "graph/verify.h"
+#include "graph/edit/builder.h"
+#include "graph/flow/verify.h"
 #include "model_fixture.h"
 
 #define INPUTS \

@@ -5,8 +5,8 @@
 #include "formats/detect.h"
 #include "formats/graphdef.h"
 #include "formats/listing.h"
-#include "graph/node.h"
-#include "graph/verify.h"
+#include "graph/flow/verify.h"
+#include "graph/ir/node.h"
 #include "passes/pipeline.h"
 
 static const char small_model[] = "versions { producer: 27 }\n"

@@ -3,8 +3,8 @@
 #define GRAPHOPT_TESTS_MODEL_FIXTURE_H
 
 #include "format_fixture.h"
-#include "graph/model.h"
-#include "graph/node.h"
+#include "graph/ir/model.h"
+#include "graph/ir/node.h"
 
 /* The test's state is a Model, which starts empty. */
 #define MODEL_TEST(test) cmocka_unit_test_setup_teardown(test, model_setup, model_teardown)

@@ -4,7 +4,7 @@
 #include "eval/infer.h"
 #include "formats/graphdef.h"
 #include "formats/listing.h"
-#include "graph/model.h"
+#include "graph/ir/model.h"
 #include "ops/nn/equation.h"
 #include "ops/nn/window.h"
 

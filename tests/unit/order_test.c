@@ -1,5 +1,5 @@
 /* The order in which analyses sweep a graph, and the parts of it that they choose. */
-#include "graph/order.h"
+#include "graph/flow/order.h"
 #include "model_fixture.h"
 
 static void assert_names(Graph *graph, NodeList nodes, const char *expected)

@@ -1,7 +1,7 @@
 /* The pipeline's defences against a faulty pass. */
 #include "passes/pipeline.h"
 
-#include "graph/function.h"
+#include "graph/ir/function.h"
 #include "model_fixture.h"
 
 #define MODEL \

@@ -1,6 +1,6 @@
 /* Tensors in each of their forms, and their encoding. */
 #include "format_fixture.h"
-#include "graph/tensor_proto.h"
+#include "graph/value/tensor_proto.h"
 
 static Shape vector(void **state, Dim length)
 {

@@ -1,0 +1,162 @@
+/* Facts through calls. A callee's body is walked with the facts of this one call, in a table of its own, so
+ * the body's nodes keep what holds for all calls. Past a depth or a number of steps, a call tells nothing. */
+#include "eval/infer_calls.h"
+
+#include "eval/infer.h"
+#include "graph/calls/call.h"
+#include "graph/flow/order.h"
+
+enum {
+    MAX_DEPTH = 8,
+    MAX_JOINS = 4,             /* a loop variable that changes after so many rounds is unknown */
+    BASE_STEPS = 1024,         /* for the calls within callees, besides STEPS_PER_NODE */
+    STEPS_PER_NODE = 32,       /* of the callees themselves */
+    MAX_SHARED_STEPS = 1 << 20 /* for all the calls of a function that has several */
+};
+
+typedef struct Inference {
+    Arena *arena;
+    int depth;
+    int64_t steps;
+} Inference;
+
+static void infer_call(Inference *inference, const Call *call, const Fact *const *inputs, Fact *outputs);
+
+static Fact *unknown_outputs(Arena *arena, const Node *node)
+{
+    Fact *facts = NEW_ARRAY(arena, Fact, node->output_count);
+    for (int32_t i = 0; i < node->output_count; i++)
+        facts[i] = FACT_UNKNOWN(dtype_base(node_output_type(node, i)));
+    return facts;
+}
+
+/* NULL if the inputs do not fit the node, or come from an unknown op. */
+static const Fact *const *gather_inputs(Arena *arena, const Node *node, Fact *const *table)
+{
+    const Fact **inputs = NEW_ARRAY(arena, const Fact *, node->data_count);
+    for (int32_t i = 0; i < node->data_count; i++) {
+        Port source = node_input(node, i);
+        if (!table[source.node->id]) return NULL;
+        inputs[i] = &table[source.node->id][source.index];
+    }
+    Error ignored;
+    return (node->flags & NODE_WELL_TYPED) || node_check_signature(node, &ignored) == ST_OK ? inputs : NULL;
+}
+
+/* The four functions below recurse once for each level of calls, to MAX_DEPTH. */
+// NOLINTBEGIN(misc-no-recursion)
+
+static Fact *infer_node(Inference *inference, const Node *node, Fact *const *table)
+{
+    if (node->output_count == COUNT_UNKNOWN) return NULL;
+    Arena *arena = inference->arena;
+    Fact *outputs = unknown_outputs(arena, node);
+    const Fact *const *inputs = node_is_control_flow(node) ? NULL : gather_inputs(arena, node, table);
+    if (!inputs) return outputs;
+    Call call;
+    Error ignored;
+    if (node_call_kind(node) == CALL_NONE)
+        infer_outputs(node, inputs, outputs, SMALL_BUDGET, arena, &ignored);
+    else if (call_resolve(node, arena, &call))
+        infer_call(inference, &call, inputs, outputs);
+    /* A ref may change between the node and its reader. */
+    for (int32_t i = 0; i < node->output_count; i++)
+        if (outputs[i].dead || dtype_is_ref(node_output_type(node, i)))
+            outputs[i] = FACT_UNKNOWN(outputs[i].dtype);
+    return outputs;
+}
+
+static Fact *infer_body(Inference *inference, const Function *function, const Fact *arguments)
+{
+    Arena *arena = inference->arena;
+    Graph *body = function->body;
+    Fact *results = NEW_ARRAY(arena, Fact, function->results.count);
+    for (size_t i = 0; i < function->results.count; i++)
+        results[i] = FACT_UNKNOWN(function->signature->outputs[i].type);
+    if (function->is_recursive || inference->depth >= MAX_DEPTH ||
+        inference->steps < (int64_t)body->node_count)
+        return results;
+    inference->steps -= (int64_t)body->node_count;
+    inference->depth++;
+    Fact **table = NEW_ARRAY(arena, Fact *, body->id_limit);
+    for (size_t i = 0; i < function->args.count; i++)
+        table[function->args.items[i]->id] = arena_copy(arena, &arguments[i], 1, sizeof(Fact));
+    NodeList order = graph_order(body);
+    for (size_t i = 0; i < order.count; i++) {
+        const Node *node = order.items[i];
+        if (node->output_count && !table[node->id]) table[node->id] = infer_node(inference, node, table);
+    }
+    inference->depth--;
+    for (size_t i = 0; i < function->results.count; i++) {
+        Port source = node_input(function->results.items[i], 0);
+        const Fact *facts = table[source.node->id];
+        if (facts && facts[source.index].dtype == results[i].dtype) results[i] = facts[source.index];
+    }
+    return results;
+}
+
+/* Widens `variables`, which start as the loop's inputs, until a trip keeps them true. */
+static void infer_loop(Inference *inference, const Call *call, Fact *variables)
+{
+    bool goes_on = true;
+    const Fact *first_test = infer_body(inference, call->callees[WHILE_COND], variables);
+    if (fact_truth(first_test, &goes_on) && !goes_on && !first_test->approximate) return;
+    for (int round = 0, changed = true; changed; round++) {
+        const Fact *next = infer_body(inference, call->callees[WHILE_BODY], variables);
+        changed = false;
+        for (int32_t i = 0; i < call->argument_count; i++) {
+            Fact joined = fact_join(inference->arena, &variables[i], &next[i]);
+            if (fact_identical(&joined, &variables[i])) continue;
+            variables[i] = round < MAX_JOINS ? joined : FACT_UNKNOWN(joined.dtype);
+            changed = true;
+        }
+    }
+}
+
+static void infer_call(Inference *inference, const Call *call, const Fact *const *inputs, Fact *outputs)
+{
+    Fact *arguments = NEW_ARRAY(inference->arena, Fact, call->argument_count);
+    for (int32_t i = 0; i < call->argument_count; i++) {
+        DType type = call->callees[0]->signature->inputs[i].type;
+        const Fact *given = inputs[call->first_argument + i];
+        arguments[i] = given->dtype == type && !given->dead ? *given : FACT_UNKNOWN(type);
+    }
+    if (call->kind == CALL_WHILE) {
+        infer_loop(inference, call, arguments);
+        memcpy(outputs, arguments, (size_t)call->argument_count * sizeof *outputs);
+        return;
+    }
+    int64_t chosen =
+        call_is_branch(call) && !inputs[0]->approximate ? call_chosen_branch(call, inputs[0]) : -1;
+    size_t first = chosen < 0 ? 0 : (size_t)chosen, limit = chosen < 0 ? call->callee_count : first + 1;
+    for (size_t k = first; k < limit; k++) {
+        const Fact *results = infer_body(inference, call->callees[k], arguments);
+        for (int32_t i = 0; i < call->node->output_count; i++)
+            outputs[i] = k == first ? results[i] : fact_join(inference->arena, &outputs[i], &results[i]);
+    }
+}
+
+// NOLINTEND(misc-no-recursion)
+
+static int64_t steps_for(const Function *function)
+{
+    int64_t steps = STEPS_PER_NODE * (int64_t)function->body->node_count + BASE_STEPS;
+    if (function->use_count <= 1) return steps;
+    return min_i64(steps, max_i64(MAX_SHARED_STEPS / (int64_t)function->use_count, STEPS_PER_NODE));
+}
+
+Status shape_of_call(ShapeCtx *c)
+{
+    Call call;
+    if (!call_resolve(c->node, c->arena, &call)) return ST_OK;
+    Inference inference = {.arena = c->arena};
+    for (size_t i = 0; i < call.callee_count; i++) inference.steps += steps_for(call.callees[i]);
+    infer_call(&inference, &call, c->in, c->out);
+    return ST_OK;
+}
+
+Fact *infer_results(const Function *function, const Fact *arguments, Arena *arena)
+{
+    Inference inference = {arena, .steps = steps_for(function)};
+    return infer_body(&inference, function, arguments);
+}

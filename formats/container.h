@@ -1,0 +1,69 @@
+/* MetaGraphDef and SavedModel: what surrounds a graph, and names parts of it. */
+#ifndef GRAPHOPT_FORMATS_CONTAINER_H
+#define GRAPHOPT_FORMATS_CONTAINER_H
+
+#include "base/file.h"
+#include "graph/ir/model.h"
+
+/* A sparse or composite tensor has one endpoint for each of its parts, all with the same key. */
+typedef struct Endpoint {
+    Str key, tensor;
+    DType dtype;
+    Shape shape;
+} Endpoint;
+
+typedef VEC(Endpoint) EndpointList;
+
+typedef struct ServingSignature {
+    Str name, method;
+    EndpointList inputs, outputs; /* in order of key */
+} ServingSignature;
+
+/* The loader feeds `tensor` the path of assets/`file`. That name is only ever shown, never opened. */
+typedef struct Asset {
+    Str tensor, file;
+} Asset;
+
+typedef struct Container {
+    const char *folder; /* of a SavedModel that has one; else NULL */
+    StrList tags;
+    size_t graph_count;               /* in the SavedModel; 0 for a MetaGraphDef on its own */
+    VEC(ServingSignature) signatures; /* in order of name, without the loader's own */
+    VEC(Asset) assets;
+    StrList init_ops;    /* what a loader runs after restoring the variables */
+    Str restore_op;      /* empty without a saver */
+    Str filename_tensor; /* what the saver feeds */
+    bool has_train_op, has_main_op_collection;
+
+    /* If the caller sets this, the container is written for serving alone: without its saver, variables,
+     * object graph and other collections, and with no signature but `only_signature` if that is set. */
+    bool is_frozen;
+    Str only_signature;
+
+    Str file, meta_graph;              /* the SavedModel, and the MetaGraphDef that was chosen in it */
+    struct Tf__MetaGraphDef *rest;     /* all of that but the graph */
+    size_t node_count, function_count; /* as read */
+} Container;
+
+/* Each takes wire bytes, which it borrows, and fills an empty model. The container lives in the model's
+ * arena. `folder` holds the SavedModel's variables and assets; it is NULL for standard input. */
+Status meta_graph_read(Container **container, Model *model, Str bytes, Error *err);
+Status saved_model_read(Container **container, Model *model, Str bytes, const char *folder, StrList tags,
+                        Error *err);
+
+/* The path of saved_model.pb or saved_model.pbtxt in `folder`. */
+Status saved_model_find_file(Arena *arena, const char *folder, const char **file, Error *err);
+
+const ServingSignature *container_find_signature(const Container *container, Str name);
+
+/* Gives a role to every node, and pins every function, that the container names and will be written with. */
+void container_mark_roles(const Container *container, Model *model);
+
+/* Writes a binary MetaGraphDef. With a NULL container it holds the graph alone. */
+Status meta_graph_write(Output *out, const Container *container, Model *model, Error *err);
+
+/* Writes the folder whole or not at all. `size` receives the bytes of saved_model.pb. ST_USAGE unless the
+ * container was read from a SavedModel. */
+Status saved_model_save(const Container *container, Model *model, const char *path, size_t *size, Error *err);
+
+#endif

@@ -1,0 +1,279 @@
+/* Making, copying and retyping functions. */
+#include "graph/ir/function.h"
+
+#include "graph/calls/call.h"
+
+Function *model_find_function(const Model *model, Str name)
+{
+    const Op *op = map_get(&model->ops, name);
+    return op ? op->function : NULL;
+}
+
+void graph_invalidate(Graph *graph)
+{
+    Function *function = graph->function;
+    if (function && function->read_version == graph->version) function->read_version++;
+    graph->version++;
+}
+
+Status shape_of_argument(ShapeCtx *c)
+{
+    const Function *function = c->node->graph->function;
+    uint64_t index = (uint64_t)node_attr_int(c->node, "index");
+    if (!function || index >= function->args.count || function->args.items[index] != c->node) return ST_OK;
+    if (function->inputs.items[index].guarantee) c->out[0] = *function->inputs.items[index].guarantee;
+    return ST_OK;
+}
+
+static AttrList parameter_attrs(Arena *arena, DType type, size_t index)
+{
+    const Attr **items = NEW_ARRAY(arena, const Attr *, 2);
+    items[0] = attr_of_type(arena, "T", type);
+    items[1] = attr_of_int(arena, "index", (int64_t)index);
+    return (AttrList){items, 2};
+}
+
+static void set_parameter_attrs(Node *node, DType type, size_t index)
+{
+    node_set_op(node, node->op, parameter_attrs(node->graph->arena, type, index));
+    node->facts = NULL;
+}
+
+static Node *add_parameter_node(Graph *body, NodeList *nodes, OpCode op, Str name, DType type)
+{
+    AttrList attrs = parameter_attrs(body->arena, type, nodes->count);
+    Node *node = graph_add_node(body, name, model_builtin_op(body->model, op), attrs);
+    node_mark_target(node);
+    VEC_PUSH(body->arena, nodes, node);
+    return node;
+}
+
+Node *function_declare_argument(Function *function, Parameter parameter, DType type)
+{
+    VEC_PUSH(function->body->arena, &function->inputs, parameter);
+    return add_parameter_node(function->body, &function->args, OP__Arg, parameter.name, type);
+}
+
+static Str result_node_name(Arena *arena, Str result)
+{
+    return str_format(arena, "%.*s_RetVal", STR_ARG(result));
+}
+
+Node *function_declare_result(Function *function, Parameter parameter, DType type, Port source)
+{
+    Graph *body = function->body;
+    Str name = graph_fresh_name(body, result_node_name(body->arena, parameter.name));
+    Node *node = add_parameter_node(body, &function->results, OP__Retval, name, type);
+    node_add_input(node, source);
+    VEC_PUSH(body->arena, &function->outputs, parameter);
+    return node;
+}
+
+/* TensorFlow wants a parameter's name in lower case, and different from those of all nodes and parameters. */
+static Str fresh_parameter_name(Graph *body, Str wanted)
+{
+    for (uint32_t suffix = body->id_limit;; suffix++) {
+        if (!graph_find(body, wanted) && !graph_find(body, result_node_name(body->arena, wanted)) &&
+            str_equal(graph_fresh_name(body, wanted), wanted))
+            return wanted;
+        wanted = str_format(body->arena, "%.*s_%u", STR_ARG(wanted), suffix);
+    }
+}
+
+/* `_input_shapes` has one entry for each argument; a list of another length says nothing that can be kept. */
+static bool take_input_shapes(Function *function, Shape **shapes, size_t capacity)
+{
+    Arena *arena = function->body->arena;
+    const Attr *attr = attrs_find(function->attrs, STR("_input_shapes"));
+    if (!attr) return false;
+    function->attrs = attrs_without(arena, function->attrs, attr->name);
+    if (attr->kind != ATTR_SHAPE || attr->count != function->args.count) return false;
+    *shapes = NEW_ARRAY(arena, Shape, capacity);
+    memcpy(*shapes, attr->shapes, attr->count * sizeof(Shape));
+    return true;
+}
+
+static void put_input_shapes(Function *function, const Shape *shapes, size_t count)
+{
+    Arena *arena = function->body->arena;
+    const Attr *attr = attr_make_list(arena, STR("_input_shapes"), ATTR_SHAPE, shapes, count);
+    function->attrs = attrs_with(arena, function->attrs, attr);
+}
+
+static void forget_input_shape(Function *function, size_t index, size_t count)
+{
+    Shape *shapes = NULL;
+    if (!take_input_shapes(function, &shapes, count)) return;
+    shapes[index] = SHAPE_UNKNOWN;
+    put_input_shapes(function, shapes, count);
+}
+
+Node *function_add_argument(Function *function, Str name, DType type)
+{
+    forget_input_shape(function, function->args.count, function->args.count + 1);
+    Parameter parameter = {.name = fresh_parameter_name(function->body, name)};
+    return function_declare_argument(function, parameter, type);
+}
+
+Node *function_add_result(Function *function, Str name, Port source)
+{
+    Parameter parameter = {.name = fresh_parameter_name(function->body, name)};
+    return function_declare_result(function, parameter, dtype_base(port_type(source)), source);
+}
+
+void function_add_control_result(Function *function, Node *node)
+{
+    node_mark_target(node);
+    VEC_PUSH(function->body->arena, &function->control_results, (ControlResult){node->name, node});
+}
+
+static void detach_parameters(NodeList *nodes, ParameterList *parameters, const bool *dropped)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < nodes->count; i++) {
+        Node *node = nodes->items[i];
+        if (dropped[i]) {
+            node->role = NULL;
+            continue;
+        }
+        if (kept != i) set_parameter_attrs(node, node_attr_type(node, "T"), kept);
+        nodes->items[kept] = node;
+        parameters->items[kept++] = parameters->items[i];
+    }
+    nodes->count = parameters->count = kept;
+}
+
+void function_detach_arguments(Function *function, const bool *dropped)
+{
+    Shape *shapes = NULL;
+    if (take_input_shapes(function, &shapes, function->args.count)) {
+        size_t kept = 0;
+        for (size_t i = 0; i < function->args.count; i++)
+            if (!dropped[i]) shapes[kept++] = shapes[i];
+        put_input_shapes(function, shapes, kept);
+    }
+    detach_parameters(&function->args, &function->inputs, dropped);
+}
+
+void function_detach_results(Function *function, const bool *dropped)
+{
+    detach_parameters(&function->results, &function->outputs, dropped);
+}
+
+void function_retype_argument(Function *function, size_t index, DType type)
+{
+    forget_input_shape(function, index, function->args.count);
+    function->inputs.items[index] = (Parameter){.name = function->inputs.items[index].name};
+    set_parameter_attrs(function->args.items[index], type, index);
+}
+
+void function_retype_result(Function *function, size_t index, DType type)
+{
+    function->outputs.items[index] = (Parameter){.name = function->outputs.items[index].name};
+    set_parameter_attrs(function->results.items[index], type, index);
+}
+
+static const ArgSignature *describe_parameters(Arena *arena, NodeList nodes, ParameterList parameters)
+{
+    ArgSignature *args = NEW_ARRAY(arena, ArgSignature, nodes.count);
+    for (size_t i = 0; i < nodes.count; i++)
+        args[i] = (ArgSignature){parameters.items[i].name, .type = node_attr_type(nodes.items[i], "T")};
+    return args;
+}
+
+void function_update_signature(Function *function)
+{
+    Graph *body = function->body;
+    Signature *signature = arena_copy(body->arena, function->signature, 1, sizeof *signature);
+    signature->inputs = describe_parameters(body->arena, function->args, function->inputs);
+    signature->input_count = function->args.count;
+    signature->outputs = describe_parameters(body->arena, function->results, function->outputs);
+    signature->output_count = function->results.count;
+    function->signature = model_op(body->model, function->name)->signature = signature;
+    body->version++;
+}
+
+static void add_to_library(Model *model, Function *function, Str base, size_t *suffix)
+{
+    function->name = base;
+    while (map_get(&model->ops, function->name) || op_code_find(function->name) != OP_UNKNOWN)
+        function->name = str_format(&model->arena, "%.*s_%zu", STR_ARG(base), ++*suffix);
+    Op *op = model_op(model, function->name);
+    op->function = function;
+    op->signature = function->signature;
+    function->body = graph_new(model, function);
+    function->index = model->functions.count;
+    VEC_PUSH(&model->arena, &model->functions, function);
+    model->has_library = true;
+}
+
+Function *function_new(Model *model, Str base)
+{
+    Function *function = NEW(&model->arena, Function);
+    function->signature = NEW(&model->arena, Signature);
+    function->effect = EFFECT_PURE;
+    add_to_library(model, function, base, &function->copy_count);
+    return function;
+}
+
+static NodeList copies_of(Graph *body, NodeList nodes)
+{
+    NodeList copies = {0};
+    for (size_t i = 0; i < nodes.count; i++)
+        VEC_PUSH(body->arena, &copies, graph_find(body, nodes.items[i]->name));
+    return copies;
+}
+
+static ParameterList copy_parameters(Arena *arena, ParameterList list)
+{
+    return (ParameterList){arena_copy(arena, list.items, list.count, sizeof(Parameter)), list.count,
+                           list.count};
+}
+
+static void copy_nodes(Graph *to, const Graph *from)
+{
+    graph_reserve(to, from->node_count);
+    FOR_EACH_NODE(node, from) {
+        Node *copy = graph_add_node(to, node->name, node->op, node->attrs);
+        copy->extra = node->extra;
+        copy->flags |= node->flags & NODE_NEW;
+        if (node->role) node_mark_target(copy);
+    }
+    FOR_EACH_NODE(node, from) {
+        Node *copy = graph_find(to, node->name);
+        node_reserve_inputs(copy, node->input_count);
+        FOR_EACH_INPUT(edge, node)
+            node_add_input(copy, port_of(graph_find(to, edge->source->name), edge->port));
+        copy->encoded = node->encoded;
+    }
+}
+
+Function *function_clone(Function *original)
+{
+    Model *model = original->body->model;
+    Arena *arena = &model->arena;
+    Function *copy = NEW(arena, Function);
+    *copy = (Function){
+        .signature = original->signature,
+        .attrs = attrs_without(arena, original->attrs, STR("api_implements")),
+        .other_fields = original->other_fields,
+        .signature_other_fields = original->signature_other_fields,
+        .inputs = copy_parameters(arena, original->inputs),
+        .outputs = copy_parameters(arena, original->outputs),
+        .effect = original->effect,
+        .has_loose_effects = original->has_loose_effects,
+        .keeps_state = original->keeps_state,
+        .origin = original->origin ? original->origin : original,
+    };
+    add_to_library(model, copy, copy->origin->name, &copy->origin->copy_count);
+    copy_nodes(copy->body, original->body);
+    copy->args = copies_of(copy->body, original->args);
+    copy->results = copies_of(copy->body, original->results);
+    for (size_t i = 0; i < original->control_results.count; i++) {
+        ControlResult result = original->control_results.items[i];
+        result.node = graph_find(copy->body, result.node->name);
+        VEC_PUSH(arena, &copy->control_results, result);
+    }
+    FOR_EACH_NODE(node, copy->body) node_count_function_uses(node);
+    return copy;
+}

@@ -1,0 +1,45 @@
+/* A GraphDef in memory: the top-level graph, the function library, and what is only carried through. */
+#ifndef GRAPHOPT_GRAPH_IR_MODEL_H
+#define GRAPHOPT_GRAPH_IR_MODEL_H
+
+#include "graph/ir/graph.h"
+
+typedef VEC(Function *) FunctionList;
+typedef VEC(Graph *) GraphList;
+
+enum { RECENT_OPS = 128 };
+
+struct Model {
+    Arena arena; /* owns everything that the model does not borrow from its file */
+    const OpTable *op_table;
+    Graph *graph;
+    int32_t producer; /* 0 if the file does not say */
+    Str other_fields; /* encoded GraphDef fields other than the nodes and the library */
+
+    bool has_library;       /* the field was present, even if empty */
+    FunctionList functions; /* in the file's order; see function.h */
+    Str library_other_fields;
+
+    bool allows_approximation; /* whether facts may come from kernels that are not bit-exact */
+    Arena kernel_arena;        /* working memory for inference, empty between nodes */
+    Map ops;
+    Op *recent_ops[RECENT_OPS]; /* by a cheap hash of the name, since every node that is read asks */
+    uint32_t builtin_op_count;
+    const Attr *dtype_attrs[DT_COUNT];
+    GraphList graphs; /* every graph ever made, for model_free */
+};
+
+Model *model_new(const OpTable *op_table);
+void model_free(Model *model);
+
+/* The top-level graph, then each function body. */
+GraphList graphs_of(const Model *model, Arena *arena);
+
+/* The one Op of that name. Borrows the name. */
+Op *model_op(Model *model, Str name);
+const Op *model_builtin_op(Model *model, OpCode code);
+
+/* The `dtype` attribute that all new constants of this type share. */
+const Attr *model_dtype_attr(Model *model, DType type);
+
+#endif

@@ -1,0 +1,217 @@
+/* Decides what an output keeps of its container, and tells the user what that means for them. */
+#include "lib/container_job.h"
+
+#include "base/str_list.h"
+#include "cli/terminal.h"
+#include "formats/container.h"
+#include "lib/freeze_job.h"
+#include "lib/initializers.h"
+
+static bool writes_container(const ContainerJob *job)
+{
+    return job->output_format == FORMAT_META_GRAPH || job->output_format == FORMAT_SAVED_MODEL;
+}
+
+static void add_tensors(Arena *arena, StrList *names, EndpointList endpoints)
+{
+    for (size_t i = 0; i < endpoints.count; i++) VEC_PUSH(arena, names, endpoints.items[i].tensor);
+}
+
+static Status unknown_signature(const ContainerJob *job, Error *err)
+{
+    const Container *container = job->file->container;
+    Arena *arena = &job->file->model->arena;
+    if (!container || !container->signatures.count)
+        return fail(err, ST_USAGE, "--signature: the model has no signatures");
+    StrList names = {0};
+    for (size_t i = 0; i < container->signatures.count; i++)
+        VEC_PUSH(arena, &names, container->signatures.items[i].name);
+    return fail(err, ST_USAGE, "no signature is named '%s'; the model has %s", job->signature,
+                names_text(arena, names, names.count));
+}
+
+/* Drops repeats, and with `is_wanted` the tensors whose node it does not flag. */
+static StrList select_tensors(const Graph *graph, StrList names, const bool *is_wanted)
+{
+    Map seen = {.arena = graph->arena};
+    StrList kept = {0};
+    for (size_t i = 0; i < names.count; i++) {
+        void **slot = map_slot(&seen, names.items[i]);
+        const Node *node = lookup_port(graph, names.items[i]).node;
+        if (!*slot && (!is_wanted || (node && is_wanted[node->id])))
+            VEC_PUSH(graph->arena, &kept, names.items[i]);
+        *slot = &seen;
+    }
+    return kept;
+}
+
+/* A wrong name is reported when the roles are marked. */
+static const bool *ancestors_of_tensors(const Graph *graph, StrList names)
+{
+    NodeList roots = {0};
+    for (size_t i = 0; i < names.count; i++) {
+        Node *node = lookup_port(graph, names.items[i]).node;
+        if (node) VEC_PUSH(graph->arena, &roots, node);
+    }
+    return find_ancestors(graph, roots, graph->arena);
+}
+
+static StrList placeholders_but_the_savers(const Container *container, const Graph *graph)
+{
+    Str filename = container->filename_tensor;
+    const bool *is_savers = ancestors_of_tensors(graph, (StrList){&filename, 1, 1});
+    StrList names = {0};
+    FOR_EACH_NODE(node, graph)
+        if (node_is_placeholder(node) && !is_savers[node->id]) VEC_PUSH(graph->arena, &names, node->name);
+    return names;
+}
+
+Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outputs, Error *err)
+{
+    const Container *container = job->file->container;
+    const Graph *graph = job->file->model->graph;
+    Arena *arena = graph->arena;
+    const ServingSignature *chosen = NULL;
+    if (job->signature &&
+        (!container || !(chosen = container_find_signature(container, str_of(job->signature)))))
+        return unknown_signature(job, err);
+    if (container && !container->signatures.count && job->freeze)
+        *inputs = placeholders_but_the_savers(container, graph);
+    if (!container || !container->signatures.count) return ST_OK;
+    if (!chosen && !writes_container(job) && !job->outputs.count)
+        chosen = container_find_signature(container, STR("serving_default"));
+
+    StrList fed = {0}, fetched = {0};
+    for (size_t i = 0; i < container->signatures.count; i++) {
+        const ServingSignature *signature = &container->signatures.items[i];
+        if (chosen && signature != chosen) continue;
+        add_tensors(arena, &fed, signature->inputs);
+        add_tensors(arena, &fetched, signature->outputs);
+    }
+    /* Training feeds what no signature lists, such as a dropout rate. */
+    if (writes_container(job) && container->has_train_op && !job->freeze) {
+        FOR_EACH_NODE(node, graph)
+            if (node_is(node, OP_PlaceholderWithDefault)) VEC_PUSH(arena, &fed, node->name);
+    }
+    bool is_cut_out = job->outputs.count && !writes_container(job);
+    *inputs = select_tensors(graph, fed, is_cut_out ? ancestors_of_tensors(graph, job->outputs) : NULL);
+    *outputs = select_tensors(graph, fetched, NULL);
+    if (chosen && !job->signature && container->signatures.count > 1)
+        VEC_PUSH(arena, &job->notes,
+                 str_format(arena, "kept serving_default, one of %zu signatures; --signature chooses another",
+                            container->signatures.count));
+    return ST_OK;
+}
+
+static bool asset_name_escapes(Str file)
+{
+    if (str_starts_with(file, STR("/"))) return true;
+    while (file.size)
+        if (str_is(str_split(&file, '/'), "..")) return true;
+    return false;
+}
+
+static bool feed_if_needed(const Graph *graph, Str tensor, const bool *is_needed)
+{
+    Port port = lookup_port(graph, tensor);
+    if (!port.node || port.index == CONTROL_PORT || !is_needed[port.node->id]) return false;
+    node_mark_fed(port.node, port.index);
+    return true;
+}
+
+static void keep_assets(ContainerJob *job, const bool *is_needed)
+{
+    const Container *container = job->file->container;
+    const Graph *graph = job->file->model->graph;
+    for (size_t i = 0; i < container->assets.count; i++) {
+        const Asset *asset = &container->assets.items[i];
+        if (!feed_if_needed(graph, asset->tensor, is_needed)) continue;
+        VEC_PUSH(graph->arena, &job->notes,
+                 str_format(graph->arena, "feed %.*s the path of assets/%.*s", STR_ARG(asset->tensor),
+                            STR_ARG(asset->file)));
+        if (asset_name_escapes(asset->file))
+            VEC_PUSH(graph->arena, &job->warnings,
+                     str_format(graph->arena, "the asset '%.*s' lies outside the model's folder",
+                                STR_ARG(asset->file)));
+    }
+}
+
+static void keep_initializers(ContainerJob *job, NodeList needed, const LoadPlan *plan)
+{
+    Arena *arena = &job->file->model->arena;
+    for (size_t i = 0; i < needed.count; i++) {
+        if (plan && freeze_absorbs(plan, needed.items[i])) continue;
+        node_mark_target(needed.items[i]);
+        VEC_PUSH(arena, &job->initializers, needed.items[i]->name);
+    }
+    StrList names = str_list_as_set(arena, job->initializers);
+    if (!names.count) return;
+    VEC_PUSH(arena, &job->notes,
+             str_format(arena, "run once before use: %s", names_text(arena, names, names.count)));
+}
+
+/* A loader feeds the paths of assets to the init op alone. TensorFlow 2 keeps each in a variable for later.
+ */
+static Status check_assets_unread(const ContainerJob *job, Error *err)
+{
+    const Container *container = job->file->container;
+    const Graph *graph = job->file->model->graph;
+    StrList outputs = {0};
+    for (size_t i = 0; i < container->signatures.count; i++)
+        add_tensors(graph->arena, &outputs, container->signatures.items[i].outputs);
+    const bool *is_served = ancestors_of_tensors(graph, outputs);
+    for (size_t i = 0; i < container->assets.count; i++) {
+        const Node *path = lookup_port(graph, container->assets.items[i].tensor).node;
+        if (path && node_is(path, OP_Placeholder) && is_served[path->id])
+            return fail(err, ST_INVALID,
+                        "a signature reads the asset '%.*s', whose path only a variable can hold; freeze to "
+                        "a GraphDef instead",
+                        STR_ARG(container->assets.items[i].file));
+    }
+    return ST_OK;
+}
+
+Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err)
+{
+    Container *container = job->file->container;
+    Model *model = job->file->model;
+    if (job->checkpoint && !job->freeze) return fail(err, ST_USAGE, "--checkpoint needs --freeze");
+    NodeList initializers = {0};
+    if (container) initializers = initializers_of(model->graph, container->init_ops, &model->arena);
+
+    NeededState needed = {0};
+    if (container && writes_container(job)) {
+        container->is_frozen = job->freeze;
+        container->only_signature = job->signature ? str_of(job->signature) : STR("");
+        container_mark_roles(container, model);
+    } else if (container && (initializers.count || container->assets.count || container->restore_op.size)) {
+        needed = find_needed_state(model, initializers, &model->arena);
+        keep_assets(job, needed.is_needed);
+        feed_if_needed(model->graph, container->filename_tensor, needed.is_needed);
+    }
+    const LoadPlan *plan = job->freeze ? freeze_job_plan(job, initializers) : NULL;
+    keep_initializers(job, needed.initializers, plan);
+    if (!plan) return ST_OK;
+    TRY(freeze_job_run(job, plan, journal, err));
+    return container && container->is_frozen ? check_assets_unread(job, err) : ST_OK;
+}
+
+void container_job_finish(ContainerJob *job)
+{
+    if (!job->file->container || writes_container(job)) return;
+    Graph *graph = job->file->model->graph;
+    size_t count = 0;
+    FOR_EACH_NODE(node, graph) count += node_is_variable(node);
+    if (count)
+        VEC_PUSH(graph->arena, &job->warnings,
+                 str_format(graph->arena,
+                            "%zu variable%s kept, but a GraphDef holds no values for variables; add --freeze "
+                            "to make them constants",
+                            count, count == 1 ? " is" : "s are"));
+}
+
+void container_job_close(ContainerJob *job)
+{
+    checkpoint_close(job->opened);
+    job->opened = NULL;
+}

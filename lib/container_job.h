@@ -1,0 +1,40 @@
+/* What optimizing needs to know and do about containers and checkpoints. Every function also accepts a plain
+ * GraphDef. Call them in the order in which they are declared. */
+#ifndef GRAPHOPT_LIB_CONTAINER_JOB_H
+#define GRAPHOPT_LIB_CONTAINER_JOB_H
+
+#include "formats/checkpoint.h"
+#include "formats/model_file.h"
+#include "graph/edit/journal.h"
+
+/* Set the first group; the rest starts zeroed. */
+typedef struct ContainerJob {
+    ModelFile *file;
+    Format output_format;
+    const char *signature;  /* --signature, or NULL */
+    const char *checkpoint; /* --checkpoint, or NULL */
+    bool freeze;            /* --freeze */
+    bool may_round;         /* -O2 */
+    StrList outputs;        /* --outputs */
+
+    StrList notes;        /* lines for the summary, unescaped */
+    StrList warnings;     /* likewise */
+    StrList initializers; /* nodes to run once before a GraphDef is used */
+    Checkpoint *opened;
+} ContainerJob;
+
+/* The tensors that the chosen signatures feed and fetch, for use where --inputs or --outputs is absent. Both
+ * are empty if there is no signature. ST_USAGE for an unknown --signature. */
+Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outputs, Error *err);
+
+/* After verify_structure and once the caller's roles are marked, before the pipeline. Marks what the output
+ * container names, or for a GraphDef the table initializers that the outputs need, and freezes. */
+Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err);
+
+/* After the pipeline, before writing. Adds the last warnings. */
+void container_job_finish(ContainerJob *job);
+
+/* After writing, or on failure: frozen constants borrow from the checkpoint. */
+void container_job_close(ContainerJob *job);
+
+#endif

@@ -1,0 +1,108 @@
+/* Finds the checkpoint, and runs the passes that freezing needs before and after it. */
+#include "lib/freeze_job.h"
+
+#include "cli/terminal.h"
+#include "formats/confine.h"
+#include "formats/container.h"
+#include "graph/ir/function.h"
+#include "lib/initializers.h"
+#include "passes/pipeline.h"
+#include "passes/registry.h"
+
+const LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers)
+{
+    const Container *container = job->file->container;
+    Model *model = job->file->model;
+    Node *restore_op = container ? lookup_port(model->graph, container->restore_op).node : NULL;
+    return freeze_plan(model, restore_op, initializers);
+}
+
+static const char *without_suffix(Arena *arena, const char *path, Str suffix)
+{
+    Str text = str_of(path);
+    return str_ends_with(text, suffix) ? str_copy(arena, (Str){path, text.size - suffix.size}).data : path;
+}
+
+static Status open_checkpoint(ContainerJob *job, Error *err)
+{
+    const Container *container = job->file->container;
+    Arena *arena = &job->file->model->arena;
+    if (job->checkpoint)
+        return checkpoint_open(&job->opened, without_suffix(arena, job->checkpoint, STR(".index")), NULL,
+                               err);
+    if (container && container->folder)
+        return checkpoint_open(&job->opened, path_join(arena, container->folder, "variables/variables"),
+                               container->folder, err);
+    /* A saver writes model.ckpt.meta beside model.ckpt.index. */
+    const char *prefix = without_suffix(arena, job->file->path, STR(".meta"));
+    if (prefix == job->file->path || !path_exists(str_format(arena, "%s.index", prefix).data))
+        return fail(err, ST_USAGE, "name the checkpoint with --checkpoint PREFIX");
+    const char *slash = strrchr(prefix, '/');
+    const char *folder = slash ? str_copy(arena, (Str){prefix, (size_t)(slash - prefix) + 1}).data : ".";
+    return checkpoint_open(&job->opened, prefix, folder, err);
+}
+
+/* The checkpoint is opened on first use, so a model without variables needs none. */
+static Status read_saved(void *context, Str key, Str slice, const Tensor **tensor, Error *err)
+{
+    ContainerJob *job = context;
+    if (!job->opened) TRY(open_checkpoint(job, err));
+    return checkpoint_read(job->opened, key, slice, tensor, err);
+}
+
+static Status run_passes(Model *model, PassList passes, int level, Journal *journal, Error *err)
+{
+    Pipeline pipeline = {passes, .options = DEFAULT_PASS_OPTIONS};
+    pipeline.options.level = level;
+    return pipeline_run(&pipeline, model, journal, err);
+}
+
+static Status drop_unused(Model *model, Journal *journal, Error *err)
+{
+    const Pass *passes[] = {&pass_prune, &pass_library};
+    return run_passes(model, (PassList){passes, COUNT(passes), COUNT(passes)}, 1, journal, err);
+}
+
+/* A write may lie in a training branch that is never taken, or only advance a seed that nothing uses. */
+static Status drop_needless_writes(const ContainerJob *job, Journal *journal, Error *err)
+{
+    Model *model = job->file->model;
+    PassList exact = default_passes(&model->arena, 1);
+    TRY(run_passes(model, exact, job->may_round ? 2 : 1, journal, err));
+    return freeze_drop_idle_seed_writes(model, journal, err) ? run_passes(model, exact, 1, journal, err)
+                                                             : ST_OK;
+}
+
+/* Freezing follows calls, but not functions that an op such as a dataset's runs by itself. */
+static Status check_none_left(const Model *model, Error *err)
+{
+    for (size_t i = 0; i < model->functions.count; i++) {
+        const Function *function = model->functions.items[i];
+        NodeList nodes = function->body ? function->body->nodes : function->carried;
+        for (size_t k = 0; k < nodes.count; k++)
+            if (!node_is_removed(nodes.items[k]) && node_is_variable(nodes.items[k]))
+                return fail(err, ST_INVALID,
+                            "cannot freeze the variable '%.*s': function '%.*s' opens it by name",
+                            STR_ARG(nodes.items[k]->name), STR_ARG(function->name));
+    }
+    return ST_OK;
+}
+
+Status freeze_job_run(ContainerJob *job, const LoadPlan *plan, Journal *journal, Error *err)
+{
+    Model *model = job->file->model;
+    Arena *arena = &model->arena;
+    Freezing freezing = {plan, read_saved, .context = job};
+    TRY(drop_unused(model, journal, err));
+    Status status = freeze_variables(model, &freezing, journal, err);
+    if (status == ST_DECLINED) {
+        TRY(drop_needless_writes(job, journal, err));
+        status = freeze_variables(model, &freezing, journal, err);
+    }
+    TRY(status == ST_DECLINED ? ST_INVALID : status);
+    TRY(drop_unused(model, journal, err));
+    VEC_PUSH(arena, &job->notes,
+             str_format(arena, "froze %zu variable%s, %s", freezing.variable_count,
+                        plural(freezing.variable_count), size_text(arena, freezing.bytes)));
+    return check_none_left(model, err);
+}

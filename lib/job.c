@@ -1,0 +1,127 @@
+/* The steps from an input file to an output file. */
+#include "lib/job.h"
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "cli/terminal.h"
+
+enum { NAMES_SHOWN = 4 };
+
+static Status about_input(const Job *job, Status status, Error *err)
+{
+    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(job->request.input));
+}
+
+static Status start_job(Job *job, Error *err)
+{
+    const JobRequest *request = &job->request;
+    job->journal = (Journal){.arena = &job->arena, .rewrite_limit = -1};
+    job->before = census_take(job->file.model, &job->arena);
+    job->before.bytes = job->file.size;
+
+    Format format = request->output ? format_for_output(request->output, &job->file) : FORMAT_BINARY;
+    if (request->format && !format_from_name(str_of(request->format), &format))
+        return fail(err, ST_USAGE, "unknown format '%s'", request->format);
+    job->container = (ContainerJob){.file = &job->file,
+                                    .output_format = format,
+                                    .signature = request->source.signature,
+                                    .outputs = request->roles.outputs,
+                                    .checkpoint = request->freeze.checkpoint,
+                                    .freeze = request->freeze.freeze,
+                                    .may_round = request->may_round};
+    return ST_OK;
+}
+
+Status job_open(Job *job, const JobRequest *request, Error *err)
+{
+    *job = (Job){.request = *request};
+    double start = seconds_now();
+    TRY(source_open_valid(&job->file, request->input, &request->source, err));
+    job->seconds.load = seconds_now() - start;
+    return start_job(job, err);
+}
+
+Status job_open_again(Job *job, const Job *original, Error *err)
+{
+    *job = (Job){.request = original->request};
+    TRY(model_file_reopen(&job->file, &original->file, job->request.source.tags, err));
+    return start_job(job, err);
+}
+
+static Status prepare(Job *job, Error *err)
+{
+    StrList inputs = {0}, outputs = {0};
+    TRY(container_job_defaults(&job->container, &inputs, &outputs, err));
+    RoleOptions roles = job->request.roles;
+    if (!roles.inputs.count) roles.inputs = inputs;
+    if (!roles.outputs.count) roles.outputs = outputs;
+    TRY(roles_apply(job->file.model, &roles, &job->journal, &job->roles, err));
+    for (size_t i = 0; i < job->roles.warnings.count; i++)
+        VEC_PUSH(&job->arena, &job->container.warnings, job->roles.warnings.items[i]);
+    return container_job_prepare(&job->container, &job->journal, err);
+}
+
+Status job_prepare(Job *job, Error *err)
+{
+    return about_input(job, prepare(job, err), err);
+}
+
+Status job_run(Job *job, const Pipeline *pipeline, Error *err)
+{
+    job->file.model->allows_approximation = pipeline->options.level >= 2;
+    double start = seconds_now();
+    Status status = pipeline_run(pipeline, job->file.model, &job->journal, err);
+    job->seconds.optimize += seconds_now() - start;
+    return about_input(job, status, err);
+}
+
+Status job_save(Job *job, Error *err)
+{
+    container_job_finish(&job->container);
+    job->after = census_take(job->file.model, &job->arena);
+    double start = seconds_now();
+    Status status = model_file_save(&job->file, job->request.output, job->container.output_format,
+                                    &job->after.bytes, err);
+    job->seconds.save = seconds_now() - start;
+    return status;
+}
+
+static void say_guessed_outputs(Job *job)
+{
+    StrList names = {0};
+    for (size_t i = 0; i < job->roles.outputs.count; i++)
+        VEC_PUSH(&job->arena, &names, job->roles.outputs.items[i].node->name);
+    if (names.count)
+        say("  no --outputs given, so kept what nothing consumes: %s",
+            names_text(&job->arena, names, NAMES_SHOWN));
+}
+
+static void say_indented(StrList lines)
+{
+    for (size_t i = 0; i < lines.count; i++) say("  %.*s", (int)lines.items[i].size, lines.items[i].data);
+}
+
+void job_summarize(Job *job, bool quiet)
+{
+    const Census *before = &job->before, *after = &job->after;
+    if (!quiet) {
+        say("%s -> %s", input_name(job->request.input),
+            is_standard_stream(job->request.output) ? "standard output" : job->request.output);
+        say("  nodes %zu -> %zu, ops %zu -> %zu, size %s -> %s", before->nodes, after->nodes, before->ops,
+            after->ops, size_text(&job->arena, before->bytes), size_text(&job->arena, after->bytes));
+        if (before->functions) say("  functions %zu -> %zu", before->functions, after->functions);
+        if (job->roles.outputs_are_guessed && job->journal.rounds) say_guessed_outputs(job);
+        say_indented(job->container.notes);
+        say_indented(job->verification);
+    }
+    for (size_t i = 0; i < job->container.warnings.count; i++)
+        say_warning("%.*s", (int)job->container.warnings.items[i].size,
+                    job->container.warnings.items[i].data);
+}
+
+void job_close(Job *job)
+{
+    model_file_close(&job->file);
+    container_job_close(&job->container);
+    arena_free(&job->arena);
+}

@@ -1,0 +1,56 @@
+/* One model on its way from an input file to an output file. The steps are separate so that a command can
+ * put its own edits between them. Call them in the order in which they are declared. */
+#ifndef GRAPHOPT_LIB_JOB_H
+#define GRAPHOPT_LIB_JOB_H
+
+#include "lib/census.h"
+#include "lib/container_job.h"
+#include "lib/roles.h"
+#include "lib/source.h"
+#include "passes/pipeline.h"
+
+typedef struct JobRequest {
+    const char *input;
+    const char *output; /* NULL if nothing will be saved: the job then aims at a binary GraphDef */
+    const char *format; /* a format's name, or NULL to go by `output` */
+    SourceOptions source;
+    FreezeOptions freeze;
+    RoleOptions roles;
+    bool may_round; /* as -O2 may */
+} JobRequest;
+
+/* Must not move once it is open. */
+typedef struct Job {
+    JobRequest request;
+    Arena arena;
+    ModelFile file; /* `file.model` is the model */
+    ContainerJob container;
+    Journal journal;
+    Roles roles;
+    Census before, after;
+    StrList verification; /* lines for the summary, from --verify */
+    struct {
+        double load, optimize, save;
+    } seconds;
+} Job;
+
+/* Reads the model and checks its structure. Close the job whether or not this succeeds. */
+Status job_open(Job *job, const JobRequest *request, Error *err);
+
+/* The same from the bytes that `original` read, which may have come through a pipe. Close it first. */
+Status job_open_again(Job *job, const Job *original, Error *err);
+
+/* Pins, cuts and narrows inputs, marks the roles, and freezes. */
+Status job_prepare(Job *job, Error *err);
+
+/* May be called any number of times. */
+Status job_run(Job *job, const Pipeline *pipeline, Error *err);
+
+Status job_save(Job *job, Error *err);
+
+/* The summary, with its notes, on standard error. Warnings are shown even if `quiet`. */
+void job_summarize(Job *job, bool quiet);
+
+void job_close(Job *job);
+
+#endif

@@ -1,0 +1,104 @@
+/* From options to a Pipeline. */
+#include "lib/pipeline_options.h"
+
+#include "passes/registry.h"
+
+static const char *pass_name_at(size_t index)
+{
+    return pass_at(index) ? pass_at(index)->name : NULL;
+}
+
+static const char *pass_name_or_default_at(size_t index)
+{
+    return index == 0 ? "default" : pass_name_at(index - 1);
+}
+
+#define FIELD(name) offsetof(PipelineOptions, name)
+
+const OptionGroup pipeline_options = {
+    .title = "Passes",
+    .size = sizeof(PipelineOptions),
+    .defaults = &(const PipelineOptions){.level = 2, .max_rewrites = -1},
+    .options =
+        (const Option[]){
+            {"level", OPTION_INT, FIELD(level), "N", .letter = 'O', .most = 2,
+             .help =
+                 "0 only converts, 1 keeps every bit of every result, and 2 also folds where that may move "
+                 "rounding"},
+            {"passes", OPTION_LIST, FIELD(passes), "LIST", .choice = pass_name_or_default_at,
+             .help = "run these passes, in this order, until nothing changes; with default among them, add "
+                     "the others "
+                     "to the level's passes"},
+            {"skip", OPTION_LIST, FIELD(skip), "LIST", .choice = pass_name_at,
+             .help = "leave these passes out"},
+            {"once", OPTION_FLAG, FIELD(once), .help = "stop after one round of the passes"},
+            {"verify-each", OPTION_FLAG, FIELD(verify_each),
+             .help = "check the graph's validity after each pass, to name one that breaks it"},
+            {"max-rewrites", OPTION_INT, FIELD(max_rewrites), "N",
+             .help = "stop after this many rewrites, to bisect a fault"},
+            {0},
+        },
+};
+
+#define PASS_FIELD(name) offsetof(PassOptions, name)
+
+const OptionGroup pass_options = {
+    .title = "Passes",
+    .size = sizeof(PassOptions),
+    .defaults = &DEFAULT_PASS_OPTIONS,
+    .options =
+        (const Option[]){
+            {"max-const-bytes", OPTION_INT, PASS_FIELD(max_const_bytes), "N", .pass = "constant-fold",
+             .help = "how many bytes one fold may add to the file"},
+            {"max-loop-steps", OPTION_INT, PASS_FIELD(max_loop_steps), "N", .pass = "constant-fold",
+             .help = "how many nodes may be executed to fold one constant loop"},
+            {"fold-quantized", OPTION_FLAG, PASS_FIELD(fold_quantized), .pass = "constant-fold",
+             .help = "fold through Dequantize and fake-quant nodes, which converters look for"},
+            {"max-inlined-nodes", OPTION_INT, PASS_FIELD(max_inlined_nodes), "N", .pass = "inline",
+             .help = "copy shared functions only while the model stays below N nodes"},
+            {"keep-xla-functions", OPTION_FLAG, PASS_FIELD(keep_xla_functions), .pass = "inline",
+             .help = "do not inline functions that are marked for XLA"},
+            {"max-unrolled-trips", OPTION_INT, PASS_FIELD(max_unrolled_trips), "N", .pass = "unroll",
+             .help = "the most trips that an unrolled loop may have"},
+            {0},
+        },
+};
+
+/* What is added to the default passes takes its usual place among them. */
+static PassList named_passes(StrList names, int level, Arena *arena)
+{
+    PassList passes = {0};
+    if (names.count && !str_list_has(names, STR("default"))) {
+        for (size_t i = 0; i < names.count; i++) VEC_PUSH(arena, &passes, pass_find(names.items[i]));
+        return passes;
+    }
+    PassList defaults = default_passes(arena, level);
+    for (size_t i = 0, next = 0; pass_at(i); i++) {
+        bool is_default = next < defaults.count && defaults.items[next] == pass_at(i);
+        next += is_default;
+        if (is_default || str_list_has(names, str_of(pass_at(i)->name))) VEC_PUSH(arena, &passes, pass_at(i));
+    }
+    return passes;
+}
+
+Pipeline pipeline_from_settings(const Settings *settings)
+{
+    const PipelineOptions *options = settings_values(settings, &pipeline_options);
+    Pipeline pipeline = {.options = *(const PassOptions *)settings_values(settings, &pass_options),
+                         .once = options->once,
+                         .verify_each = options->verify_each};
+    pipeline.options.level = (int)options->level;
+
+    PassList chosen = named_passes(options->passes, pipeline.options.level, settings->arena);
+    for (size_t i = 0; i < chosen.count; i++)
+        if (!str_list_has(options->skip, str_of(chosen.items[i]->name)))
+            VEC_PUSH(settings->arena, &pipeline.passes, chosen.items[i]);
+    return pipeline;
+}
+
+void write_pass_list(Output *out)
+{
+    static const char *const levels[] = {"", "-O1", "-O2"};
+    for (size_t i = 0; pass_at(i); i++)
+        output_printf(out, "%-19s%-5s%s\n", pass_at(i)->name, levels[pass_at(i)->level], pass_at(i)->help);
+}

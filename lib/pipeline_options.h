@@ -1,0 +1,23 @@
+/* The options that choose passes and tune them. */
+#ifndef GRAPHOPT_LIB_PIPELINE_OPTIONS_H
+#define GRAPHOPT_LIB_PIPELINE_OPTIONS_H
+
+#include "base/file.h"
+#include "cli/options.h"
+#include "passes/pipeline.h"
+
+typedef struct PipelineOptions {
+    int64_t level;
+    StrList passes, skip;
+    bool once, verify_each;
+    int64_t max_rewrites; /* negative for no limit */
+} PipelineOptions;
+
+extern const OptionGroup pipeline_options;
+extern const OptionGroup pass_options; /* fills a PassOptions, but for its level */
+
+Pipeline pipeline_from_settings(const Settings *settings);
+
+void write_pass_list(Output *out);
+
+#endif

@@ -1,0 +1,42 @@
+/* What the caller says about a graph: which tensors it feeds and fetches, and which it pins or narrows. */
+#ifndef GRAPHOPT_LIB_ROLES_H
+#define GRAPHOPT_LIB_ROLES_H
+
+#include "cli/options.h"
+#include "graph/edit/journal.h"
+#include "graph/ir/model.h"
+
+typedef struct RoleOptions {
+    StrList outputs, inputs, keep;
+    StrList set, shape; /* each item is NAME=VALUE */
+    bool cut;
+} RoleOptions;
+
+extern const OptionGroup role_options;
+
+/* The roles as they were marked, after the edits. A control port among the outputs is a target. */
+typedef struct Roles {
+    PortList inputs, outputs;
+    NodeList kept;
+    StrList warnings;
+    bool outputs_are_guessed; /* they are the nodes that nothing consumed */
+} Roles;
+
+/* Looks up "name", "name:port" or "^name". A node without outputs gives its control port. ST_USAGE, with
+ * the nearest name, if there is no such tensor. */
+Status find_port(const Graph *graph, Str name, Port *port, Error *err);
+
+/* "name" for port 0 and for a control port, else "name:port". */
+Str port_text(Arena *arena, Port port);
+
+/* Splits an option's "NAME=VALUE". */
+Status split_assignment(Str text, Str *name, Str *value, Error *err);
+
+/* Reads a literal of type `dtype`, or "@file.npy" of whatever type that has. */
+Status tensor_from_argument(Arena *arena, Str text, DType dtype, const Tensor **tensor, Error *err);
+
+/* Applies --set, --cut and --shape to a model that passed verify_structure, and marks the roles. The lists
+ * live in the model's arena. */
+Status roles_apply(Model *model, const RoleOptions *options, Journal *journal, Roles *roles, Error *err);
+
+#endif

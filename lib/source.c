@@ -1,0 +1,44 @@
+/* Opens models, and hands them the op table that graph/ cannot see. */
+#include "lib/source.h"
+
+#include "eval/infer.h"
+#include "graph/flow/verify.h"
+
+#define FIELD(name) offsetof(SourceOptions, name)
+
+const OptionGroup source_options = {
+    .title = "SavedModels and MetaGraphDefs",
+    .size = sizeof(SourceOptions),
+    .options =
+        (const Option[]){
+            {"tags", OPTION_LIST, FIELD(tags), "LIST", .help = "choose among a SavedModel's graphs"},
+            {"signature", OPTION_TEXT, FIELD(signature), "NAME",
+             .help = "take inputs and outputs from this signature"},
+            {0},
+        },
+};
+
+const OptionGroup freeze_options = {
+    .title = "SavedModels and MetaGraphDefs",
+    .size = sizeof(FreezeOptions),
+    .options =
+        (const Option[]){
+            {"freeze", OPTION_FLAG, offsetof(FreezeOptions, freeze),
+             .help = "replace variables by their values in the checkpoint"},
+            {"checkpoint", OPTION_PATH, offsetof(FreezeOptions, checkpoint), "PREFIX",
+             .help = "the checkpoint of a MetaGraphDef or GraphDef, for --freeze"},
+            {0},
+        },
+};
+
+Status source_open(ModelFile *file, const char *path, const SourceOptions *options, Error *err)
+{
+    return model_file_open(file, path, options->tags, &op_table, err);
+}
+
+Status source_open_valid(ModelFile *file, const char *path, const SourceOptions *options, Error *err)
+{
+    TRY(source_open(file, path, options, err));
+    Status status = verify_structure(file->model, err);
+    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(path));
+}

@@ -1,0 +1,196 @@
+#include "passes/functional/sweep.h"
+
+#include "eval/infer.h"
+#include "graph/flow/order.h"
+
+bool sweep_begin(Sweep *sweep)
+{
+    Model *model = sweep->ctx->model;
+    if (!model->functions.count) return false;
+    sweep->order = library_survey(model, sweep->ctx->scratch);
+    sweep->summaries = (Map){.arena = sweep->ctx->scratch};
+    sweep->node_count = (int64_t)model->graph->node_count;
+    for (size_t i = 0; i < sweep->order.count; i++)
+        if (sweep->order.items[i]->body)
+            sweep->node_count += (int64_t)sweep->order.items[i]->body->node_count;
+    return true;
+}
+
+static bool is_wanted(const Sweep *sweep, const Node *node)
+{
+    return sweep->kinds & KIND_BIT(node_call_kind(node));
+}
+
+static bool has_wanted_call(const Sweep *sweep, const Graph *graph)
+{
+    FOR_EACH_NODE(node, graph)
+        if (is_wanted(sweep, node)) return true;
+    return false;
+}
+
+static void keep_status(const Sweep *sweep, const PassCtx *ctx)
+{
+    rewrite_discard(ctx->rw);
+    if (sweep->ctx->rw->status == ST_OK) sweep->ctx->rw->status = ctx->rw->status;
+}
+
+/* A stack, so that the calls within an inlined body come before the calls that follow it. */
+static void push_calls(Sweep *sweep, NodeList nodes, size_t first)
+{
+    for (size_t i = nodes.count; i-- > first;)
+        if (is_wanted(sweep, nodes.items[i])) VEC_PUSH(sweep->ctx->scratch, &sweep->pending, nodes.items[i]);
+}
+
+void sweep_graph(Sweep *sweep, Graph *graph)
+{
+    if (!graph || !rewrite_allowed(sweep->ctx->rw) || !has_wanted_call(sweep, graph)) return;
+    if (sweep->needs_facts) infer_facts(graph);
+    PassCtx ctx = pass_ctx_for(sweep->ctx, graph);
+    if (graph->function) sweep->rooted = ancestry_of_roots(graph->function, ctx.scratch);
+    sweep->pending.count = 0;
+    push_calls(sweep, graph_order(graph), 0);
+    while (sweep->pending.count && rewrite_allowed(ctx.rw)) {
+        Node *node = VEC_POP(&sweep->pending);
+        Site site = {sweep, &ctx, {0}};
+        if (node_is_removed(node) || node_is_fed(node) || node_input_frame(node)->is_faulty) continue;
+        if (!node_is_well_typed(node) || !call_resolve(node, ctx.scratch, &site.call)) {
+            pass_remark(&ctx, node, "a function that it calls is missing, generic or does not fit it");
+            continue;
+        }
+        size_t first_new = graph->nodes.count;
+        sweep->edit(&site);
+        push_calls(sweep, graph->nodes, first_new);
+    }
+    keep_status(sweep, &ctx);
+    graph_compact(graph);
+}
+
+void sweep_model(Sweep *sweep)
+{
+    int64_t rewrites = sweep->ctx->journal->rewrites;
+    sweep_graph(sweep, sweep->ctx->model->graph);
+    int64_t at_top = sweep->ctx->journal->rewrites - rewrites;
+    for (size_t i = sweep->order.count; i-- > 0;) sweep_graph(sweep, sweep->order.items[i]->body);
+    if (sweep->ctx->journal->rewrites == rewrites + at_top) return;
+    for (size_t i = 0; i < sweep->order.count; i++) sweep_graph(sweep, sweep->order.items[i]->body);
+    sweep_graph(sweep, sweep->ctx->model->graph);
+}
+
+bool sweep_has_room(const Sweep *sweep, int64_t nodes)
+{
+    return nodes <= sweep->ctx->options->max_inlined_nodes - sweep->node_count;
+}
+
+static int64_t nodes_to_copy(const Call *call)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < call->callee_count; i++)
+        if (!function_is_private(call->callees[i])) count += (int64_t)call->callees[i]->body->node_count;
+    return count;
+}
+
+bool site_owns_callees(const Site *site)
+{
+    for (size_t i = 0; i < site->call.callee_count; i++)
+        if (!function_is_private(site->call.callees[i])) return false;
+    return true;
+}
+
+static const char *specialization_obstacle(const Site *site)
+{
+    for (size_t i = 0; i < site->call.callee_count; i++) {
+        const Function *callee = site->call.callees[i];
+        if (callee->is_recursive) return "it calls a recursive function";
+        if (callee->is_exposed) return "a function that it calls must keep its signature";
+        if (callee->keeps_state && callee->use_count > 1)
+            return "it shares a function's state, such as a seeded generator, with another call";
+    }
+    if (site_owns_callees(site) || sweep_has_room(site->sweep, nodes_to_copy(&site->call))) return NULL;
+    return "copies of its functions would take the model past the limit on inlined nodes";
+}
+
+bool site_can_specialize(const Site *site)
+{
+    const char *obstacle = specialization_obstacle(site);
+    if (obstacle) pass_remark(site->ctx, site->call.node, "%s", obstacle);
+    return !obstacle && rewrite_allowed(site->ctx->rw);
+}
+
+void site_specialize(Site *site)
+{
+    site->sweep->node_count += nodes_to_copy(&site->call);
+    call_own_callees(site->ctx->rw, &site->call);
+}
+
+void site_finish_callee(const Site *site, const PassCtx *inside)
+{
+    keep_status(site->sweep, inside);
+    graph_compact(inside->graph);
+}
+
+void site_replace(const Site *site, NodeSpec spec)
+{
+    Node *node = site->call.node;
+    node_set_op(node, node->op, NO_ATTRS); /* its private attributes are about calling */
+    rewrite_replace(site->ctx->rw, node, spec);
+    for (size_t i = 0; i < site->call.callee_count; i++) site->call.callees[i]->use_count--;
+    VEC_PUSH(site->ctx->scratch, &site->ctx->rw->orphans, node);
+}
+
+bool node_has_fixed_ports(const Node *node)
+{
+    return node_is_named(node) && !node->graph->function;
+}
+
+bool has_data_use(const Node *node)
+{
+    FOR_EACH_USE(use, node)
+        if (!edge_is_control(use)) return true;
+    return false;
+}
+
+bool *used_outputs(const Node *node, Arena *arena)
+{
+    bool *used = NEW_ARRAY(arena, bool, node->output_count);
+    for (int32_t i = 0; i < node->output_count && node_has_fixed_ports(node); i++)
+        used[i] = node->role->is_target || port_is_named(port_of((Node *)node, i));
+    FOR_EACH_USE(use, node)
+        if (!edge_is_control(use)) used[use->port] = true;
+    return used;
+}
+
+void move_output_uses(PassCtx *ctx, Node *node, Node *const *replacements)
+{
+    for (Edge *use = node->uses, *next = NULL; use; use = next) {
+        next = use->next_use;
+        if (!edge_is_control(use) && replacements[use->port])
+            rewrite_move_use(ctx->rw, use, port_of(replacements[use->port], 0));
+    }
+    for (int32_t i = 0, count = node->output_count; i < count; i++)
+        if (replacements[i] && node_is(replacements[i], OP_Identity))
+            rewrite_bypass(ctx->rw, replacements[i]);
+}
+
+const Node *result_origin(const Function *function, size_t result)
+{
+    const Node *source = function->results.items[result]->inputs[0].source;
+    while (node_is(source, OP_Identity) && source->data_count == 1) source = source->inputs[0].source;
+    return source;
+}
+
+int32_t returned_argument(const Function *function, size_t result)
+{
+    const Node *source = result_origin(function, result);
+    return node_is(source, OP__Arg) ? parameter_index(source) : -1;
+}
+
+Node *build_identity(PassCtx *ctx, Node *beside, const char *hint, Port source, DType type)
+{
+    NodeSpec spec = {OP_Identity, PORTS(source), ATTRS(attr_of_type(ctx->arena, "T", type))};
+    return build_node(ctx->rw, beside, hint, spec);
+}
+
+bool node_is_conditional(const Node *node)
+{
+    return node->frame->parent || node->scope->parent;
+}

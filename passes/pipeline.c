@@ -1,0 +1,243 @@
+#include "passes/pipeline.h"
+
+#include "base/clock.h"
+#include "eval/infer.h"
+#include "graph/calls/library.h"
+#include "graph/flow/verify.h"
+#include "graph/ir/function.h"
+#include "passes/import_guard.h"
+#include "passes/registry.h"
+
+/* Each round is sound, so stopping early only leaves the graph less optimized. */
+enum { MAX_ROUNDS = 250 };
+
+typedef struct GraphProgress {
+    uint64_t first_version;
+    int64_t facts_round;
+    uint64_t *idle_at; /* for each pass of the pipeline: the version at which it last found nothing to do */
+} GraphProgress;
+
+typedef struct Run {
+    const Pipeline *pipeline;
+    Model *model;
+    Journal *journal;
+    Error *err;
+    Arena arena, scratch;
+    Map progress;
+    bool knows_faults;
+    bool had_fault[FAULT_KIND_COUNT];
+} Run;
+
+PassList default_passes(Arena *arena, int level)
+{
+    PassList passes = {0};
+    const Pass *pass = NULL;
+    for (size_t i = 0; (pass = pass_at(i)); i++)
+        if (pass->level > 0 && pass->level <= level) VEC_PUSH(arena, &passes, pass);
+    return passes;
+}
+
+static GraphProgress *progress_of(Run *run, const Graph *graph)
+{
+    void **slot = map_slot_copying(&run->progress, (Str){(const char *)&graph, sizeof(const Graph *)});
+    if (*slot) return *slot;
+    GraphProgress *progress = NEW(&run->arena, GraphProgress);
+    progress->idle_at = NEW_ARRAY(&run->arena, uint64_t, run->pipeline->passes.count);
+    return *slot = progress;
+}
+
+/* Graph 0 is the top level. NULL for a function that has no body. */
+static Graph *graph_at(const Model *model, size_t index)
+{
+    return index == 0 ? model->graph : model->functions.items[index - 1]->body;
+}
+
+/* Changes whenever any graph, or the list of functions, does. */
+static uint64_t model_version(const Model *model)
+{
+    uint64_t version = (uint64_t)model->functions.count << 40;
+    for (size_t i = 0; i < model->graphs.count; i++) version += model->graphs.items[i]->version;
+    return version;
+}
+
+static PassCtx context_of(Run *run)
+{
+    return (PassCtx){.model = run->model,
+                     .options = &run->pipeline->options,
+                     .arena = &run->model->arena,
+                     .scratch = &run->scratch,
+                     .journal = run->journal,
+                     .err = run->err};
+}
+
+static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *idle_at)
+{
+    Model *model = run->model;
+    uint64_t version = pass->whole_model ? model_version(model) : graph->version;
+    if (*idle_at == version) return ST_OK;
+    journal_begin(run->journal, pass->name, pass->whole_model ? NULL : graph);
+    if (pass->needs_op && !graph_has_op(graph, pass->needs_op)) {
+        *idle_at = version;
+        return ST_OK;
+    }
+
+    double start = seconds_now();
+    GraphProgress *progress = progress_of(run, graph);
+    if (pass->needs_facts && progress->facts_round != run->journal->rounds) {
+        progress->facts_round = run->journal->rounds;
+        infer_facts(graph);
+    }
+    bool saw_all = !pass->needs_facts || graph->facts_version == graph->version;
+    PassCtx outer = context_of(run);
+    PassCtx ctx = pass->only_prunes ? pass_ctx_without_flow(&outer, graph) : pass_ctx_for(&outer, graph);
+    Status status = pass->run(&ctx);
+    if (status == ST_OK) status = ctx.rw->status;
+    rewrite_discard(ctx.rw);
+    graph_compact(graph);
+    arena_reset(&run->scratch);
+    if (saw_all) *idle_at = version; /* matters only if the version is still that */
+    run->journal->current->seconds += seconds_now() - start;
+    return status == ST_OK ? ST_OK : error_wrap(run->err, status, "pass %s", pass->name);
+}
+
+static void note_input_faults(Run *run)
+{
+    if (run->knows_faults) return;
+    FaultList faults = verify_model(run->model, &run->scratch);
+    for (size_t i = 0; i < faults.count; i++) run->had_fault[faults.items[i].kind] = true;
+    run->had_fault[FAULT_STRUCTURE] = false;
+    run->knows_faults = true;
+}
+
+/* Colocations are mended only at the end, so they are not held against a pass. */
+static Status check_for_new_faults(Run *run, const Pass *culprit)
+{
+    note_input_faults(run);
+    FaultList faults = verify_model(run->model, &run->scratch);
+    for (size_t i = 0; i < faults.count; i++) {
+        const Fault *fault = &faults.items[i];
+        if (run->had_fault[fault->kind] || (culprit && fault->kind == FAULT_COLOCATION)) continue;
+        if (culprit)
+            return fail(run->err, ST_BUG, "pass %s broke the graph: %s", culprit->name, fault->message);
+        return fail(run->err, ST_BUG, "a pass broke the graph (--verify-each names it): %s", fault->message);
+    }
+    return ST_OK;
+}
+
+static Status run_pass(Run *run, size_t index)
+{
+    const Pipeline *pipeline = run->pipeline;
+    const Pass *pass = pipeline->passes.items[index];
+    int64_t rewrites = run->journal->rewrites;
+    if (!pass->only_prunes) note_input_faults(run);
+    for (size_t i = 0; i <= (pass->whole_model ? 0 : run->model->functions.count); i++) {
+        Graph *graph = graph_at(run->model, i);
+        if (graph) TRY(run_on_graph(run, pass, graph, &progress_of(run, graph)->idle_at[index]));
+    }
+    if (run->journal->rewrites == rewrites) return ST_OK;
+    if (pipeline->verify_each) TRY(check_for_new_faults(run, pass));
+    return pipeline->after_change ? pipeline->after_change(pipeline->context, pass, run->err) : ST_OK;
+}
+
+/* A graph's facts also depend on the functions that it calls. */
+static void forget_idleness(Run *run)
+{
+    library_survey(run->model, &run->scratch);
+    for (size_t i = 0; i <= run->model->functions.count; i++) {
+        Graph *graph = graph_at(run->model, i);
+        if (!graph) continue;
+        graph->facts_version = 0;
+        memset(progress_of(run, graph)->idle_at, 0, run->pipeline->passes.count * sizeof(uint64_t));
+    }
+}
+
+static bool usually_follows(const Pass *pass, const Pass *other)
+{
+    size_t at = 0;
+    while (pass_at(at) && pass_at(at) != pass && pass_at(at) != other) at++;
+    return pass != other && pass_at(at) == other;
+}
+
+static void inform_early_passes(Run *run)
+{
+    PassList passes = run->pipeline->passes;
+    for (size_t i = 0; i < passes.count; i++) {
+        const Pass *pass = passes.items[i];
+        if (!pass->inform) continue;
+        bool is_late = false;
+        for (size_t j = 0; j < i; j++) is_late |= usually_follows(passes.items[j], pass);
+        PassCtx ctx = context_of(run);
+        if (is_late) pass->inform(&ctx);
+    }
+}
+
+static Status run_rounds(Run *run)
+{
+    Journal *journal = run->journal;
+    bool skipped_none = true;
+    for (int round = 0; round < (run->pipeline->once ? 1 : MAX_ROUNDS); round++) {
+        uint64_t version = model_version(run->model);
+        int64_t rewrites = journal->rewrites;
+        journal->rounds++;
+        for (size_t i = 0; i < run->pipeline->passes.count; i++) {
+            bool must_wait = run->pipeline->passes.items[i]->comes_last && journal->rewrites != rewrites;
+            if (!must_wait || run->pipeline->once) TRY(run_pass(run, i));
+        }
+        bool changed = journal->rewrites != rewrites || model_version(run->model) != version;
+        if (!changed && (skipped_none || run->model->functions.count == 0)) {
+            journal->reached_fixed_point =
+                journal->rewrite_limit < 0 || journal->rewrites < journal->rewrite_limit;
+            break;
+        }
+        skipped_none = !changed;
+        if (!changed) forget_idleness(run);
+    }
+    return ST_OK;
+}
+
+static Status finish_graph(Run *run, Graph *graph)
+{
+    bool only_prunes = true;
+    for (size_t i = 0; i < run->pipeline->passes.count; i++)
+        only_prunes &= run->pipeline->passes.items[i]->only_prunes;
+    if (!only_prunes) {
+        PassCtx outer = context_of(run);
+        PassCtx ctx = pass_ctx_for(&outer, graph);
+        TRY(guard_import(&ctx));
+        arena_reset(&run->scratch);
+    }
+    rewrite_finish(graph);
+    return ST_OK;
+}
+
+static Status run_checked(Run *run)
+{
+    Model *model = run->model;
+    for (size_t i = 0; i <= model->functions.count; i++)
+        if (graph_at(model, i))
+            progress_of(run, graph_at(model, i))->first_version = graph_at(model, i)->version;
+
+    inform_early_passes(run);
+    TRY(run_rounds(run));
+    if (run->journal->rewrites == 0) return ST_OK;
+    for (size_t i = 0; i <= model->functions.count; i++) {
+        Graph *graph = graph_at(model, i);
+        if (graph && (i == 0 || graph->version != progress_of(run, graph)->first_version))
+            TRY(finish_graph(run, graph));
+    }
+    return check_for_new_faults(run, NULL);
+}
+
+Status pipeline_run(const Pipeline *pipeline, Model *model, Journal *journal, Error *err)
+{
+    if (pipeline->passes.count == 0 && journal->rewrites == 0) {
+        journal->reached_fixed_point = true;
+        return ST_OK;
+    }
+    Run run = {.pipeline = pipeline, .model = model, .journal = journal, .err = err};
+    run.progress.arena = &run.arena;
+    Status status = run_checked(&run);
+    arena_free(&run.scratch);
+    arena_free(&run.arena);
+    return status;
+}
