@@ -21,10 +21,9 @@ const OptionGroup pipeline_options = {
     .defaults = &(const PipelineOptions){.level = 2, .max_rewrites = -1},
     .options =
         (const Option[]){
-            {"level", OPTION_INT, FIELD(level), "N", .letter = 'O', .most = 2,
-             .help =
-                 "0 only converts, 1 keeps every bit of every result, and 2 also folds where that may move "
-                 "rounding"},
+            {"level", OPTION_INT, FIELD(level), "N", .letter = 'O', .most = 3,
+             .help = "0 only converts, 1 keeps every bit of every result, 2 also folds where that may move "
+                     "rounding, and 3 also regroups float arithmetic to make requests faster"},
             {"passes", OPTION_LIST, FIELD(passes), "LIST", .choice = pass_name_or_default_at,
              .help = "run these passes, in this order, until nothing changes; with default among them, add "
                      "the others "
@@ -98,7 +97,7 @@ Pipeline pipeline_from_settings(const Settings *settings)
 
 void write_pass_list(Output *out)
 {
-    static const char *const levels[] = {"", "-O1", "-O2"};
+    static const char *const levels[] = {"", "-O1", "-O2", "-O3"};
     for (size_t i = 0; pass_at(i); i++)
         output_printf(out, "%-19s%-5s%s\n", pass_at(i)->name, levels[pass_at(i)->level], pass_at(i)->help);
 }

@@ -7,7 +7,7 @@
 #include "graph/ir/model.h"
 
 typedef struct PassOptions {
-    int level;                  /* 1: every bit is kept. 2: folding may move rounding. */
+    int level;                  /* 1: every bit is kept. 2: folding may move rounding. 3: so may anything. */
     int64_t max_const_bytes;    /* how much one fold may add to the file */
     int64_t max_loop_steps;     /* constant-fold: node executions for one constant loop */
     bool fold_quantized;        /* constant-fold, fold-weights: go through Dequantize and fake-quant nodes */
