@@ -82,7 +82,7 @@ test_bad_configs() {
     refuses '[]' 'expected an object'
     refuses '{"level": 1, "level": 2}' 'duplicate'
     refuses '{"level": "1"}' 'level: expected a whole number'
-    refuses '{"level": 7}' 'from 0 to 2'
+    refuses '{"level": 7}' 'from 0 to 3'
     refuses '{"outputs": [1]}' 'outputs: expected an array of strings'
     refuses '{"passes": ["prun"]}' "did you mean 'prune'?"
     refuses '{"max-loop-steps": 1, "pass-options": {"constant-fold": {"max-loop-steps": 2}}}' 'set twice'

@@ -50,7 +50,7 @@ test_misspellings_get_a_suggestion() {
 }
 
 test_bad_values() {
-    fails_with 2 'from 0 to 2' a.pb -O3
+    fails_with 2 'from 0 to 3' a.pb -O4
     fails_with 2 'at least 0' a.pb --max-const-bytes=-1
     fails_with 2 'at least 0' a.pb --max-const-bytes=99999999999G
     fails_with 2 'at least 0' a.pb --max-const-bytes=12x
