@@ -1,6 +1,5 @@
 #include "base/str.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 int str_compare(Str a, Str b)
@@ -48,19 +47,24 @@ Str str_copy(Arena *arena, Str s)
     return (Str){copy, s.size};
 }
 
-Str str_format(Arena *arena, const char *format, ...)
+Str str_vformat(Arena *arena, const char *format, va_list arguments)
 {
-    char brief[256];
-    va_list args;
-    va_start(args, format);
-    int length = vsnprintf(brief, sizeof brief, format, args);
-    va_end(args);
+    va_list measured;
+    va_copy(measured, arguments);
+    int length = vsnprintf(NULL, 0, format, measured);
+    va_end(measured);
     if (length < 0) out_of_memory();
-    if ((size_t)length < sizeof brief) return str_copy(arena, (Str){brief, (size_t)length});
 
     char *text = arena_alloc_raw(arena, (size_t)length + 1, 1);
-    va_start(args, format);
-    vsnprintf(text, (size_t)length + 1, format, args);
-    va_end(args);
+    vsnprintf(text, (size_t)length + 1, format, arguments);
     return (Str){text, (size_t)length};
+}
+
+Str str_format(Arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    Str text = str_vformat(arena, format, arguments);
+    va_end(arguments);
+    return text;
 }

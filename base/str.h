@@ -2,6 +2,7 @@
 #ifndef GRAPHOPT_BASE_STR_H
 #define GRAPHOPT_BASE_STR_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -55,8 +56,9 @@ Str str_split(Str *rest, char separator);
 /* Reads a run of decimal digits, and nothing else, that is at most INT32_MAX. */
 bool str_to_index(Str digits, int32_t *index);
 
-/* Both results are also terminated by a NUL. */
+/* The results are also terminated by a NUL. */
 Str str_copy(Arena *arena, Str s);
 Str str_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+Str str_vformat(Arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 #endif

@@ -12,7 +12,7 @@ typedef struct Invocation {
     bool quiet;
 } Invocation;
 
-enum { MAX_OPTION_GROUPS = 16, ANY_NUMBER = -1 };
+enum { MAX_OPTION_GROUPS = 24, ANY_NUMBER = -1 };
 
 typedef struct Command {
     const char *name;

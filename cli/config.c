@@ -2,6 +2,7 @@
  * so that both go through one parser. */
 #include "cli/config.h"
 
+#include "base/map.h"
 #include "lib/json.h"
 #include "lib/suggest.h"
 #include "lib/text_file.h"
@@ -73,15 +74,17 @@ static Status read_list(const Reader *r, Setting *setting, const json_t *array)
 /* The command line wins name by name. */
 static Status read_assignments(const Reader *r, Setting *setting, json_t *object)
 {
-    const StrList given = *(const StrList *)setting_field(setting);
+    const StrList *words = setting_field(setting);
+    Map given = {.arena = r->arena};
+    for (size_t i = 0; i < words->count; i++) {
+        Str word = words->items[i];
+        *map_slot(&given, str_split(&word, '=')) = setting;
+    }
     const char *name;
     json_t *value;
     json_object_foreach(object, name, value) {
-        Str prefix = str_format(r->arena, "%s=", name);
-        bool is_overridden = false;
-        for (size_t i = 0; i < given.count; i++) is_overridden |= str_starts_with(given.items[i], prefix);
-        if (is_overridden) continue;
-        Str word = str_format(r->arena, "%s%s", prefix.data, word_of(r->arena, value));
+        if (map_get(&given, str_of(name))) continue;
+        Str word = str_format(r->arena, "%s=%s", name, word_of(r->arena, value));
         TRY(setting_assign(setting, r->arena, word.data, r->err));
     }
     return ST_OK;

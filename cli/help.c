@@ -26,6 +26,7 @@ const char *option_help_text(const Setting *setting, Arena *arena)
 {
     const Option *option = setting->option;
     const void *field = setting_field(setting);
+    if (strstr(option->help, "; default ")) return option->help;
     if (option->kind == OPTION_INT && *(const int64_t *)field > 0)
         return str_format(arena, "%s (default %" PRId64 ")", option->help, *(const int64_t *)field).data;
     if (option->kind == OPTION_REAL && *(const double *)field > 0)

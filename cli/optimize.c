@@ -12,21 +12,10 @@ typedef struct OutputOptions {
     const char *path;
 } OutputOptions;
 
-/* Checks that must pass before anything is written. */
-typedef struct GateOptions {
-    bool verify;
-    StrList forbidden_ops;
-} GateOptions;
-
 typedef struct ExplainOptions {
     StrList nodes;
     bool print_changed;
 } ExplainOptions;
-
-static const char *format_name_at(size_t index)
-{
-    return index <= FORMAT_SAVED_MODEL ? format_name((Format)index) : NULL;
-}
 
 static const OptionGroup output_options = {
     .title = "Output",
@@ -37,30 +26,6 @@ static const OptionGroup output_options = {
              .help =
                  "where to write: .pbtxt is protobuf text, .gtxt the listing, .meta a MetaGraphDef, and any "
                  "other a binary GraphDef; a SavedModel stays one if there is no extension"},
-            {0},
-        },
-};
-
-const OptionGroup format_options = {
-    .title = "Output",
-    .size = sizeof(FormatOptions),
-    .options =
-        (const Option[]){
-            {"format", OPTION_TEXT, offsetof(FormatOptions, format), "FORMAT", .choice = format_name_at,
-             .help = "write pb, pbtxt, gtxt, meta or saved-model, whatever the name suggests"},
-            {0},
-        },
-};
-
-const OptionGroup gate_options = {
-    .title = "Checking the result",
-    .size = sizeof(GateOptions),
-    .options =
-        (const Option[]){
-            {"verify", OPTION_FLAG, offsetof(GateOptions, verify),
-             .help = "run the input and the result on generated feeds, and write nothing unless they agree"},
-            {"forbid-ops", OPTION_LIST, offsetof(GateOptions, forbidden_ops), "LIST",
-             .help = "fail and write nothing if any of these ops remains"},
             {0},
         },
 };
@@ -88,18 +53,6 @@ static const OptionGroup list_passes_option = {
             {0},
         },
 };
-
-JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output)
-{
-    return (JobRequest){
-        .input = input,
-        .output = output,
-        .format = ((const FormatOptions *)settings_values(settings, &format_options))->format,
-        .source = *(const SourceOptions *)settings_values(settings, &source_options),
-        .freeze = *(const FreezeOptions *)settings_values(settings, &freeze_options),
-        .roles = *(const RoleOptions *)settings_values(settings, &role_options),
-        .may_round = ((const PipelineOptions *)settings_values(settings, &pipeline_options))->level >= 2};
-}
 
 static Status run_passes(Job *job, const Settings *settings, Error *err)
 {

@@ -1,120 +1,13 @@
-/* Turns option tables into getopt_long's, and words into values. */
+/* Turns option tables into getopt_long's. */
 #include "cli/options.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 
-#include "base/checked.h"
-#include "cli/terminal.h"
 #include "lib/suggest.h"
-#include "lib/text_file.h"
+#include "lib/wording.h"
 
 /* getopt_long returns this plus the setting's index for a long option, and OPERAND for what is no option. */
 enum { FIRST_LONG_CODE = 256, OPERAND = 1 };
-
-static void *default_values(Arena *arena, const OptionGroup *group)
-{
-    return group->defaults ? arena_copy(arena, group->defaults, 1, group->size)
-                           : arena_alloc(arena, 1, group->size);
-}
-
-void settings_add_group(Settings *settings, const OptionGroup *group)
-{
-    void *values = default_values(settings->arena, group);
-    for (const Option *option = group->options; option->name; option++)
-        VEC_PUSH(settings->arena, &settings->all, (Setting){option, group, values, false});
-}
-
-const void *settings_values(const Settings *settings, const OptionGroup *group)
-{
-    for (size_t i = 0; i < settings->all.count; i++)
-        if (settings->all.items[i].group == group) return settings->all.items[i].values;
-    return default_values(settings->arena, group);
-}
-
-static Status parse_flag(const char *text, bool *value, Error *err)
-{
-    *value = strcmp(text, "true") == 0 || strcmp(text, "1") == 0;
-    if (*value || strcmp(text, "false") == 0 || strcmp(text, "0") == 0) return ST_OK;
-    return fail(err, ST_USAGE, "expected true or false, not '%s'", text);
-}
-
-static Status parse_int(const Option *option, const char *text, int64_t *value, Error *err)
-{
-    static const char suffixes[] = "KMG";
-    char *end;
-    errno = 0;
-    *value = strtoll(text, &end, 10);
-    bool valid = end != text && errno == 0;
-    if (valid && *end) {
-        const char *suffix = strchr(suffixes, toupper((unsigned char)*end));
-        valid = suffix && !end[1] && checked_mul(*value, (int64_t)1024 << (10 * (suffix - suffixes)), value);
-    }
-    if (valid && *value >= option->least && (!option->most || *value <= option->most)) return ST_OK;
-    if (!option->most)
-        return fail(err, ST_USAGE, "expected a whole number of at least %" PRId64 ", not '%s'", option->least,
-                    text);
-    return fail(err, ST_USAGE, "expected a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
-                option->least, option->most, text);
-}
-
-static Status parse_real(const char *text, double *value, Error *err)
-{
-    char *end;
-    *value = strtod(text, &end);
-    if (end != text && !*end && isfinite(*value) && *value >= 0) return ST_OK;
-    return fail(err, ST_USAGE, "expected a number of at least 0, not '%s'", text);
-}
-
-static Status check_choice(const Option *option, Str value, Arena *arena, Error *err)
-{
-    if (!option->choice) return ST_OK;
-    Suggestion guess = {.typed = value};
-    StrList choices = {0};
-    for (size_t i = 0; option->choice(i); i++) {
-        if (str_is(value, option->choice(i))) return ST_OK;
-        suggestion_consider(&guess, str_of(option->choice(i)));
-        VEC_PUSH(arena, &choices, str_of(option->choice(i)));
-    }
-    if (!guess.best.data)
-        return fail(err, ST_USAGE, "'%.*s' is none of %s", STR_ARG(value),
-                    names_text(arena, choices, SIZE_MAX));
-    error_set(err, "unknown value '%.*s'", STR_ARG(value));
-    return suggestion_append(&guess, err);
-}
-
-static Status parse_list(const Option *option, const char *text, StrList *list, Arena *arena, Error *err)
-{
-    Str items = str_of(text);
-    if (text[0] == '@') TRY(text_file_read(arena, text + 1, &items, err));
-    size_t first = list->count;
-    split_items(arena, items, ',', list);
-    for (size_t i = first; i < list->count; i++) TRY(check_choice(option, list->items[i], arena, err));
-    return ST_OK;
-}
-
-Status setting_assign(Setting *setting, Arena *arena, const char *text, Error *err)
-{
-    const Option *option = setting->option;
-    void *field = setting_field(setting);
-    switch (option->kind) {
-    case OPTION_FLAG: return parse_flag(text, field, err);
-    case OPTION_INT: return parse_int(option, text, field, err);
-    case OPTION_REAL: return parse_real(text, field, err);
-    case OPTION_LIST: return parse_list(option, text, field, arena, err);
-    case OPTION_REPEATED: VEC_PUSH(arena, (StrList *)field, str_of(text)); return ST_OK;
-    case OPTION_PATH:
-        if (!*text) return fail(err, ST_USAGE, "the path is empty");
-        break;
-    case OPTION_TEXT: break;
-    }
-    *(const char **)field = text;
-    return check_choice(option, str_of(text), arena, err);
-}
 
 static struct option *long_options(const Settings *settings)
 {
@@ -145,9 +38,9 @@ static const char *short_options(const Settings *settings)
 static Setting *setting_for_code(const Settings *settings, int code)
 {
     if (code >= FIRST_LONG_CODE) return &settings->all.items[code - FIRST_LONG_CODE];
-    for (size_t i = 0; i < settings->all.count; i++)
-        if (settings->all.items[i].option->letter == code) return &settings->all.items[i];
-    return NULL;
+    Setting *setting = settings->all.items;
+    while (setting->option->letter != code) setting++;
+    return setting;
 }
 
 static Status refuse_long_option(const Settings *settings, Str word, Error *err)
@@ -173,13 +66,13 @@ Status settings_parse(Settings *settings, int argc, char **argv, Error *err)
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1;) {
         if (code == OPERAND) {
-            VEC_PUSH(settings->arena, &settings->operands, str_of(optarg));
+            VEC_PUSH(settings->arena, &settings->operands, str_of(argv[optind - 1]));
             continue;
         }
         if (code == ':') return fail(err, ST_USAGE, "%s needs a value", argv[optind - 1]);
+        if (code == '?' && optopt) return fail(err, ST_USAGE, "unknown option '-%c'", optopt);
+        if (code == '?') return refuse_long_option(settings, str_of(argv[optind - 1]), err);
         Setting *setting = setting_for_code(settings, code);
-        if (!setting && optopt) return fail(err, ST_USAGE, "unknown option '-%c'", optopt);
-        if (!setting) return refuse_long_option(settings, str_of(argv[optind - 1]), err);
 
         setting->is_given = true;
         Status status = setting_assign(setting, settings->arena, optarg ? optarg : "true", err);

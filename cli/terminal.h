@@ -2,7 +2,7 @@
 #ifndef GRAPHOPT_CLI_TERMINAL_H
 #define GRAPHOPT_CLI_TERMINAL_H
 
-#include "base/file.h"
+#include "lib/wording.h"
 
 typedef enum Color { COLOR_NONE, COLOR_BOLD, COLOR_RED, COLOR_GREEN, COLOR_YELLOW } Color;
 
@@ -17,19 +17,5 @@ void say(const char *format, ...) PRINTF_LIKE(1, 2);
 void say_in_color(Color color, const char *format, ...) PRINTF_LIKE(2, 3);
 void say_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 void say_error(const char *format, ...) PRINTF_LIKE(1, 2);
-
-/* The same for results, which go to an Output. */
-void output_line(Output *out, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* "812 B", "15.5 KiB", "97.7 MiB". */
-const char *size_text(Arena *arena, size_t bytes);
-
-/* "a, b, c and 4 more", with at most `limit` names. */
-const char *names_text(Arena *arena, StrList names, size_t limit);
-
-static inline const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 #endif

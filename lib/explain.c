@@ -1,9 +1,9 @@
 /* Tells a node's story from the journal, and the reasons for its survival from the graph. */
 #include "lib/explain.h"
 
-#include "cli/terminal.h"
 #include "graph/ir/function.h"
 #include "graph/ir/node.h"
+#include "lib/wording.h"
 
 enum { NAMES_SHOWN = 6, CHAIN_SHOWN = 10 };
 
@@ -257,7 +257,7 @@ static Status refuse_nodes(NodeList nodes, Arena *arena, Error *err)
 }
 
 /* A misspelt op would forbid nothing. It may also be a custom op that this model lacks, so it is no error. */
-static void warn_if_misspelt(const Job *job, Str op)
+static void warn_if_misspelt(Job *job, Str op)
 {
     static const char *const known_ops[] = {
 #define OP(name, signature) #name,
@@ -272,7 +272,7 @@ static void warn_if_misspelt(const Job *job, Str op)
     Error warning;
     error_set(&warning, "--forbid-ops: no op is named '%.*s'", STR_ARG(op));
     suggestion_append(&guess, &warning);
-    say_warning("%s", warning.message);
+    job_warn(job, "%s", warning.message);
 }
 
 Status forbid_ops(Job *job, StrList ops, Error *err)

@@ -1,6 +1,9 @@
 /* The steps from an input file to an output file. */
 #include "lib/job.h"
 
+#include <strings.h>
+
+#include "base/checked.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "cli/terminal.h"
@@ -10,6 +13,28 @@ enum { NAMES_SHOWN = 4 };
 static Status about_input(const Job *job, Status status, Error *err)
 {
     return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(job->request.input));
+}
+
+const void *job_options(Job *job, const OptionGroup *group)
+{
+    const Settings none = {.arena = &job->arena};
+    return settings_values(job->request.settings ? job->request.settings : &none, group);
+}
+
+void job_note(Job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    VEC_PUSH(&job->arena, &job->container.notes, str_vformat(&job->arena, format, arguments));
+    va_end(arguments);
+}
+
+void job_warn(Job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    VEC_PUSH(&job->arena, &job->container.warnings, str_vformat(&job->arena, format, arguments));
+    va_end(arguments);
 }
 
 static Status start_job(Job *job, Error *err)
@@ -75,8 +100,22 @@ Status job_run(Job *job, const Pipeline *pipeline, Error *err)
     return about_input(job, status, err);
 }
 
+/* A name such as model.onnx promises a conversion that does not happen. */
+static void warn_of_misleading_name(Job *job)
+{
+    static const char *const extensions[] = {
+        ".onnx", ".tflite", ".json", ".gz",  ".zip", ".tar", ".tgz", ".bz2", ".xz",      ".zst",        ".h5",
+        ".hdf5", ".keras",  ".pt",   ".pth", ".xml", ".dot", ".npy", ".npz", ".mlmodel", ".safetensors"};
+    const char *extension = strrchr(job->request.output, '.');
+    if (!extension || job->request.format || job->container.output_format != FORMAT_BINARY) return;
+    for (size_t i = 0; i < COUNT(extensions); i++)
+        if (strcasecmp(extension, extensions[i]) == 0)
+            job_warn(job, "the output is a binary GraphDef, although its name ends in %s", extension);
+}
+
 Status job_save(Job *job, Error *err)
 {
+    warn_of_misleading_name(job);
     container_job_finish(&job->container);
     job->after = census_take(job->file.model, &job->arena);
     double start = seconds_now();

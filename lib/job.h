@@ -16,7 +16,8 @@ typedef struct JobRequest {
     SourceOptions source;
     FreezeOptions freeze;
     RoleOptions roles;
-    bool may_round; /* as -O2 may */
+    bool may_round;           /* as -O2 may */
+    const Settings *settings; /* for the options of other groups; NULL for their defaults */
 } JobRequest;
 
 /* Must not move once it is open. */
@@ -47,6 +48,13 @@ Status job_prepare(Job *job, Error *err);
 Status job_run(Job *job, const Pipeline *pipeline, Error *err);
 
 Status job_save(Job *job, Error *err);
+
+/* The struct that `group` fills. */
+const void *job_options(Job *job, const OptionGroup *group);
+
+/* Each adds a line to the summary and to the report. */
+void job_note(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
+void job_warn(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The summary, with its notes, on standard error. Warnings are shown even if `quiet`. */
 void job_summarize(Job *job, bool quiet);

@@ -3,7 +3,7 @@
 #define GRAPHOPT_LIB_PIPELINE_OPTIONS_H
 
 #include "base/file.h"
-#include "cli/options.h"
+#include "lib/options.h"
 #include "passes/pipeline.h"
 
 typedef struct PipelineOptions {

@@ -2,8 +2,8 @@
 #ifndef GRAPHOPT_LIB_SOURCE_H
 #define GRAPHOPT_LIB_SOURCE_H
 
-#include "cli/options.h"
 #include "formats/model_file.h"
+#include "lib/options.h"
 
 typedef struct SourceOptions {
     StrList tags;

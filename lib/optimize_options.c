@@ -1,0 +1,44 @@
+/* The options of optimizing that no single step owns. */
+#include "lib/optimize_options.h"
+
+static const char *format_name_at(size_t index)
+{
+    return index <= FORMAT_SAVED_MODEL ? format_name((Format)index) : NULL;
+}
+
+const OptionGroup format_options = {
+    .title = "Output",
+    .size = sizeof(FormatOptions),
+    .options =
+        (const Option[]){
+            {"format", OPTION_TEXT, offsetof(FormatOptions, format), "FORMAT", .choice = format_name_at,
+             .help = "write pb, pbtxt, gtxt, meta or saved-model, whatever the name suggests"},
+            {0},
+        },
+};
+
+const OptionGroup gate_options = {
+    .title = "Checking the result",
+    .size = sizeof(GateOptions),
+    .options =
+        (const Option[]){
+            {"verify", OPTION_FLAG, offsetof(GateOptions, verify),
+             .help = "run the input and the result on generated feeds, and write nothing unless they agree"},
+            {"forbid-ops", OPTION_LIST, offsetof(GateOptions, forbidden_ops), "LIST",
+             .help = "fail and write nothing if any of these ops remains"},
+            {0},
+        },
+};
+
+JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output)
+{
+    return (JobRequest){
+        .settings = settings,
+        .input = input,
+        .output = output,
+        .format = ((const FormatOptions *)settings_values(settings, &format_options))->format,
+        .source = *(const SourceOptions *)settings_values(settings, &source_options),
+        .freeze = *(const FreezeOptions *)settings_values(settings, &freeze_options),
+        .roles = *(const RoleOptions *)settings_values(settings, &role_options),
+        .may_round = ((const PipelineOptions *)settings_values(settings, &pipeline_options))->level >= 2};
+}

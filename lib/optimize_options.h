@@ -1,0 +1,29 @@
+/* The options of optimizing. A group that is listed here works from the command line, a config, a batch, the
+ * library and Python. */
+#ifndef GRAPHOPT_LIB_OPTIMIZE_OPTIONS_H
+#define GRAPHOPT_LIB_OPTIMIZE_OPTIONS_H
+
+#include "cli/verify.h"
+#include "lib/pipeline_options.h"
+#include "lib/report.h"
+
+typedef struct FormatOptions {
+    const char *format;
+} FormatOptions;
+
+/* Checks that must pass before anything is written. */
+typedef struct GateOptions {
+    bool verify;
+    StrList forbidden_ops;
+} GateOptions;
+
+extern const OptionGroup format_options, gate_options;
+
+/* In the order of --help. */
+#define OPTIMIZING_OPTIONS \
+    &format_options, &report_options, &role_options, &source_options, &freeze_options, &pipeline_options, \
+        &pass_options, &gate_options, VERIFYING_OPTIONS
+
+JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output);
+
+#endif
