@@ -1,4 +1,6 @@
 /* graphopt transform --in_graph=... --out_graph=... --transforms=..., the command line of transform_graph. */
+#include <glob.h>
+
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "graph/flow/verify.h"
@@ -64,23 +66,54 @@ static void warn_of_new_faults(TransformJob *work, FaultList before, Arena *aren
     }
 }
 
+/* A shell leaves the tilde of --in_graph=~/model.pb as it is. */
+static const char *expand_home(Arena *arena, const char *path)
+{
+    if (path[0] != '~') return path;
+    size_t size = strcspn(path, "/");
+    glob_t home = {0};
+    if (glob(str_copy(arena, (Str){path, size}).data, GLOB_TILDE_CHECK, NULL, &home) == 0)
+        path = str_format(arena, "%s%s", home.gl_pathv[0], path + size).data;
+    globfree(&home);
+    return path;
+}
+
+static StrList explain_absent(const Graph *graph, const char *option, StrList names, Arena *arena)
+{
+    StrList reasons = {0};
+    for (size_t i = 0; i < names.count; i++) {
+        Port port;
+        Error why;
+        if (find_port(graph, names.items[i], &port, &why) != ST_OK)
+            VEC_PUSH(arena, &reasons, str_format(arena, "%s: %s", option, why.message));
+    }
+    return reasons;
+}
+
 static Status transform(Job *job, const TransformOptions *options, Recipe recipe, const Invocation *call,
                         Error *err)
 {
-    JobRequest request = {options->in_graph, options->out_graph,
+    JobRequest request = {expand_home(call->arena, options->in_graph), expand_home(call->arena, options->out_graph),
                           format_name(options->output_as_text ? FORMAT_TEXT : FORMAT_BINARY),
                           .roles = {.inputs = options->inputs, .outputs = options->outputs}};
     TRY(job_open(job, &request, err));
-    TRY(job_prepare(job, err));
     TransformJob work = {.model = job->file.model, .journal = &job->journal};
-    if (options->inputs.count) work.inputs = job->roles.inputs;
+    RoleOptions *roles = &job->request.roles;
+    const Graph *graph = work.model->graph;
+    work.absent_inputs = explain_absent(graph, "--inputs", transform_locate(graph, recipe, &roles->inputs), call->arena);
+    work.absent_outputs = explain_absent(graph, "--outputs", transform_locate(graph, recipe, &roles->outputs), call->arena);
+    job->container.outputs = roles->outputs;
+    TRY(job_prepare(job, err));
+    if (roles->inputs.count) work.inputs = job->roles.inputs;
     FaultList faults = verify_model(work.model, call->arena);
     for (size_t i = 0; i < recipe.count; i++)
         TRY(transform_apply(&work, transform_find(recipe.items[i].name), &recipe.items[i], err));
     warn_of_new_faults(&work, faults, call->arena);
     TRY(job_save(job, err));
     job_summarize(job, call->quiet);
-    for (size_t i = 0; i < work.warnings.count; i++) say_warning("%s", work.warnings.items[i].data);
+    const StrList warnings[] = {work.absent_inputs, work.absent_outputs, work.warnings};
+    for (size_t list = 0; list < COUNT(warnings); list++)
+        for (size_t i = 0; i < warnings[list].count; i++) say_warning("%s", warnings[list].items[i].data);
     return ST_OK;
 }
 

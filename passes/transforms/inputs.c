@@ -1,12 +1,13 @@
 /* strip_unused_nodes: makes each input a Placeholder, and drops what the outputs then do not need. An input
- * keeps its real type, since any other would make the graph invalid. */
+ * keeps its real type, since any other would make the graph invalid. The parameters describe only the new
+ * Placeholders. */
 #include "passes/bind.h"
 #include "passes/transforms/steps.h"
 
 /* What the parameters ask of one input. */
 typedef struct InputRequest {
     DType type; /* DT_INVALID if none is given */
-    bool has_shape, is_by_name;
+    bool has_shape, is_by_name, was_placeholder;
     Shape shape;
 } InputRequest;
 
@@ -81,6 +82,11 @@ static void apply_request(TransformCtx *c, Node *input, const InputRequest *requ
         transform_warn(c, "the input '%.*s' stays %s, which its consumers need", STR_ARG(input->name),
                        dtype_name(type));
     if (!request->has_shape) return;
+    if (request->was_placeholder) {
+        if (!shape_identical(node_declared_shape(input), request->shape))
+            transform_warn(c, "the input '%.*s' is a Placeholder already, so it keeps its shape", STR_ARG(input->name));
+        return;
+    }
     Shape both;
     bool fits = shape_unify(c->arena, node_declared_shape(input), request->shape, &both);
     bool is_meant = request->is_by_name || c->job->inputs.count == 1;
@@ -114,7 +120,14 @@ Status strip_unused_nodes(TransformCtx *c)
 {
     PortList inputs = c->job->inputs;
     InputRequest *requests = NEW_ARRAY(c->scratch, InputRequest, inputs.count);
-    for (size_t i = 0; i < inputs.count; i++) TRY(read_request(c, inputs.items[i].node->name, &requests[i]));
+    TRY(transform_need_outputs(c));
+    for (size_t i = 0; i < inputs.count; i++) {
+        const Node *input = inputs.items[i].node;
+        Status status = read_request(c, input->name, &requests[i]);
+        if (status != ST_OK && !node_is(input, OP_Placeholder)) return status;
+        if (status != ST_OK) requests[i] = (InputRequest){0};
+        requests[i].was_placeholder = node_is(input, OP_Placeholder);
+    }
     for (size_t i = 0; i < inputs.count; i++) TRY(cut_input(c, &inputs.items[i]));
     for (size_t i = 0; i < inputs.count; i++) apply_request(c, inputs.items[i].node, &requests[i]);
     return transform_prune(c);

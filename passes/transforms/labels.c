@@ -130,11 +130,14 @@ Status rename_node(TransformCtx *c)
     TRY(step_required(c->step, "old_node_name", &old_name, c->err));
     TRY(step_required(c->step, "new_node_name", &new_name, c->err));
     Node *node = graph_find(c->graph, old_name);
-    if (!node) return fail(c->err, ST_USAGE, "no node is named '%.*s'", STR_ARG(old_name));
     if (graph_find(c->graph, new_name))
         return fail(c->err, ST_USAGE, "a node is named '%.*s' already", STR_ARG(new_name));
     if (new_name.data[0] == '^' || memchr(new_name.data, ':', new_name.size))
         return fail(c->err, ST_USAGE, "'%.*s' cannot be a node's name", STR_ARG(new_name));
+    if (!node) {
+        transform_warn(c, "rename_node: no node is named '%.*s'", STR_ARG(old_name));
+        return ST_OK;
+    }
     Map renamed = {.arena = c->scratch};
     rename_one(c, &renamed, node, new_name);
     follow_renamed_colocations(c, &renamed);

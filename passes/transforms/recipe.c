@@ -2,6 +2,9 @@
  * and the backslashes that a script leaves at the ends of quoted lines. */
 #include "passes/transforms/recipe.h"
 
+#include <stdlib.h>
+#include <strings.h>
+
 static bool is_among(char c, const char *set)
 {
     return c != '\0' && strchr(set, c);
@@ -23,6 +26,15 @@ static Str take_until(Str *rest, const char *set)
 {
     size_t size = 0;
     while (size < rest->size && !is_among(rest->data[size], set)) size++;
+    return take(rest, size);
+}
+
+/* A backslash hides the next character, and both stay in the value. */
+static Str take_quoted(Str *rest, char quote)
+{
+    size_t size = 0;
+    while (size < rest->size && rest->data[size] != quote)
+        size += rest->data[size] == '\\' && size + 1 < rest->size ? 2 : 1;
     return take(rest, size);
 }
 
@@ -49,9 +61,11 @@ static Status parse_argument(Str *rest, Argument *argument, Error *err)
     if (!argument->key.size) return expected("a parameter or ')'", *rest, err);
     if (!accept(rest, '=')) return expected("'='", *rest, err);
     const char *quote = accept(rest, '"') ? "\"" : accept(rest, '\'') ? "'" : NULL;
-    argument->value = take_until(rest, quote ? quote : PUNCTUATION);
-    if (quote) return accept(rest, *quote) ? ST_OK : expected("a closing quote", *rest, err);
-    return argument->value.size ? ST_OK : expected("a value", *rest, err);
+    argument->value = quote ? take_quoted(rest, *quote) : take_until(rest, PUNCTUATION);
+    if (quote && !accept(rest, *quote)) return expected("a closing quote", *rest, err);
+    if (!quote && !argument->value.size) return expected("a value", *rest, err);
+    skip(rest, "\"'"); /* transform_graph overlooks stray ones here */
+    return ST_OK;
 }
 
 Status recipe_parse(Arena *arena, Str text, Recipe *recipe, Error *err)
@@ -102,14 +116,19 @@ Status step_required(const Step *step, const char *key, Str *value, Error *err)
 Status step_count(const Step *step, const char *key, int64_t *value, Error *err)
 {
     Str text = {0};
-    int32_t count = 0;
     TRY(step_text(step, key, &text, err));
     if (!text.data) return ST_OK;
-    if (!str_to_index(text, &count))
-        return fail(err, ST_USAGE, "%s must be a number from 0 to %d, not '%.*s'", key, INT32_MAX,
-                    STR_ARG(text));
-    *value = count;
+    char digits[32] = "", *end;
+    if (text.size < sizeof digits) memcpy(digits, text.data, text.size);
+    long long count = strtoll(digits, &end, 10);
+    if (end == digits || *end) return fail(err, ST_USAGE, "%s must be a number, not '%.*s'", key, STR_ARG(text));
+    *value = count < 0 ? 0 : count;
     return ST_OK;
+}
+
+static bool is_in_any_case(Str text, const char *word)
+{
+    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
 }
 
 Status step_flag(const Step *step, const char *key, bool *value, Error *err)
@@ -117,7 +136,7 @@ Status step_flag(const Step *step, const char *key, bool *value, Error *err)
     Str text = {0};
     TRY(step_text(step, key, &text, err));
     if (!text.data) return ST_OK;
-    *value = str_is(text, "true") || str_is(text, "True") || str_is(text, "1");
-    if (*value || str_is(text, "false") || str_is(text, "False") || str_is(text, "0")) return ST_OK;
+    *value = is_in_any_case(text, "true") || str_is(text, "1");
+    if (*value || is_in_any_case(text, "false") || str_is(text, "0")) return ST_OK;
     return fail(err, ST_USAGE, "%s must be true or false, not '%.*s'", key, STR_ARG(text));
 }

@@ -24,7 +24,7 @@ StrList step_values(Arena *arena, const Step *step, const char *key);
  * key is absent. ST_USAGE otherwise. */
 Status step_required(const Step *step, const char *key, Str *value, Error *err);
 Status step_text(const Step *step, const char *key, Str *value, Error *err);
-Status step_count(const Step *step, const char *key, int64_t *value, Error *err);
+Status step_count(const Step *step, const char *key, int64_t *value, Error *err); /* 0 if it is negative */
 Status step_flag(const Step *step, const char *key, bool *value, Error *err);
 
 #endif

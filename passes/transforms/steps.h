@@ -23,6 +23,10 @@ Status obfuscate_names(TransformCtx *c);
 Status round_weights(TransformCtx *c);
 Status quantize_weights(TransformCtx *c);
 
+/* ST_USAGE if the graph lacks one that the caller listed. */
+Status transform_need_inputs(TransformCtx *c);
+Status transform_need_outputs(TransformCtx *c);
+
 /* Removes what the outputs do not need. */
 Status transform_prune(TransformCtx *c);
 

@@ -1,4 +1,5 @@
 /* The table of transforms, and those that map onto passes. */
+#include "base/str_list.h"
 #include "graph/flow/verify.h"
 #include "passes/pipeline.h"
 #include "passes/registry.h"
@@ -27,14 +28,13 @@ typedef struct SavedRole {
 } SavedRole;
 
 /* While it counts as fed, a node is neither folded nor folded through. */
-static Status fold_except(TransformCtx *c, StrList excluded_ops, PassOptions options)
+static Status fold_all_but_excluded(TransformCtx *c, PassOptions options)
 {
+    StrList ops = step_values(c->scratch, c->step, "exclude_op");
+    StrList names = step_values(c->scratch, c->step, "exclude_node");
     VEC(SavedRole) saved = {0};
     FOR_EACH_NODE(node, c->graph) {
-        bool is_excluded = false;
-        for (size_t i = 0; i < excluded_ops.count; i++)
-            is_excluded |= str_equal(node->op->name, excluded_ops.items[i]);
-        if (!is_excluded) continue;
+        if (!str_list_has(ops, node->op->name) && !str_list_has(names, node->name)) continue;
         VEC_PUSH(c->scratch, &saved, (SavedRole){node, node->role});
         Role *fed = NEW(c->arena, Role);
         *fed = (Role){.fed = UINT64_MAX, .fetched = UINT64_MAX, .is_target = true};
@@ -54,9 +54,11 @@ static Status fold_constants(TransformCtx *c)
     bool clears_shapes = true;
     TRY(step_count(c->step, "max_constant_size_in_bytes", &options.max_const_bytes, c->err));
     TRY(step_flag(c->step, "clear_output_shapes", &clears_shapes, c->err));
+    TRY(transform_need_inputs(c));
+    TRY(transform_need_outputs(c));
     if (clears_shapes) transform_drop_attr_everywhere(c, STR("_output_shapes"), STR(""));
     TRY(transform_prune(c));
-    TRY(fold_except(c, step_values(c->scratch, c->step, "exclude_op"), options));
+    TRY(fold_all_but_excluded(c, options));
     return transform_prune(c);
 }
 
@@ -79,7 +81,7 @@ static const Transform transforms[] = {
     {"add_default_attributes", "", add_default_attributes},
     {"flatten_atrous_conv", "", flatten_atrous_conv},
     {"fold_batch_norms", "", fold_batch_norms},
-    {"fold_constants", "clear_output_shapes exclude_op max_constant_size_in_bytes", fold_constants},
+    {"fold_constants", "clear_output_shapes exclude_node exclude_op max_constant_size_in_bytes", fold_constants},
     {"fold_old_batch_norms", "", fold_batch_norms},
     {"inline_partitionedcall", "", inline_partitionedcall},
     {"merge_duplicate_nodes", "", merge_duplicate_nodes},

@@ -6,11 +6,12 @@
 #include "passes/pass.h"
 #include "passes/transforms/recipe.h"
 
-/* What lasts through a recipe. The roles are marked already. */
+/* What lasts through a recipe. */
 typedef struct TransformJob {
     Model *model;
     Journal *journal;
     PortList inputs; /* those that the caller listed */
+    StrList absent_inputs, absent_outputs; /* a message for each listed one that the graph lacks */
     StrList warnings;
 } TransformJob;
 
@@ -34,6 +35,10 @@ const Transform *transform_find(Str name);
 
 /* Whether transform_graph had a transform of that name, which graphopt lacks. */
 bool transform_is_unsupported(Str name);
+
+/* Before the roles are marked: gives the caller's tensors the names that they have before the recipe renames
+ * them, and takes out and returns those that the graph lacks. */
+StrList transform_locate(const Graph *graph, Recipe recipe, StrList *tensors);
 
 /* With ignore_errors=true, a step that does not fit the graph only adds a warning. */
 Status transform_apply(TransformJob *job, const Transform *transform, const Step *step, Error *err);

@@ -1,4 +1,5 @@
-/* round_weights and quantize_weights, which trade precision for a smaller download. */
+/* round_weights and quantize_weights, which trade precision for a smaller download. They reach into functions,
+ * where a frozen loop has its weights. */
 #include <math.h>
 
 #include "passes/transforms/steps.h"
@@ -66,11 +67,17 @@ static Status edit_weights(TransformCtx *c, int64_t least_count, int64_t steps,
                            void (*edit)(TransformCtx *, Node *, const Weights *, int64_t))
 {
     Arena dense = {0};
-    FOR_EACH_NODE(node, c->graph) {
-        Weights weights;
-        if (!(node->flags & NODE_NEW) && read_weights(node, least_count, &dense, &weights))
-            edit(c, node, &weights, steps);
-        arena_reset(&dense);
+    GraphList graphs = graphs_of(c->job->model, c->scratch);
+    for (size_t i = 0; i < graphs.count && c->rw->status == ST_OK; i++) {
+        Graph *graph = c->rw->graph = graphs.items[i];
+        flow_update(graph);
+        FOR_EACH_NODE(node, graph) {
+            Weights weights;
+            if (!(node->flags & NODE_NEW) && read_weights(node, least_count, &dense, &weights))
+                edit(c, node, &weights, steps);
+            arena_reset(&dense);
+        }
+        rewrite_finish(graph);
     }
     arena_free(&dense);
     return ST_OK;

@@ -27,7 +27,7 @@ test_deployment_recipe_under_the_old_name() {
         fold_constants(ignore_errors=true) fold_batch_norms fold_old_batch_norms'
     assert_contains out.pb 'op: "Softmax"'
     succeeds inspect out.pb
-    assert_contains stdout 'f32[1,16,16,3]'
+    assert_contains stdout 'f32[?,16,16,3]'
     assert_contains stdout 'is_training  bool[]'
     succeeds verify "$TESTDATA/classifier.pb" out.pb --outputs=scores --set is_training=false --shape image=1,16,16,3
 }
@@ -46,8 +46,8 @@ test_bad_recipes_are_refused() {
 
 test_ignore_errors_and_unknown_parameters_warn() {
     echo 'y = Placeholder() dtype=f32' >in.gtxt
-    transform 'rename_node(old_node_name=q, new_node_name=r, ignore_errors=true) remove_device(all=1)'
-    assert_contains stderr "skipped rename_node: no node is named 'q'"
+    transform 'rename_node(old_node_name=q, new_node_name=y, ignore_errors=TRUE) remove_device(all=1)'
+    assert_contains stderr "skipped rename_node: a node is named 'y' already"
     assert_contains stderr "remove_device has no parameter 'all'"
 }
 
@@ -201,4 +201,72 @@ EOF
             succeeds verify in.gtxt out.pb --outputs=y
         done
     done
+}
+
+write_chain() {
+    printf '%s\n' 'x = Placeholder() dtype=f32 shape=[?,4]' 'two = Const() value=f32[]{2}' 'a = Neg(two)' \
+        'b = Mul(x, a)' 'y = Abs(b)' >in.gtxt
+}
+
+test_a_placeholder_keeps_its_shape() {
+    write_chain
+    for recipe in 'shape="1,4"' 'name=x, type_for_name=float, shape_for_name="1,4"' 'shape="1,None"'; do
+        transform "strip_unused_nodes($recipe)" --inputs=x
+        assert_result <in.gtxt
+    done
+}
+
+test_a_tilde_is_the_home_folder() {
+    write_chain
+    mkdir home && mv in.gtxt home
+    HOME=$PWD/home succeeds transform '--in_graph=~/in.gtxt' '--out_graph=~/out[1].pb' --transforms=remove_device
+    succeeds diff home/in.gtxt 'home/out[1].pb'
+}
+
+test_an_absent_name_matters_only_to_a_transform_that_needs_it() {
+    write_chain
+    transform 'strip_unused_nodes fold_constants(ignore_errors=true)' --inputs=x,gone
+    assert_contains stderr "--inputs: no node is named 'gone'"
+    assert_result <in.gtxt
+    transform 'remove_device rename_node(old_node_name=gone, new_node_name=z)' --outputs=gone
+    assert_result <in.gtxt
+    local command=(transform --in_graph=in.gtxt --out_graph=none.pb)
+    fails_with 2 "did you mean 'two'" "${command[@]}" --inputs=twoo --outputs=y --transforms=fold_constants
+    fails_with 2 "no node is named 'gone'" "${command[@]}" --outputs=gone --transforms=strip_unused_nodes
+    assert_absent none.pb
+}
+
+test_inputs_and_outputs_go_by_their_new_names() {
+    write_chain
+    succeeds transform --in_graph=in.gtxt --out_graph=out.pb --inputs=scale --outputs=y:0 --transforms='
+        rename_node(old_node_name=y, new_node_name=old) rename_node(old_node_name=b, new_node_name=y)
+        rename_node(old_node_name=a, new_node_name=scale) strip_unused_nodes'
+    assert_result <<'EOF'
+x = Placeholder() dtype=f32 shape=[?,4]
+scale = Placeholder() dtype=f32 shape=?
+y = Mul(x, scale)
+EOF
+}
+
+test_parameters_as_transform_graph_reads_them() {
+    write_chain
+    transform "fold_constants(exclude_node=a\", max_constant_size_in_bytes=10000000000, clear_output_shapes=false')"
+    assert_lacks stderr 'no parameter'
+    assert_result <in.gtxt
+}
+
+test_weights_inside_functions() {
+    cat >in.gtxt <<'EOF'
+function f(v: f32) -> (r: f32) {
+  w = Const() value=f32[4]{0, 1, 2, 51}
+  m = Mul(v, w)
+  return r = m
+}
+x = Placeholder() dtype=f32 shape=[4]
+y = PartitionedCall(x) Tout=[f32] f=&f
+EOF
+    transform 'quantize_weights(minimum_size=4)'
+    succeeds print out.pb
+    assert_contains stdout '  w = Dequantize('
+    succeeds verify in.gtxt out.pb --outputs=y
 }
