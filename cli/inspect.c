@@ -206,6 +206,9 @@ static void write_page(const Page *page)
         output_line(page->out, "  %s", faults.items[i].data);
     if (faults.count > FAULTS_SHOWN)
         output_line(page->out, "  and %zu more, which graphopt check lists", faults.count - FAULTS_SHOWN);
+    StrList advice = strings_of(page, "advice");
+    if (advice.count) write_heading(page, "Advice");
+    for (size_t i = 0; i < advice.count; i++) output_line(page->out, "  %s", advice.items[i].data);
     write_heading(page, "To optimize it");
     output_line(page->out, "  %s", text_of(page->document, "command"));
 }

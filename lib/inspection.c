@@ -11,6 +11,7 @@
 #include "lib/flops.h"
 #include "lib/guess.h"
 #include "lib/initializers.h"
+#include "lib/parameters.h"
 #include "lib/roles.h"
 #include "passes/freeze.h"
 #include "passes/pipeline.h"
@@ -96,34 +97,39 @@ static void describe_ops(const Inspection *in)
     put(in, "unknown_ops", unknown);
 }
 
-static void add_saturating(int64_t *total, int64_t amount)
+/* Of every signature, since each may read variables of its own. */
+static NodeList served_nodes(const Inspection *in)
 {
-    if (!checked_add(*total, max_i64(amount, 0), total)) *total = INT64_MAX;
+    const Container *container = in->file->container;
+    NodeList nodes = {0};
+    for (size_t i = 0; container && i < container->signatures.count; i++) {
+        const ServingSignature *signature = &container->signatures.items[i];
+        if (in->options->signature && !str_is(signature->name, in->options->signature)) continue;
+        for (size_t k = 0; k < signature->outputs.count; k++) {
+            Node *node = lookup_port(in->model->graph, signature->outputs.items[k].tensor).node;
+            if (node) VEC_PUSH(in->arena, &nodes, node);
+        }
+    }
+    return nodes;
 }
 
 static void describe_parameters(const Inspection *in)
 {
     ConstantList constants = constants_by_size(in->model, in->arena);
-    int64_t in_constants = 0, bytes = 0, in_variables = 0, variables = 0;
+    int64_t bytes = 0, variables = 0;
     json_t *largest = json_array();
     for (size_t i = 0; i < constants.count; i++) {
         const Constant *constant = &constants.items[i];
-        DType type = constant->value->dtype;
-        if (dtype_rounds(type) || dtype_kind(type) == KIND_QUANTIZED)
-            add_saturating(&in_constants, constant->value->count);
-        add_saturating(&bytes, constant->bytes);
+        if (!checked_add(bytes, constant->bytes, &bytes)) bytes = INT64_MAX;
         if (i >= LARGEST_LISTED) continue;
-        json_t *item = tensor_json(constant->node->name, type, constant->value->shape);
+        json_t *item = tensor_json(constant->node->name, constant->value->dtype, constant->value->shape);
         json_object_set_new(item, "bytes", json_integer(constant->bytes));
         json_array_append_new(largest, item);
     }
-    FOR_EACH_NODE(node, in->model->graph) {
-        variables += node_is_variable(node);
-        if (node_is_variable(node)) add_saturating(&in_variables, shape_count(node_declared_shape(node)));
-    }
+    FOR_EACH_NODE(node, in->model->graph) variables += node_is_variable(node);
     put(in, "parameters",
-        json_pack("{s:I, s:I}", "in_constants", (json_int_t)in_constants, "in_variables",
-                  (json_int_t)in_variables));
+        json_pack("{s:I, s:I}", "in_constants", (json_int_t)parameters_in_constants(constants, in->arena), "in_variables",
+                  (json_int_t)parameters_in_variables(in->model->graph, served_nodes(in), in->arena)));
     put(in, "variables", json_integer(variables));
     put(in, "constant_bytes", json_integer(bytes));
     put(in, "largest_constants", largest);
@@ -299,13 +305,28 @@ static void describe_command(const Inspection *in)
     put(in, "command", json_str(buffer_str(&line)));
 }
 
+static void describe_advice(const Inspection *in)
+{
+    json_t *advice = json_array();
+    if (in->file->format == FORMAT_SAVED_MODEL && !in->has_signatures) {
+        static const char *const lines[] = {
+            "It has no signature, so nothing says what it takes and gives. Export it again with one:",
+            "  Keras:       model.export(\"served\")",
+            "  a tf.Module: tf.saved_model.save(module, \"served\", signatures=f.get_concrete_function(spec))",
+            "               where f is a tf.function, and spec the tf.TensorSpec of its input",
+        };
+        for (size_t i = 0; i < COUNT(lines); i++) json_array_append_new(advice, json_string(lines[i]));
+    }
+    put(in, "advice", advice);
+}
+
 Status inspect_model(ModelFile *file, const SourceOptions *options, json_t **document, Error *err)
 {
     Inspection in = {file, options, file->model, &file->model->arena, .document = json_object()};
     *document = in.document;
     put(&in, "file", json_str(str_of(input_name(file->path))));
     put(&in, "format", json_string(format_name(file->format)));
-    put(&in, "bytes", json_integer((json_int_t)file->input.bytes.size));
+    put(&in, "bytes", json_integer((json_int_t)file->size));
     put(&in, "producer", json_integer(in.model->producer));
     TRY(find_interface(&in, err));
     put(&in, "inputs", ports_json(&in, in.inputs));
@@ -326,6 +347,7 @@ Status inspect_model(ModelFile *file, const SourceOptions *options, json_t **doc
                 json_object_set_new(json_array_get(outputs, i), "shape", shape_json(port_fact(port)->shape));
         }
     }
+    describe_advice(&in);
     describe_command(&in);
     return ST_OK;
 }
