@@ -8,7 +8,7 @@
 
 typedef struct PrintOptions {
     const char *format, *around;
-    int64_t radius;
+    int64_t radius, depth;
     bool full;
 } PrintOptions;
 
@@ -27,13 +27,16 @@ static const OptionGroup print_options = {
     .options =
         (const Option[]){
             {"full", OPTION_FLAG, FIELD(full),
-             .help = "cut nothing short, so that the listing reads back as the same graph"},
+             .help = "cut nothing short, so that the listing reads back as the same graph, and a picture has "
+                     "every node"},
             {"format", OPTION_TEXT, FIELD(format), "FORMAT", .choice = format_at,
              .help = "gtxt for the listing, or dot for a Graphviz picture with loops and name scopes as "
                      "clusters"},
             {"around", OPTION_TEXT, FIELD(around), "NODE", .help = "draw only this node's neighbourhood"},
             {"radius", OPTION_INT, FIELD(radius), "N", .most = INT32_MAX,
              .help = "how many edges the neighbourhood reaches"},
+            {"depth", OPTION_INT, FIELD(depth), "N", .most = 8,
+             .help = "draw each name scope of this depth as one box; 0 is the greatest depth that fits"},
             {0},
         },
 };
@@ -53,12 +56,14 @@ static Status print(ModelFile *file, const Invocation *call, const PrintOptions 
 {
     bool draws = strcmp(options->format, "dot") == 0;
     if (options->around && !draws) return fail(err, ST_USAGE, "--around needs --format=dot");
+    if (options->depth && !draws) return fail(err, ST_USAGE, "--depth needs --format=dot");
     TRY(source_open(file, operand(call, 0), settings_values(&call->settings, &source_options), err));
     if (!draws) {
         listing_print_model(call->out, file->model, options->full ? LISTING_EXACT : LISTING_BRIEF);
         return ST_OK;
     }
-    DotOptions picture = {.radius = (int)options->radius};
+    DotOptions picture = {
+        .radius = (int)options->radius, .depth = (int)options->depth, .draws_every_node = options->full};
     if (options->around) TRY(find_centre(file->model, options->around, &picture.around, call->arena, err));
     dot_write(call->out, file->model, &picture);
     return ST_OK;

@@ -93,15 +93,18 @@ static StrList explain_absent(const Graph *graph, const char *option, StrList na
 static Status transform(Job *job, const TransformOptions *options, Recipe recipe, const Invocation *call,
                         Error *err)
 {
-    JobRequest request = {expand_home(call->arena, options->in_graph), expand_home(call->arena, options->out_graph),
+    JobRequest request = {expand_home(call->arena, options->in_graph),
+                          expand_home(call->arena, options->out_graph),
                           format_name(options->output_as_text ? FORMAT_TEXT : FORMAT_BINARY),
                           .roles = {.inputs = options->inputs, .outputs = options->outputs}};
     TRY(job_open(job, &request, err));
     TransformJob work = {.model = job->file.model, .journal = &job->journal};
     RoleOptions *roles = &job->request.roles;
     const Graph *graph = work.model->graph;
-    work.absent_inputs = explain_absent(graph, "--inputs", transform_locate(graph, recipe, &roles->inputs), call->arena);
-    work.absent_outputs = explain_absent(graph, "--outputs", transform_locate(graph, recipe, &roles->outputs), call->arena);
+    work.absent_inputs =
+        explain_absent(graph, "--inputs", transform_locate(graph, recipe, &roles->inputs), call->arena);
+    work.absent_outputs =
+        explain_absent(graph, "--outputs", transform_locate(graph, recipe, &roles->outputs), call->arena);
     job->container.outputs = roles->outputs;
     TRY(job_prepare(job, err));
     if (roles->inputs.count) work.inputs = job->roles.inputs;

@@ -10,7 +10,7 @@ _graphopt() {
         options='--json --tags --signature --quiet --help --version'
         ;;
     print)
-        options='--full --format --around --radius --tags --signature --quiet --help --version'
+        options='--full --format --around --radius --depth --tags --signature --quiet --help --version'
         [[ $previous != --format ]] || choices='gtxt dot'
         ;;
     check)

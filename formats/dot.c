@@ -1,7 +1,9 @@
 /* Draws each loop, and within it each name scope that holds more than one thing, as a cluster. */
 #include "formats/dot.h"
 
+#include "base/checked.h"
 #include "base/printable.h"
+#include "formats/dot_boxes.h"
 #include "formats/listing.h"
 #include "graph/flow/flow.h"
 #include "graph/flow/verify.h"
@@ -9,13 +11,13 @@
 #include "graph/ir/node.h"
 
 /* Deeper loops and scopes are drawn as part of the one around them. */
-enum { MAX_LOOP_DEPTH = 16, MAX_SCOPE_DEPTH = 8, MAX_LABEL_BYTES = 48, MAX_SHOWN_ELEMENTS = 4 };
+enum { MAX_LOOP_DEPTH = 16, MAX_LABEL_BYTES = 48, MAX_SHOWN_ELEMENTS = 4 };
 
 typedef struct Cluster {
     Str scope; /* the start of the names in it, with the last slash */
     const Frame *loop;
     size_t number;
-    NodeList nodes;
+    BoxList boxes;
     VEC(struct Cluster *) children;
 } Cluster;
 
@@ -24,9 +26,10 @@ typedef struct Drawing {
     Arena arena;
     const DotPanel *panel;
     const DotOptions *options;
-    bool has_frames;
+    bool has_frames, shares_boxes;
     size_t graph_number, cluster_count;
     Map clusters; /* the parent's number and a loop's name or a scope, to a Cluster */
+    Map bundles;  /* the edges between boxes that are written */
 } Drawing;
 
 static void write_escaped(Drawing *d, Str text)
@@ -58,7 +61,15 @@ static Str node_detail(Arena *arena, const Node *node)
                       shape.rank == RANK_UNKNOWN ? "" : shape_text(arena, shape));
 }
 
-static const char *node_colors(const Drawing *d, const Node *node)
+static DotMark box_mark(const Drawing *d, const Box *box)
+{
+    DotMark mark = d->panel->mark(d->panel->context, box->nodes.items[0]);
+    for (size_t i = 1; i < box->nodes.count && mark != DOT_CHANGED; i++)
+        if (d->panel->mark(d->panel->context, box->nodes.items[i]) != mark) mark = DOT_CHANGED;
+    return mark;
+}
+
+static const char *box_colors(const Drawing *d, const Box *box)
 {
     static const char *const marked[] = {
         [DOT_PLAIN] = "fillcolor=white",
@@ -66,7 +77,9 @@ static const char *node_colors(const Drawing *d, const Node *node)
         [DOT_ADDED] = "fillcolor=\"#ccffd8\", color=\"#1a7f37\"",
         [DOT_CHANGED] = "fillcolor=\"#fff1b8\", color=\"#9a6700\"",
     };
-    if (d->panel->mark) return marked[d->panel->mark(d->panel->context, node)];
+    if (d->panel->mark) return marked[box_mark(d, box)];
+    if (box->is_scope && box->nodes.count > 1) return marked[DOT_PLAIN];
+    const Node *node = box->nodes.items[0];
     if (node->flags & NODE_MISSING) return marked[DOT_REMOVED];
     if (node_is_placeholder(node) || node_is(node, OP__Arg) || node_is(node, OP__Retval))
         return "fillcolor=\"#ddf4ff\"";
@@ -74,9 +87,8 @@ static const char *node_colors(const Drawing *d, const Node *node)
     return node_is(node, OP_Const) ? "fillcolor=\"#f0f2f4\"" : marked[DOT_PLAIN];
 }
 
-static void write_node(Drawing *d, const Node *node, Str scope)
+static void write_node_label(Drawing *d, const Node *node, Str scope)
 {
-    output_printf(d->out, "n%zu_%u [label=\"", d->graph_number, node->id);
     write_escaped(d, without_prefix(node->name, scope));
     output_write(d->out, STR("\\n"));
     bool is_missing = node->flags & NODE_MISSING;
@@ -86,8 +98,33 @@ static void write_node(Drawing *d, const Node *node, Str scope)
         if (detail.size) output_write(d->out, STR(" "));
     }
     write_escaped(d, detail);
-    output_printf(d->out, "\", %s%s];\n", node_colors(d, node),
-                  node == d->options->around ? ", penwidth=3" : "");
+}
+
+/* A box goes by the id of its first node. */
+static void write_box(Drawing *d, const Box *box, Str scope)
+{
+    const Node *first = box->nodes.items[0];
+    output_printf(d->out, "n%zu_%u [label=\"", d->graph_number, first->id);
+    if (box->nodes.count == 1) {
+        write_node_label(d, first, scope);
+    } else {
+        write_escaped(d, without_prefix(box->scope, scope));
+        if (!box->is_scope) write_escaped(d, first->op->name);
+        output_printf(d->out, "\\n%zu nodes", box->nodes.count);
+    }
+    output_printf(d->out, "\", %s%s%s];\n", box_colors(d, box), box->nodes.count > 1 ? ", peripheries=2" : "",
+                  first == d->options->around ? ", penwidth=3" : "");
+}
+
+/* Edges between the same two boxes are drawn once, and those within a box not at all. */
+static void write_bundle(Drawing *d, const Box *from, const Box *to, bool is_control)
+{
+    if (from == to) return;
+    Str line = str_format(&d->arena, "n%zu_%u -> n%zu_%u [%s];\n", d->graph_number, from->nodes.items[0]->id,
+                          d->graph_number, to->nodes.items[0]->id, is_control ? "style=dashed" : "");
+    void **slot = map_slot(&d->bundles, line);
+    if (!*slot) output_write(d->out, line);
+    *slot = d;
 }
 
 static void write_edge(Drawing *d, const Edge *edge)
@@ -137,16 +174,19 @@ static Cluster *loop_cluster(Drawing *d, Cluster *root, const Node *node)
     return root;
 }
 
-static void place_node(Drawing *d, Cluster *root, Node *node)
+static void place_box(Drawing *d, Cluster *root, Box *box, bool shows_loops)
 {
-    Cluster *cluster = d->has_frames ? loop_cluster(d, root, node) : root;
-    size_t at = str_starts_with(node->name, cluster->scope) ? cluster->scope.size : 0;
-    for (int depth = 0; at < node->name.size && depth < MAX_SCOPE_DEPTH; at++) {
-        if (node->name.data[at] != '/') continue;
-        cluster = child_cluster(d, cluster, NULL, (Str){node->name.data, at + 1});
+    const Node *node = box->nodes.items[0];
+    Cluster *cluster = shows_loops ? loop_cluster(d, root, node) : root;
+    Str name = shows_loops ? node->name : box->scope;
+    if (box->is_scope && name.size) name.size--;
+    size_t at = str_starts_with(name, cluster->scope) ? cluster->scope.size : 0;
+    for (int depth = 0; at < name.size && depth < MAX_SCOPE_DEPTH; at++) {
+        if (name.data[at] != '/') continue;
+        cluster = child_cluster(d, cluster, NULL, (Str){name.data, at + 1});
         depth++;
     }
-    VEC_PUSH(&d->arena, &cluster->nodes, node);
+    VEC_PUSH(&d->arena, &cluster->boxes, box);
 }
 
 static void open_cluster(Drawing *d, const char *kind, Str label, const char *style)
@@ -160,13 +200,13 @@ static void open_cluster(Drawing *d, const char *kind, Str label, const char *st
 static void write_cluster(Drawing *d, const Cluster *cluster, Str shown_scope)
 {
     bool is_shown =
-        cluster->loop || (cluster->scope.size && cluster->nodes.count + cluster->children.count > 1);
+        cluster->loop || (cluster->scope.size && cluster->boxes.count + cluster->children.count > 1);
     if (cluster->loop)
         open_cluster(d, "loop ", cluster->loop->name, "style=\"rounded,bold\"; color=\"#8250df\"");
     else if (is_shown)
         open_cluster(d, "", without_prefix(cluster->scope, shown_scope), "style=rounded; color=\"#afb8c1\"");
     if (is_shown) shown_scope = cluster->scope;
-    for (size_t i = 0; i < cluster->nodes.count; i++) write_node(d, cluster->nodes.items[i], shown_scope);
+    for (size_t i = 0; i < cluster->boxes.count; i++) write_box(d, cluster->boxes.items[i], shown_scope);
     for (size_t i = 0; i < cluster->children.count; i++)
         write_cluster(d, cluster->children.items[i], shown_scope);
     if (is_shown) output_write(d->out, STR("}\n"));
@@ -198,39 +238,56 @@ static NodeList choose_nodes(Drawing *d, const Graph *graph, bool *is_drawn)
     return drawn;
 }
 
-static void write_graph(Drawing *d, Graph *graph)
+static void write_graph(Drawing *d, Graph *graph, int depth)
 {
     d->graph_number++;
-    if (d->has_frames) flow_update(graph);
-    bool *is_drawn = NEW_ARRAY(&d->arena, bool, graph->id_limit);
-    NodeList drawn = choose_nodes(d, graph, is_drawn);
+    bool shows_loops = d->has_frames && depth == DEPTH_EVERY_NODE;
+    if (shows_loops) flow_update(graph);
+    NodeList drawn = choose_nodes(d, graph, NEW_ARRAY(&d->arena, bool, graph->id_limit));
+    Box **box_of = NEW_ARRAY(&d->arena, Box *, graph->id_limit);
+    BoxList boxes = boxes_at_depth(&d->arena, drawn, depth, box_of);
+    d->shares_boxes |= boxes.count < drawn.count;
     Cluster root = {.number = ++d->cluster_count};
-    for (size_t i = 0; i < drawn.count; i++) place_node(d, &root, drawn.items[i]);
+    for (size_t i = 0; i < boxes.count; i++) place_box(d, &root, boxes.items[i], shows_loops);
     write_cluster(d, &root, STR(""));
     for (size_t i = 0; i < drawn.count; i++) {
-        FOR_EACH_INPUT(edge, drawn.items[i])
-            if (is_drawn[edge->source->id]) write_edge(d, edge);
+        FOR_EACH_INPUT(edge, drawn.items[i]) {
+            const Box *from = box_of[edge->source->id], *to = box_of[edge->user->id];
+            if (!from) continue;
+            if (from->nodes.count == 1 && to->nodes.count == 1)
+                write_edge(d, edge);
+            else
+                write_bundle(d, from, to, edge_is_control(edge));
+        }
     }
 }
 
 static void write_model(Drawing *d, Model *model)
 {
     Error ignored;
+    const DotOptions *options = d->options;
     d->has_frames = verify_structure(model, &ignored) == ST_OK;
-    write_graph(d, d->options->around ? d->options->around->graph : model->graph);
-    for (size_t i = 0; !d->options->around && i < model->functions.count; i++) {
-        const Function *function = model->functions.items[i];
-        if (!function->body) continue;
-        open_cluster(d, "function ", function->name, "style=\"rounded,bold\"; color=\"#0969da\"");
-        write_graph(d, function->body);
-        output_write(d->out, STR("}\n"));
+    int depth = options->depth ? (int)min_i64(options->depth, MAX_SCOPE_DEPTH) : DEPTH_EVERY_NODE;
+    if (options->around) {
+        write_graph(d, options->around->graph, depth);
+        return;
+    }
+    GraphList graphs = graphs_of(model, &d->arena);
+    const int *depths =
+        options->depth || options->draws_every_node ? NULL : depths_that_fit(&d->arena, graphs);
+    for (size_t i = 0; i < graphs.count; i++) {
+        const Function *function = graphs.items[i]->function;
+        if (function)
+            open_cluster(d, "function ", function->name, "style=\"rounded,bold\"; color=\"#0969da\"");
+        write_graph(d, graphs.items[i], depths ? depths[i] : depth);
+        if (function) output_write(d->out, STR("}\n"));
     }
 }
 
 static void write_picture(Output *out, const DotPanel *panels, size_t count, const DotOptions *options)
 {
     Drawing d = {out, .options = options};
-    d.clusters.arena = &d.arena;
+    d.clusters.arena = d.bundles.arena = &d.arena;
     output_write(out, STR("digraph model {\n"
                           "graph [fontname=Helvetica, fontsize=11, labeljust=l, nodesep=0.2, ranksep=0.25];\n"
                           "node [fontname=Helvetica, fontsize=10, shape=box, style=\"rounded,filled\", "
@@ -241,6 +298,8 @@ static void write_picture(Output *out, const DotPanel *panels, size_t count, con
         write_model(&d, d.panel->model);
         if (count > 1) output_write(out, STR("}\n"));
     }
+    /* Edges from shared boxes are long, and Graphviz would spend most of its time straightening them. */
+    if (d.shares_boxes) output_write(out, STR("nslimit=2;\n"));
     output_write(out, STR("}\n"));
     arena_free(&d.arena);
 }

@@ -8,6 +8,8 @@
 typedef struct DotOptions {
     Node *around; /* if set, only what lies within `radius` edges of it is drawn */
     int radius;
+    int depth; /* name scopes this deep are one box each; 0 for the greatest depth that fits */
+    bool draws_every_node;
 } DotOptions;
 
 void dot_write(Output *out, Model *model, const DotOptions *options);

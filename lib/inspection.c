@@ -128,7 +128,8 @@ static void describe_parameters(const Inspection *in)
     }
     FOR_EACH_NODE(node, in->model->graph) variables += node_is_variable(node);
     put(in, "parameters",
-        json_pack("{s:I, s:I}", "in_constants", (json_int_t)parameters_in_constants(constants, in->arena), "in_variables",
+        json_pack("{s:I, s:I}", "in_constants", (json_int_t)parameters_in_constants(constants, in->arena),
+                  "in_variables",
                   (json_int_t)parameters_in_variables(in->model->graph, served_nodes(in), in->arena)));
     put(in, "variables", json_integer(variables));
     put(in, "constant_bytes", json_integer(bytes));
@@ -312,7 +313,8 @@ static void describe_advice(const Inspection *in)
         static const char *const lines[] = {
             "It has no signature, so nothing says what it takes and gives. Export it again with one:",
             "  Keras:       model.export(\"served\")",
-            "  a tf.Module: tf.saved_model.save(module, \"served\", signatures=f.get_concrete_function(spec))",
+            "  a tf.Module: tf.saved_model.save(module, \"served\", "
+            "signatures=f.get_concrete_function(spec))",
             "               where f is a tf.function, and spec the tf.TensorSpec of its input",
         };
         for (size_t i = 0; i < COUNT(lines); i++) json_array_append_new(advice, json_string(lines[i]));

@@ -84,7 +84,8 @@ static void apply_request(TransformCtx *c, Node *input, const InputRequest *requ
     if (!request->has_shape) return;
     if (request->was_placeholder) {
         if (!shape_identical(node_declared_shape(input), request->shape))
-            transform_warn(c, "the input '%.*s' is a Placeholder already, so it keeps its shape", STR_ARG(input->name));
+            transform_warn(c, "the input '%.*s' is a Placeholder already, so it keeps its shape",
+                           STR_ARG(input->name));
         return;
     }
     Shape both;

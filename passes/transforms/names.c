@@ -1,5 +1,5 @@
-/* transform_graph looks up --inputs and --outputs anew in each transform that reads them. So a name may be one
- * that the recipe gives, and need not be in the graph at all unless such a transform runs. */
+/* transform_graph looks up --inputs and --outputs anew in each transform that reads them. So a name may be
+ * one that the recipe gives, and need not be in the graph at all unless such a transform runs. */
 #include "base/buffer.h"
 #include "passes/transforms/steps.h"
 

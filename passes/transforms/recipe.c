@@ -121,7 +121,8 @@ Status step_count(const Step *step, const char *key, int64_t *value, Error *err)
     char digits[32] = "", *end;
     if (text.size < sizeof digits) memcpy(digits, text.data, text.size);
     long long count = strtoll(digits, &end, 10);
-    if (end == digits || *end) return fail(err, ST_USAGE, "%s must be a number, not '%.*s'", key, STR_ARG(text));
+    if (end == digits || *end)
+        return fail(err, ST_USAGE, "%s must be a number, not '%.*s'", key, STR_ARG(text));
     *value = count < 0 ? 0 : count;
     return ST_OK;
 }

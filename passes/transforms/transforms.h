@@ -10,7 +10,7 @@
 typedef struct TransformJob {
     Model *model;
     Journal *journal;
-    PortList inputs; /* those that the caller listed */
+    PortList inputs;                       /* those that the caller listed */
     StrList absent_inputs, absent_outputs; /* a message for each listed one that the graph lacks */
     StrList warnings;
 } TransformJob;

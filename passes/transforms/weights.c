@@ -1,5 +1,5 @@
-/* round_weights and quantize_weights, which trade precision for a smaller download. They reach into functions,
- * where a frozen loop has its weights. */
+/* round_weights and quantize_weights, which trade precision for a smaller download. They reach into
+ * functions, where a frozen loop has its weights. */
 #include <math.h>
 
 #include "passes/transforms/steps.h"
