@@ -1,5 +1,6 @@
 # make random      checks random programs against the interpreter; FIRST and PROGRAMS choose the seeds
 # make random-tf   the same against TensorFlow, and then programs built with its own API
+# make hazards     has TensorFlow run the patterns that its own optimizer gets wrong
 # make teeth       shows that random programs notice when a soundness guard is removed
 # make coverage    line coverage of passes and graph under `make test` and random programs
 FIRST ?= 1
@@ -10,7 +11,7 @@ RANDOM_SOURCES := $(sort $(wildcard tests/random/*.c))
 RANDOM_PROGRAMS := $(BUILD)/random-programs
 COVERED := $(BUILD)/coverage
 
-.PHONY: random random-tf teeth coverage
+.PHONY: random random-tf hazards teeth coverage
 
 # The generator's specs name only the fields that they need.
 $(BUILD)/tests/random/%.o: WARNINGS += -Wno-missing-field-initializers
@@ -28,6 +29,10 @@ random-tf: export TF_ENABLE_ONEDNN_OPTS := 0
 random-tf: $(RANDOM_PROGRAMS) $(BUILD)/graphopt
 	$(RANDOM_PROGRAMS) export $(FIRST) $(PROGRAMS) | scripts/tf-python scripts/random_programs.py $(PROGRAMS)
 	scripts/tf-python scripts/gradient_programs.py $(FIRST) $(GRADIENT_PROGRAMS) --graphopt $(BUILD)/graphopt
+
+hazards: $(BUILD)/graphopt
+	TF_ENABLE_ONEDNN_OPTS=0 scripts/tf-python scripts/check_hazards.py $<
+	TF_ENABLE_ONEDNN_OPTS=1 scripts/tf-python scripts/check_hazards.py $<
 
 teeth:
 	scripts/teeth

@@ -7,13 +7,15 @@
 #include "graph/ir/model.h"
 
 typedef struct PassOptions {
-    int level;                  /* 1: every bit is kept. 2: folding may move rounding. 3: so may anything. */
-    int64_t max_const_bytes;    /* how much one fold may add to the file */
-    int64_t max_loop_steps;     /* constant-fold: node executions for one constant loop */
-    bool fold_quantized;        /* constant-fold, fold-weights: go through Dequantize and fake-quant nodes */
-    bool keep_xla_functions;    /* inline: respect _noinline beside _XlaMustCompile too */
-    int64_t max_inlined_nodes;  /* inline: the size of the model up to which shared functions are copied */
-    int64_t max_unrolled_trips; /* unroll */
+    int level;                   /* 1: every bit is kept. 2: folding may move rounding. 3: so may anything. */
+    int64_t max_const_bytes;     /* how much one fold may add to the file */
+    int64_t max_loop_steps;      /* constant-fold: node executions for one constant loop */
+    bool fold_quantized;         /* constant-fold, fold-weights: go through Dequantize and fake-quant nodes */
+    bool keep_xla_functions;     /* inline: respect _noinline beside _XlaMustCompile too */
+    int64_t max_inlined_nodes;   /* inline: the size of the model up to which shared functions are copied */
+    int64_t max_unrolled_trips;  /* unroll */
+    const struct Target *target; /* the reader of the result; NULL for TensorFlow */
+    const struct RuleSet *user_rules; /* those of --rules, or NULL */
 } PassOptions;
 
 #define DEFAULT_PASS_OPTIONS \

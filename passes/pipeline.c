@@ -5,6 +5,7 @@
 #include "graph/calls/library.h"
 #include "graph/flow/verify.h"
 #include "graph/ir/function.h"
+#include "passes/grappler_guard.h"
 #include "passes/import_guard.h"
 #include "passes/registry.h"
 
@@ -24,7 +25,7 @@ typedef struct Run {
     Error *err;
     Arena arena, scratch;
     Map progress;
-    bool knows_faults;
+    bool knows_input;
     bool had_fault[FAULT_KIND_COUNT];
 } Run;
 
@@ -100,19 +101,21 @@ static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *i
     return status == ST_OK ? ST_OK : error_wrap(run->err, status, "pass %s", pass->name);
 }
 
-static void note_input_faults(Run *run)
+static void note_input(Run *run)
 {
-    if (run->knows_faults) return;
+    if (run->knows_input) return;
     FaultList faults = verify_model(run->model, &run->scratch);
     for (size_t i = 0; i < faults.count; i++) run->had_fault[faults.items[i].kind] = true;
     run->had_fault[FAULT_STRUCTURE] = false;
-    run->knows_faults = true;
+    run->knows_input = true;
+    GraphList graphs = graphs_of(run->model, &run->scratch);
+    for (size_t i = 0; i < graphs.count; i++) note_input_fusions(graphs.items[i], &run->scratch);
 }
 
 /* Colocations are mended only at the end, so they are not held against a pass. */
 static Status check_for_new_faults(Run *run, const Pass *culprit)
 {
-    note_input_faults(run);
+    note_input(run);
     FaultList faults = verify_model(run->model, &run->scratch);
     for (size_t i = 0; i < faults.count; i++) {
         const Fault *fault = &faults.items[i];
@@ -129,7 +132,7 @@ static Status run_pass(Run *run, size_t index)
     const Pipeline *pipeline = run->pipeline;
     const Pass *pass = pipeline->passes.items[index];
     int64_t rewrites = run->journal->rewrites;
-    if (!pass->only_prunes) note_input_faults(run);
+    if (!pass->only_prunes) note_input(run);
     for (size_t i = 0; i <= (pass->whole_model ? 0 : run->model->functions.count); i++) {
         Graph *graph = graph_at(run->model, i);
         if (graph) TRY(run_on_graph(run, pass, graph, &progress_of(run, graph)->idle_at[index]));
@@ -203,6 +206,7 @@ static Status finish_graph(Run *run, Graph *graph)
     if (!only_prunes) {
         PassCtx outer = context_of(run);
         PassCtx ctx = pass_ctx_for(&outer, graph);
+        TRY(guard_against_grappler(&ctx));
         TRY(guard_import(&ctx));
         arena_reset(&run->scratch);
     }

@@ -1,4 +1,4 @@
-"""TensorFlow as the reference: sessions with every optimization off, and comparing values."""
+"""TensorFlow as the reference: sessions with its optimizers off or on, and comparing values."""
 
 from pathlib import Path
 from typing import Any
@@ -26,13 +26,14 @@ def read_graph(path: Path, container: str = "graphdef") -> Any:
     return GraphDef.FromString(path.read_bytes())
 
 
-def open_session(graph_def: Any) -> Any:
+def open_session(graph_def: Any, as_shipped: bool = False) -> Any:
     """Entering the session makes its graph the default one. ValueError if the graph is refused."""
     config = config_pb2.ConfigProto(
         allow_soft_placement=True, inter_op_parallelism_threads=1, operation_timeout_in_ms=60_000
     )
-    config.graph_options.optimizer_options.opt_level = config_pb2.OptimizerOptions.L0
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    if not as_shipped:
+        config.graph_options.optimizer_options.opt_level = config_pb2.OptimizerOptions.L0
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(graph_def, name="")
     return tf.compat.v1.Session(graph=graph, config=config)

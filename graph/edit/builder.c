@@ -1,6 +1,7 @@
 #include "graph/edit/builder.h"
 
 #include "base/buffer.h"
+#include "base/checked.h"
 #include "graph/edit/rewriter_internal.h"
 #include "graph/ir/function.h"
 
@@ -114,12 +115,26 @@ Port build_int_vector(Rewriter *rw, Node *beside, const char *hint, DType type, 
     return build_const(rw, beside, hint, tensor_of_ints(rw->graph->arena, type, (Shape){1, &length}, values));
 }
 
+Port build_veil(Rewriter *rw, Node *beside, const char *hint, Port source, Shape declared)
+{
+    Arena *arena = rw->graph->arena;
+    Dim dims[MAX_RANK];
+    for (int i = 0; i < declared.rank; i++) dims[i] = max_i64(declared.dims[i], DIM_UNKNOWN);
+    if (declared.rank > 0) declared = shape_make(arena, declared.rank, dims);
+    NodeSpec spec = {OP_PlaceholderWithDefault, PORTS(source),
+                     ATTRS(model_dtype_attr(rw->graph->model, dtype_base(port_type(source))),
+                           attr_of_shape(arena, "shape", declared), attr_of_bool(arena, HIDES_SHAPE, true))};
+    return port_of(build_node(rw, beside, hint, spec), 0);
+}
+
 Node *add_bare_copy(Rewriter *rw, const Node *original, Str name)
 {
     /* The copy is not where the original was, and may see other shapes. */
     AttrList attrs = attrs_without(rw->graph->arena, original->attrs, STR("_class"));
     attrs = attrs_without(rw->graph->arena, attrs, STR("_output_shapes"));
-    return add_new_node(rw, name, original->op, attrs, original->extra);
+    Node *copy = add_new_node(rw, name, original->op, attrs, original->extra);
+    copy->flags |= original->flags & NODE_CAME_FUSED;
+    return copy;
 }
 
 Node *build_copy(Rewriter *rw, const Node *original, Str name, Ports inputs)

@@ -20,6 +20,10 @@ Port build_const(Rewriter *rw, Node *beside, const char *hint, const Tensor *val
 Port build_int_vector(Rewriter *rw, Node *beside, const char *hint, DType type, const int64_t *values,
                       int count);
 
+/* A veil passes `source` on. No pass removes it, and TensorFlow knows no more of it than the declared shape.
+ */
+Port build_veil(Rewriter *rw, Node *beside, const char *hint, Port source, Shape declared);
+
 /* A node with the op, attributes and device of `original`, which may be in another graph of the model, and
  * exactly these inputs. It takes `name`, or that with a suffix. */
 Node *build_copy(Rewriter *rw, const Node *original, Str name, Ports inputs);

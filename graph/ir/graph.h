@@ -57,6 +57,7 @@ typedef enum NodeFlag {
     NODE_WELL_TYPED = 1 << 9,   /* was found so since its last edit; ask node_is_well_typed */
     NODE_PINNED = 1 << 10,      /* see flow.h */
     NODE_FAILS = 1 << 11,       /* set with the facts: it fails whenever it executes */
+    NODE_CAME_FUSED = 1 << 12,  /* in the input, Grappler would fuse it with its user; copies keep this */
 } NodeFlag;
 
 /* What sweeps read comes first, since on a large graph they wait for memory. */

@@ -105,7 +105,8 @@ DType node_attr_type(const Node *node, const char *name);
 Str node_attr_string(const Node *node, const char *name);
 Shape node_attr_shape(const Node *node, const char *name); /* unknown if it is missing */
 
-/* A PlaceholderWithDefault with this attribute hides a shape from TensorFlow's importer, and must stay. */
+/* A PlaceholderWithDefault with this attribute is a veil: it hides its input from TensorFlow, and must stay.
+ */
 #define HIDES_SHAPE "_hides_shape"
 
 static inline bool node_hides_shape(const Node *node)
