@@ -3,12 +3,9 @@
 
 #include "base/checked.h"
 #include "base/encoding.h"
-#include "formats/listing.h"
-#include "proto/container.pb-c.h"
-#include "proto/fields.h"
-#include "proto/text.h"
-
-enum { VERSION_TAG = 1 << 3 | WIRE_VARINT };
+#include "formats/marks.h"
+#include "formats/table.h"
+#include "proto/scanner.h"
 
 typedef struct Stranger {
     size_t offset;
@@ -55,38 +52,6 @@ static Status refuse_strangers(Str bytes, Error *err)
     return ST_OK;
 }
 
-/* The payload of the first such field; its `data` is NULL if there is none. */
-static Str first_payload(Str message, uint32_t number)
-{
-    for (WireField field; wire_next(&message, &field);)
-        if (field.number == number && field.type == WIRE_BYTES) return field.payload;
-    return (Str){0};
-}
-
-/* Where a GraphDef has the name of its first op, the other messages have a tag or nothing. */
-static bool opens_with_node(Str graph_def)
-{
-    Str op = first_payload(first_payload(graph_def, GRAPH_DEF_NODE), NODE_DEF_OP);
-    return op.size && (unsigned char)op.data[0] > ' ';
-}
-
-/* Field 2 of a MetaGraphDef is a GraphDef, and that of a SavedModel is a MetaGraphDef. */
-static Format tell_binary_format(Str bytes)
-{
-    if (bytes.data[0] == VERSION_TAG) return FORMAT_SAVED_MODEL;
-    if (opens_with_node(bytes)) return FORMAT_BINARY;
-    Str second = first_payload(bytes, 2);
-    if (opens_with_node(second)) return FORMAT_META_GRAPH;
-    if (opens_with_node(first_payload(second, 2)) && !first_payload(bytes, 1).data) return FORMAT_SAVED_MODEL;
-    return first_payload(second, GRAPH_DEF_VERSIONS).data ? FORMAT_META_GRAPH : FORMAT_BINARY;
-}
-
-/* ONNX opens with a version number, as a SavedModel does, but keeps its graph in field 7. */
-static bool is_onnx(Str bytes)
-{
-    return bytes.data[0] == VERSION_TAG && first_payload(bytes, 7).data;
-}
-
 /* Returns what is left from the first field that is not whole. */
 static Str skip_whole_fields(Str bytes)
 {
@@ -113,28 +78,17 @@ static Status check_binary(Str bytes, Format *format, Error *err)
 {
     if (is_onnx(bytes))
         return fail(err, ST_INVALID, "this is an ONNX model; graphopt reads TensorFlow graphs");
-    *format = tell_binary_format(bytes);
-    if (*format != FORMAT_BINARY) return ST_OK;
-    for (WireField field; wire_next(&bytes, &field);)
-        if (schema_match(&tf__graph_def__descriptor, &field)) return ST_OK;
+    for (size_t i = FORMAT_COUNT; i-- > 0;) {
+        *format = (Format)i;
+        if (format_table[i].matches_binary && format_table[i].matches_binary(bytes)) return ST_OK;
+    }
     return fail(err, ST_INVALID, "this is protobuf, but it has none of a GraphDef's fields");
 }
 
-/* The first line that could belong to only one format decides. */
 static Format tell_text_format(Str text)
 {
-    Scanner in = scanner_of(text, NULL);
-    const Str opening = scan_word(&in);
-    if (!schema_find(&tf__graph_def__descriptor, opening) && !listing_starts_line(text)) {
-        if (schema_find(&tf__saved_model__descriptor, opening)) return FORMAT_SAVED_MODEL;
-        if (schema_find(&tf__meta_graph_def__descriptor, opening)) return FORMAT_META_GRAPH;
-    }
-    for (Str rest = text; rest.size;) {
-        Str line = str_split(&rest, '\n');
-        if (listing_starts_line(line)) return FORMAT_LISTING;
-        in = scanner_of(line, NULL);
-        if (scan_accept_word(&in, "node")) break;
-    }
+    for (size_t i = FORMAT_COUNT; i-- > 0;)
+        if (format_table[i].matches_text && format_table[i].matches_text(text)) return (Format)i;
     return FORMAT_TEXT;
 }
 
@@ -146,12 +100,7 @@ static Status decode_text(Arena *arena, Str bytes, Format *format, Str *message,
     if (scan_peek(&in) == END_OF_TEXT)
         return fail(err, ST_INVALID, "the file is empty but for space and comments");
     *format = tell_text_format(text);
-    switch (*format) {
-    case FORMAT_LISTING: return listing_parse(arena, text, message, err);
-    case FORMAT_META_GRAPH: return text_parse(arena, &tf__meta_graph_def__descriptor, text, message, err);
-    case FORMAT_SAVED_MODEL: return text_parse(arena, &tf__saved_model__descriptor, text, message, err);
-    default: return text_parse(arena, &tf__graph_def__descriptor, text, message, err);
-    }
+    return format_table[*format].parse(arena, text, message, err);
 }
 
 /* A short piece of a binary node may hold no byte that text lacks. */
