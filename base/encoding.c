@@ -1,4 +1,4 @@
-/* UTF-8, UTF-16, byte-order marks and line endings. */
+/* Unicode, byte-order marks and line endings. */
 #include "base/encoding.h"
 
 #include <errno.h>
@@ -6,9 +6,11 @@
 
 enum { SAMPLE_BYTES = 4096 };
 
-/* iconv's name for the encoding if it is UTF-16, else NULL. Without a mark, the start must be ASCII. */
-static const char *utf16_variant(Str bytes)
+/* iconv's name for the encoding if it is not UTF-8, else NULL. UTF-16 needs no mark if its start is ASCII. */
+static const char *wide_encoding(Str bytes)
 {
+    if (str_starts_with(bytes, STR("\xff\xfe\0\0"))) return "UTF-32LE";
+    if (str_starts_with(bytes, STR("\0\0\xfe\xff"))) return "UTF-32BE";
     if (str_starts_with(bytes, STR("\xff\xfe"))) return "UTF-16LE";
     if (str_starts_with(bytes, STR("\xfe\xff"))) return "UTF-16BE";
     if (bytes.size < 2) return NULL;
@@ -18,10 +20,11 @@ static const char *utf16_variant(Str bytes)
     return high ? "UTF-16LE" : "UTF-16BE";
 }
 
-static Status convert_utf16(Arena *arena, const char *variant, Str *text, Error *err)
+static Status convert(Arena *arena, const char *encoding, Str *text, Error *err)
 {
-    iconv_t converter = iconv_open("UTF-8", variant);
-    if ((intptr_t)converter == -1) return fail(err, ST_IO, "cannot convert UTF-16: %s", strerror(errno));
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return fail(err, ST_IO, "cannot convert %.6s: %s", encoding, strerror(errno));
     size_t room = text->size / 2 * 3 + 1;
     char *start = arena_alloc_raw(arena, room, 1);
     char *to = start;
@@ -30,7 +33,8 @@ static Status convert_utf16(Arena *arena, const char *variant, Str *text, Error 
     iconv(converter, &from, &left, &to, &room);
     iconv_close(converter);
     if (left)
-        return fail(err, ST_INVALID, "byte %zu: the UTF-16 text is cut off or damaged", text->size - left);
+        return fail(err, ST_INVALID, "byte %zu: the %.6s text is cut off or damaged", text->size - left,
+                    encoding);
     *text = (Str){start, (size_t)(to - start)};
     return ST_OK;
 }
@@ -50,18 +54,24 @@ static Str normalize_line_ends(Arena *arena, Str text)
     return (Str){clean, size};
 }
 
+Status utf8_from_bytes(Arena *arena, Str bytes, Str *text, Error *err)
+{
+    const char *encoding = wide_encoding(bytes);
+    if (encoding) TRY(convert(arena, encoding, &bytes, err));
+    *text = str_starts_with(bytes, STR("\xef\xbb\xbf")) ? str_drop(bytes, 3) : bytes;
+    return ST_OK;
+}
+
 Status text_from_bytes(Arena *arena, Str bytes, Str *text, Error *err)
 {
-    const char *variant = utf16_variant(bytes);
-    if (variant) TRY(convert_utf16(arena, variant, &bytes, err));
-    if (str_starts_with(bytes, STR("\xef\xbb\xbf"))) bytes = str_drop(bytes, 3);
-    *text = normalize_line_ends(arena, bytes);
+    TRY(utf8_from_bytes(arena, bytes, text, err));
+    *text = normalize_line_ends(arena, *text);
     return ST_OK;
 }
 
 bool bytes_look_like_text(Str bytes)
 {
-    if (utf16_variant(bytes)) return true;
+    if (wide_encoding(bytes)) return true;
     for (size_t i = 0; i < bytes.size && i < SAMPLE_BYTES; i++) {
         unsigned char c = (unsigned char)bytes.data[i];
         if (c < ' ' && (c < '\t' || c > '\r')) return false;

@@ -4,8 +4,11 @@
 
 #include "base/buffer.h"
 
-/* Turns a file's bytes into text: drops a byte-order mark, converts UTF-16 to UTF-8, and ends lines with a
- * bare newline. Borrows `bytes` if they need no change. ST_INVALID for broken UTF-16. */
+/* Converts from the encoding that a byte-order mark names, and drops the mark. Borrows `bytes` if they need
+ * no change. ST_INVALID if they are broken. */
+Status utf8_from_bytes(Arena *arena, Str bytes, Str *text, Error *err);
+
+/* The same, and ends lines with a bare newline. */
 Status text_from_bytes(Arena *arena, Str bytes, Str *text, Error *err);
 
 /* Whether the start of a file is text in one of those encodings. */

@@ -95,7 +95,8 @@ static Format tell_text_format(Str text)
 static Status decode_text(Arena *arena, Str bytes, Format *format, Str *message, Error *err)
 {
     Str text;
-    TRY(text_from_bytes(arena, bytes, &text, err));
+    TRY(utf8_from_bytes(arena, bytes, &text, err));
+    text = scan_unify_line_ends(arena, text);
     Scanner in = scanner_of(text, NULL);
     if (scan_peek(&in) == END_OF_TEXT)
         return fail(err, ST_INVALID, "the file is empty but for space and comments");

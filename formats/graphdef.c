@@ -39,6 +39,12 @@ static void join_library(Model *model, Buffer *joined, Str *library, Str more)
     model->has_library = true;
 }
 
+static bool normalize_field(Arena *arena, WireField *field)
+{
+    Str whole = field->whole;
+    return message_normalize(arena, &tf__graph_def__descriptor, &whole) && wire_next(&whole, field);
+}
+
 /* Reads all but the nodes, which it counts. */
 static Status read_surroundings(Model *model, Str bytes, size_t *node_count, Error *err)
 {
@@ -48,10 +54,9 @@ static Status read_surroundings(Model *model, Str bytes, size_t *node_count, Err
     Str rest = bytes;
     for (WireField field; wire_next(&rest, &field);) {
         uint32_t number = field.type == WIRE_BYTES ? field.number : 0;
-        const char *fault = NULL;
         if (number == GRAPH_DEF_NODE) {
             ++*node_count;
-        } else if (!message_is_well_formed(&tf__graph_def__descriptor, field.whole, &fault)) {
+        } else if (!normalize_field(&model->arena, &field)) {
             return malformed(bytes, field.whole, err);
         } else if (number == GRAPH_DEF_LIBRARY) {
             join_library(model, &joined, &library, field.payload);

@@ -229,6 +229,7 @@ static bool describe_arguments(FunctionReader *r)
     for (size_t i = 0; i < r->arg_attrs.count; i++) {
         Parameter *argument = keyed_argument(r, r->arg_attrs.items[i]);
         if (!argument) return false;
+        argument->attrs = (AttrList){0}; /* the last entry of a key wins */
         WireField field;
         for (Str rest = find_field(r->arg_attrs.items[i], MAP_VALUE).payload; wire_next(&rest, &field);) {
             if (field.number != ARG_ATTRS_ENTRY || field.type != WIRE_BYTES) return false;

@@ -32,8 +32,12 @@ bool is_binary_graph_def(Str bytes)
 
 bool is_binary_meta_graph(Str bytes)
 {
-    Str graph = first_payload(bytes, INNER_MESSAGE);
-    return !opens_with_node(bytes) && (opens_with_node(graph) || first_payload(graph, GRAPH_DEF_VERSIONS).data);
+    if (opens_with_node(bytes)) return false;
+    for (WireField piece; wire_next(&bytes, &piece);)
+        if (piece.number == INNER_MESSAGE && piece.type == WIRE_BYTES &&
+            (opens_with_node(piece.payload) || first_payload(piece.payload, GRAPH_DEF_VERSIONS).data))
+            return true;
+    return false;
 }
 
 bool is_binary_saved_model(Str bytes)

@@ -36,7 +36,8 @@ Status model_file_open(ModelFile *file, const char *path, StrList tags, const Op
     return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(path));
 }
 
-Status model_file_open_bytes(ModelFile *file, const char *name, Str bytes, StrList tags, const OpTable *ops, Error *err)
+Status model_file_open_bytes(ModelFile *file, const char *name, Str bytes, StrList tags, const OpTable *ops,
+                             Error *err)
 {
     *file = (ModelFile){.path = name, .model = model_new(ops)};
     Status status = read_bytes(file, bytes, tags, err);
@@ -93,7 +94,8 @@ bool format_from_name(Str name, Format *format)
 Status model_file_write(const ModelFile *file, Output *out, Format format, Error *err)
 {
     if (!format_table[format].write)
-        return fail(err, ST_USAGE, "the format %s is a folder, and cannot go to a stream", format_name(format));
+        return fail(err, ST_USAGE, "the format %s is a folder, and cannot go to a stream",
+                    format_name(format));
     uint64_t rough_size = graphdef_rough_size(file->model);
     if (rough_size > MAX_MESSAGE_BYTES / 2)
         TRY(graphdef_check_size(file->model, graphdef_size(file->model), err));

@@ -33,14 +33,15 @@ Status model_file_open(ModelFile *file, const char *path, StrList tags, const Op
 void model_file_close(ModelFile *file);
 
 /* The same for a file in memory, which must outlast the model. `name` is for messages. */
-Status model_file_open_bytes(ModelFile *file, const char *name, Str bytes, StrList tags, const OpTable *ops, Error *err);
+Status model_file_open_bytes(ModelFile *file, const char *name, Str bytes, StrList tags, const OpTable *ops,
+                             Error *err);
 
 /* A second model, as the original was when it was opened. It borrows from the original, so close it first. */
 Status model_file_reopen(ModelFile *copy, const ModelFile *original, StrList tags, Error *err);
 
 /* The format that an output's name asks for. */
 Format format_for_output(const char *path, const ModelFile *source);
-const char *format_name(Format format); /* "pb", "pbtxt", "gtxt", "meta", "saved-model" */
+const char *format_name(Format format);         /* "pb", "pbtxt", "gtxt", "meta", "saved-model" */
 const char *format_name_by_index(size_t index); /* NULL past the last */
 bool format_from_name(Str name, Format *format);
 

@@ -95,15 +95,15 @@ static const NodeExtra *read_extra(NodeReader *reader, Str fields)
 {
     const NodeExtra *shared = find_shared(&reader->extras, fields);
     if (shared) return shared;
-    const char *fault = NULL;
-    if (!message_is_well_formed(&tf__node_def__descriptor, fields, &fault)) return NULL;
+    Str merged = fields;
+    if (!message_normalize(reader->scratch, &tf__node_def__descriptor, &merged)) return NULL;
 
     Arena *arena = &reader->model->arena;
     NodeExtra *extra = NEW(arena, NodeExtra);
-    char *others = arena_alloc_raw(arena, fields.size, 1);
+    char *others = arena_alloc_raw(arena, merged.size, 1);
     extra->other_fields.data = others;
     WireField field;
-    for (Str rest = fields; wire_next(&rest, &field);) {
+    for (Str rest = merged; wire_next(&rest, &field);) {
         if (field.number == NODE_DEF_DEVICE && field.type == WIRE_BYTES) {
             extra->device = str_copy(arena, field.payload);
         } else {

@@ -89,11 +89,16 @@ static Status save_saved_model(const ModelFile *file, const char *path, size_t *
 }
 
 const FormatDef format_table[FORMAT_COUNT] = {
-    [FORMAT_BINARY] = {"pb", .matches_binary = is_binary_graph_def, .read = read_graph_def, .write = write_binary},
-    [FORMAT_TEXT] = {"pbtxt", ".pbtxt", .parse = parse_graph_def, .read = read_graph_def, .write = write_text},
-    [FORMAT_LISTING] = {"gtxt", ".gtxt", .matches_text = is_listing, .parse = listing_parse, .read = read_graph_def, .write = write_listing},
-    [FORMAT_META_GRAPH] = {"meta", ".meta", .matches_binary = is_binary_meta_graph, .matches_text = is_text_meta_graph,
-        .parse = parse_meta_graph, .read = read_meta_graph, .write = write_meta_graph},
-    [FORMAT_SAVED_MODEL] = {"saved-model", .claims_output = stays_saved_model, .matches_binary = is_binary_saved_model,
-        .matches_text = is_text_saved_model, .parse = parse_saved_model, .read = read_saved_model, .save = save_saved_model},
+    [FORMAT_BINARY] = {"pb", .matches_binary = is_binary_graph_def, .read = read_graph_def,
+                       .write = write_binary},
+    [FORMAT_TEXT] = {"pbtxt", ".pbtxt", .parse = parse_graph_def, .read = read_graph_def,
+                     .write = write_text},
+    [FORMAT_LISTING] = {"gtxt", ".gtxt", .matches_text = is_listing, .parse = listing_parse,
+                        .read = read_graph_def, .write = write_listing},
+    [FORMAT_META_GRAPH] = {"meta", ".meta", .matches_binary = is_binary_meta_graph,
+                           .matches_text = is_text_meta_graph, .parse = parse_meta_graph,
+                           .read = read_meta_graph, .write = write_meta_graph},
+    [FORMAT_SAVED_MODEL] = {"saved-model", .claims_output = stays_saved_model,
+                            .matches_binary = is_binary_saved_model, .matches_text = is_text_saved_model,
+                            .parse = parse_saved_model, .read = read_saved_model, .save = save_saved_model},
 };

@@ -7,6 +7,24 @@
 
 #include "base/encoding.h"
 
+Str scan_unify_line_ends(Arena *arena, Str text)
+{
+    if (!text.size || !memchr(text.data, '\r', text.size)) return text;
+    char *copy = arena_copy(arena, text.data, text.size, 1);
+    char opener = 0; /* of the string or comment that this is in */
+    for (char *at = copy, *end = copy + text.size; at < end; at++) {
+        bool is_in_string = char_is_quote(opener);
+        if (*at == '\r' && !is_in_string && (at + 1 == end || (at[1] != '\n' && at[1] != '\r'))) *at = '\n';
+        if (*at == '\n' || (is_in_string && *at == opener))
+            opener = 0;
+        else if (is_in_string && *at == '\\' && at + 1 < end)
+            at++;
+        else if (!opener && (*at == '#' || char_is_quote(*at)))
+            opener = *at;
+    }
+    return (Str){copy, text.size};
+}
+
 static inline int skip_space(Scanner *in, bool crosses_lines)
 {
     for (const char *at = in->at; at < in->end; at++) {

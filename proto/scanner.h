@@ -18,6 +18,10 @@ static inline Scanner scanner_of(Str text, Error *err)
     return (Scanner){start, start, start + text.size, err};
 }
 
+/* Makes a newline of each carriage return that ends a line by itself. One inside a string is data, and stays.
+ */
+Str scan_unify_line_ends(Arena *arena, Str text);
+
 static inline bool char_is_digit(int c)
 {
     return c >= '0' && c <= '9';
