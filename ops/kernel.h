@@ -43,15 +43,15 @@ Status eval_unsupported_type(EvalCtx *c, DType type);
 /* The kernel of every op that gives input 0's elements in the inferred shape. */
 Status eval_same_elements(EvalCtx *c);
 
-/* Shape functions that many families share. */
+/* Shape functions that many groups share. */
 Status shape_like_first_input(ShapeCtx *c); /* output 0 has input 0's shape */
 Status shape_pass_through(ShapeCtx *c);     /* output 0 is input 0, with all that is known of it */
 Status shape_all_scalars(ShapeCtx *c);
 
-typedef struct OpFamily {
+typedef struct OpGroup {
     const char *name;
     const OpDef *rows;
     size_t count;
-} OpFamily;
+} OpGroup;
 
 #endif

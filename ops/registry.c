@@ -1,22 +1,22 @@
 #include "ops/registry.h"
 
-static const OpFamily *const *const folders[] = {state_families, math_families, array_families, nn_families,
-                                                 data_families};
+static const OpGroup *const *const folders[] = {state_groups, math_groups, array_groups, nn_groups,
+                                                 data_groups};
 
-const OpFamily *op_family_at(size_t index)
+const OpGroup *op_group_at(size_t index)
 {
     for (size_t i = 0; i < COUNT(folders); i++)
-        for (const OpFamily *const *family = folders[i]; *family; family++)
-            if (index-- == 0) return *family;
+        for (const OpGroup *const *group = folders[i]; *group; group++)
+            if (index-- == 0) return *group;
     return NULL;
 }
 
 /* A model looks each of its ops up once, so a scan is quick enough. */
 const OpDef *op_def_find(OpCode code)
 {
-    const OpFamily *family = NULL;
-    for (size_t i = 0; (family = op_family_at(i)); i++)
-        for (size_t row = 0; row < family->count; row++)
-            if (family->rows[row].code == code) return &family->rows[row];
+    const OpGroup *group = NULL;
+    for (size_t i = 0; (group = op_group_at(i)); i++)
+        for (size_t row = 0; row < group->count; row++)
+            if (group->rows[row].code == code) return &group->rows[row];
     return NULL;
 }

@@ -4,15 +4,15 @@
 
 #include "ops/kernel.h"
 
-/* Each folder lists its families, ending with NULL. */
-extern const OpFamily *const math_families[];
-extern const OpFamily *const array_families[];
-extern const OpFamily *const nn_families[];
-extern const OpFamily *const data_families[];
-extern const OpFamily *const state_families[];
+/* Each folder lists its groups, ending with NULL. */
+extern const OpGroup *const math_groups[];
+extern const OpGroup *const array_groups[];
+extern const OpGroup *const nn_groups[];
+extern const OpGroup *const data_groups[];
+extern const OpGroup *const state_groups[];
 
-/* Family number `index` of them all, or NULL past the last. */
-const OpFamily *op_family_at(size_t index);
+/* Group number `index` of them all, or NULL past the last. */
+const OpGroup *op_group_at(size_t index);
 
 const OpDef *op_def_find(OpCode code);
 

@@ -167,4 +167,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_BatchToSpaceND, shape_of_batch_blocks, eval_batch_blocks),
 };
 
-const OpFamily blocks_family = {"Blocks of images", rows, COUNT(rows)};
+const OpGroup blocks_group = {"Blocks of images", rows, COUNT(rows)};

@@ -219,4 +219,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_MatrixBandPart, shape_of_band_part, eval_band_part),
 };
 
-const OpFamily diagonal_family = {"Diagonals", rows, COUNT(rows)};
+const OpGroup diagonal_group = {"Diagonals", rows, COUNT(rows)};

@@ -137,4 +137,4 @@ static const OpDef rows[] = {
     {OP_GatherNd, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_of_gather_nd, eval_gather_nd},
 };
 
-const OpFamily gather_family = {"Gathering", rows, COUNT(rows)};
+const OpGroup gather_group = {"Gathering", rows, COUNT(rows)};

@@ -237,4 +237,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_Split, shape_of_split, eval_split),    MOVEMENT(OP_SplitV, shape_of_split_v, eval_split_v),
 };
 
-const OpFamily join_family = {"Joining and splitting", rows, COUNT(rows)};
+const OpGroup join_group = {"Joining and splitting", rows, COUNT(rows)};

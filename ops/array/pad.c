@@ -76,4 +76,4 @@ static const OpDef rows[] = {
     {OP_MirrorPadGrad, EFFECT_PURE, 0, NULL, NULL},
 };
 
-const OpFamily pad_family = {"Padding", rows, COUNT(rows)};
+const OpGroup pad_group = {"Padding", rows, COUNT(rows)};

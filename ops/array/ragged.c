@@ -243,4 +243,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_RaggedTensorToTensor, shape_of_ragged_to_dense, eval_ragged_to_dense),
 };
 
-const OpFamily ragged_family = {"Ragged tensors", rows, COUNT(rows)};
+const OpGroup ragged_group = {"Ragged tensors", rows, COUNT(rows)};

@@ -207,4 +207,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_Roll, shape_of_roll, eval_roll),
 };
 
-const OpFamily reorder_family = {"Reordering", rows, COUNT(rows)};
+const OpGroup reorder_group = {"Reordering", rows, COUNT(rows)};

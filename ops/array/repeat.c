@@ -136,4 +136,4 @@ static const OpDef rows[] = {
     {OP_OneHot, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_of_one_hot, eval_one_hot},
 };
 
-const OpFamily repeat_family = {"Filling and repeating", rows, COUNT(rows)};
+const OpGroup repeat_group = {"Filling and repeating", rows, COUNT(rows)};

@@ -123,4 +123,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_Squeeze, shape_of_squeeze, eval_same_elements),
 };
 
-const OpFamily reshape_family = {"Reshaping", rows, COUNT(rows)};
+const OpGroup reshape_group = {"Reshaping", rows, COUNT(rows)};

@@ -181,4 +181,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_DynamicPartition, shape_of_partition, eval_partition),
 };
 
-const OpFamily scatter_family = {"Scattering", rows, COUNT(rows)};
+const OpGroup scatter_group = {"Scattering", rows, COUNT(rows)};

@@ -182,4 +182,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_UnravelIndex, NULL, NULL),
 };
 
-const OpFamily search_family = {"Searching", rows, COUNT(rows)};
+const OpGroup search_group = {"Searching", rows, COUNT(rows)};

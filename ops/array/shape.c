@@ -119,4 +119,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_ConcatOffset, shape_of_concat_offset, eval_inferred),
 };
 
-const OpFamily shape_family = {"Shapes", rows, COUNT(rows)};
+const OpGroup shape_group = {"Shapes", rows, COUNT(rows)};

@@ -96,4 +96,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_TensorStridedSliceUpdate, shape_like_first_input, NULL),
 };
 
-const OpFamily slice_family = {"Slices", rows, COUNT(rows)};
+const OpGroup slice_group = {"Slices", rows, COUNT(rows)};

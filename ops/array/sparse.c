@@ -282,4 +282,4 @@ static const OpDef rows[] = {
     MOVEMENT(OP_DenseToDenseSetOperation, shape_of_set_operation, eval_set_operation),
 };
 
-const OpFamily sparse_index_family = {"Sparse tensors", rows, COUNT(rows)};
+const OpGroup sparse_index_group = {"Sparse tensors", rows, COUNT(rows)};

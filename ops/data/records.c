@@ -1,6 +1,6 @@
 /* Ops that encode or decode records: Examples, CSV, images, audio and summaries. They have no kernels, but a
  * row shows that they have no effect either. Writing a summary is another op. */
-#include "ops/data/families.h"
+#include "ops/data/groups.h"
 
 /* The outputs of the Example parsers begin with all sparse indices, values and shapes, then the dense values.
  */
@@ -136,4 +136,4 @@ static const OpDef rows[] = {
     {OP_TensorSummary, EFFECT_UNIQUE, 0, shape_all_scalars, NULL},
 };
 
-const OpFamily record_family = {"records", rows, COUNT(rows)};
+const OpGroup record_group = {"records", rows, COUNT(rows)};

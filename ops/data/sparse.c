@@ -1,5 +1,5 @@
 /* The ops on sparse tensors, ragged tensors and sets that have no kernel. ops/array/ has the others. */
-#include "ops/data/families.h"
+#include "ops/data/groups.h"
 
 static Status shape_sparse_result(ShapeCtx *c)
 {
@@ -63,4 +63,4 @@ static const OpDef rows[] = {
     PURE_ROW(RaggedFillEmptyRows, NULL),
 };
 
-const OpFamily sparse_family = {"sparse, without kernels", rows, COUNT(rows)};
+const OpGroup sparse_group = {"sparse, without kernels", rows, COUNT(rows)};

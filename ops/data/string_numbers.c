@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ops/data/families.h"
+#include "ops/data/groups.h"
 
 enum { MAX_WIDTH = 64, MAX_NUMBER_TEXT = 512, MAX_PARSED_LENGTH = 30 };
 
@@ -124,4 +124,4 @@ static const OpDef rows[] = {
     EXACT_ROW(StringToNumber, shape_like_first_input, eval_string_to_number),
 };
 
-const OpFamily string_number_family = {"strings and numbers", rows, COUNT(rows)};
+const OpGroup string_number_group = {"strings and numbers", rows, COUNT(rows)};

@@ -1,5 +1,5 @@
 /* Splitting strings into a sparse matrix of tokens, and stripping their white space. */
-#include "ops/data/families.h"
+#include "ops/data/groups.h"
 
 static bool is_space(char c)
 {
@@ -125,4 +125,4 @@ static const OpDef rows[] = {
     EXACT_ROW(StringSplitV2, shape_split, eval_split),
 };
 
-const OpFamily string_split_family = {"string splitting", rows, COUNT(rows)};
+const OpGroup string_split_group = {"string splitting", rows, COUNT(rows)};

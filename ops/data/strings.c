@@ -1,6 +1,6 @@
 /* Joining, cutting and recasing strings. */
 #include "ops/convert.h"
-#include "ops/data/families.h"
+#include "ops/data/groups.h"
 #include "ops/walk.h"
 
 static Status join(EvalCtx *c, const Str *parts, int64_t count, Str separator, Str *joined)
@@ -241,4 +241,4 @@ static const OpDef rows[] = {
     PURE_ROW(Fingerprint, NULL),
 };
 
-const OpFamily string_family = {"strings", rows, COUNT(rows)};
+const OpGroup string_group = {"strings", rows, COUNT(rows)};

@@ -81,4 +81,4 @@ static const OpDef rows[] = {
     GRADIENT(OP_InvGrad, 0, shape_of_flat_gradient, eval_reciprocal_grad),
 };
 
-const OpFamily activation_family = {"Activations and gradients", rows, COUNT(rows)};
+const OpGroup activation_group = {"Activations and gradients", rows, COUNT(rows)};

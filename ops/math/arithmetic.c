@@ -180,4 +180,4 @@ static const OpDef rows[] = {
     {OP_Angle, EFFECT_PURE, UNARY, shape_like_first_input, eval_angle},
 };
 
-const OpFamily arithmetic_family = {"Arithmetic", rows, COUNT(rows)};
+const OpGroup arithmetic_group = {"Arithmetic", rows, COUNT(rows)};

@@ -92,4 +92,4 @@ static const OpDef rows[] = {
     {OP_Bitcast, EFFECT_PURE, TRAIT_EXACT | TRAIT_STEPWISE, shape_of_bitcast, eval_bitcast},
 };
 
-const OpFamily cast_family = {"Casts", rows, COUNT(rows)};
+const OpGroup cast_group = {"Casts", rows, COUNT(rows)};

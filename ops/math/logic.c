@@ -91,4 +91,4 @@ static const OpDef rows[] = {
     {OP_PopulationCount, EFFECT_PURE, EXACT_UNARY, shape_like_first_input, eval_count_ones},
 };
 
-const OpFamily logic_family = {"Comparison and logic", rows, COUNT(rows)};
+const OpGroup logic_group = {"Comparison and logic", rows, COUNT(rows)};

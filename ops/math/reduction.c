@@ -281,4 +281,4 @@ static const OpDef rows[] = {
     {OP_AccumulateNV2, EFFECT_PURE, TRAIT_ELEMENTWISE, shape_equal_inputs, NULL},
 };
 
-const OpFamily reduction_family = {"Reductions", rows, COUNT(rows)};
+const OpGroup reduction_group = {"Reductions", rows, COUNT(rows)};

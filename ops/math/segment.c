@@ -248,4 +248,4 @@ static const OpDef rows[] = {
     {OP_DenseBincount, EFFECT_PURE, TRAIT_COPIES, shape_of_bincount, eval_bincount},
 };
 
-const OpFamily segment_family = {"Segments and counting", rows, COUNT(rows)};
+const OpGroup segment_group = {"Segments and counting", rows, COUNT(rows)};

@@ -77,4 +77,4 @@ static const OpDef rows[] = {
      shape_of_select_v2, eval_select},
 };
 
-const OpFamily select_family = {"Selection", rows, COUNT(rows)};
+const OpGroup select_group = {"Selection", rows, COUNT(rows)};

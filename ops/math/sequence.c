@@ -110,4 +110,4 @@ static const OpDef rows[] = {
     {OP_LinSpace, EFFECT_PURE, TRAIT_COPIES, shape_of_lin_space, eval_lin_space},
 };
 
-const OpFamily sequence_family = {"Sequences", rows, COUNT(rows)};
+const OpGroup sequence_group = {"Sequences", rows, COUNT(rows)};

@@ -119,4 +119,4 @@ static const OpDef rows[] = {
     {OP_Betainc, EFFECT_PURE, TRAIT_COPIES, shape_of_beta, NULL},
 };
 
-const OpFamily transcendental_family = {"Transcendental functions", rows, COUNT(rows)};
+const OpGroup transcendental_group = {"Transcendental functions", rows, COUNT(rows)};

@@ -1,7 +1,7 @@
 /* Convolutions and their gradients. All three relate the same image, filter and features, and each computes
  * one of them from the other two. The gradient for the image is the transposed convolution. */
 #include "ops/nn/contract.h"
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 #include "ops/nn/window.h"
@@ -282,4 +282,4 @@ static const OpDef rows[] = {
     {OP_DepthwiseConv2dNativeBackpropFilter, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
 };
 
-const OpFamily convolution_family = {"convolution", rows, COUNT(rows)};
+const OpGroup convolution_group = {"convolution", rows, COUNT(rows)};

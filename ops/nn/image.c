@@ -2,7 +2,7 @@
  * when it is built to fuse multiply-adds, because their rounding chooses the pixels. */
 #include <math.h>
 
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 #include "ops/walk.h"
@@ -302,4 +302,4 @@ static const OpDef rows[] = {
     {OP_HSVToRGB, EFFECT_PURE, TRAIT_STEPWISE, shape_like_first_input, NULL},
 };
 
-const OpFamily image_family = {"image", rows, COUNT(rows)};
+const OpGroup image_group = {"image", rows, COUNT(rows)};

@@ -3,7 +3,7 @@
 
 #include "ops/nn/contract.h"
 #include "ops/nn/equation.h"
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 #include "ops/walk.h"
@@ -200,4 +200,4 @@ static const OpDef rows[] = {
     {OP_Einsum, EFFECT_PURE, 0, shape_einsum, eval_einsum},
 };
 
-const OpFamily matmul_family = {"matmul", rows, COUNT(rows)};
+const OpGroup matmul_group = {"matmul", rows, COUNT(rows)};

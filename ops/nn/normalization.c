@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "ops/nn/contract.h"
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 #include "ops/nn/window.h"
@@ -336,4 +336,4 @@ static const OpDef rows[] = {
     {OP_LRN, EFFECT_PURE, 0, shape_local_response, eval_local_response},
 };
 
-const OpFamily normalization_family = {"normalization", rows, COUNT(rows)};
+const OpGroup normalization_group = {"normalization", rows, COUNT(rows)};

@@ -1,7 +1,7 @@
 /* Maximum and average pooling, and their gradients. Padding takes no part in either. */
 #include <math.h>
 
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 #include "ops/nn/window.h"
@@ -233,4 +233,4 @@ static const OpDef rows[] = {
     {OP_AvgPool3DGrad, EFFECT_PURE, 0, shape_average_gradient, eval_average_gradient},
 };
 
-const OpFamily pooling_family = {"pooling", rows, COUNT(rows)};
+const OpGroup pooling_group = {"pooling", rows, COUNT(rows)};

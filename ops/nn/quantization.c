@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 
@@ -373,4 +373,4 @@ static const OpDef rows[] = {
     {OP_QuantizeAndDequantizeV4, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_round_trip},
 };
 
-const OpFamily quantization_family = {"quantization", rows, COUNT(rows)};
+const OpGroup quantization_group = {"quantization", rows, COUNT(rows)};

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 #include "ops/walk.h"
@@ -244,4 +244,4 @@ static const OpDef rows[] = {
     {OP_NonMaxSuppressionV5, EFFECT_PURE, TRAIT_EXACT | TRAIT_STEPWISE, shape_suppression, eval_suppression},
 };
 
-const OpFamily ranking_family = {"ranking", rows, COUNT(rows)};
+const OpGroup ranking_group = {"ranking", rows, COUNT(rows)};

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "ops/nn/contract.h"
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 #include "ops/sigmoid.h"
@@ -172,4 +172,4 @@ static const OpDef rows[] = {
     {OP_GRUBlockCell, EFFECT_PURE, 0, shape_gru, eval_gru},
 };
 
-const OpFamily recurrent_family = {"recurrent", rows, COUNT(rows)};
+const OpGroup recurrent_group = {"recurrent", rows, COUNT(rows)};

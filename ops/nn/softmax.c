@@ -1,7 +1,7 @@
 /* Softmax and losses. */
 #include <math.h>
 
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
 #include "ops/walk.h"
@@ -115,4 +115,4 @@ static const OpDef rows[] = {
     {OP_L2Loss, EFFECT_PURE, 0, shape_all_scalars, eval_l2_loss},
 };
 
-const OpFamily softmax_family = {"softmax", rows, COUNT(rows)};
+const OpGroup softmax_group = {"softmax", rows, COUNT(rows)};

@@ -1,5 +1,5 @@
 /* Pure ops that have no kernel. A row lets passes remove and merge them, and carries shapes past them. */
-#include "ops/nn/families.h"
+#include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/window.h"
 
@@ -234,4 +234,4 @@ static const OpDef rows[] = {
     QUANTIZED(Requantize),
 };
 
-const OpFamily unevaluated_family = {"unevaluated", rows, COUNT(rows)};
+const OpGroup unevaluated_group = {"unevaluated", rows, COUNT(rows)};

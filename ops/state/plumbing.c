@@ -1,7 +1,7 @@
 /* Sources, identities, control flow and checks: ops that compute nothing. */
 #include "graph/ir/function.h"
 #include "graph/value/tensor_proto.h"
-#include "ops/state/families.h"
+#include "ops/state/groups.h"
 #include "proto/wire.h"
 
 enum { ATTR_VALUE_TENSOR = 8, TENSOR_PROTO_SHAPE = 2 };
@@ -147,4 +147,4 @@ static const OpDef rows[] = {
     {OP_Timestamp, EFFECT_READS, 0, shape_all_scalars, NULL},
 };
 
-const OpFamily plumbing_family = {"plumbing", rows, COUNT(rows)};
+const OpGroup plumbing_group = {"plumbing", rows, COUNT(rows)};

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "ops/convert.h"
-#include "ops/state/families.h"
+#include "ops/state/groups.h"
 #include "ops/state/philox.h"
 
 static Status shape_from_first_input(ShapeCtx *c)
@@ -190,4 +190,4 @@ static const OpDef rows[] = {
     STATELESS(StatelessTruncatedNormal, 0, eval_truncated_normal),
 };
 
-const OpFamily random_family = {"random", rows, COUNT(rows)};
+const OpGroup random_group = {"random", rows, COUNT(rows)};

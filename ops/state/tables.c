@@ -1,5 +1,5 @@
 /* Lookup tables. Writes and initializers have no row, which leaves them observable. */
-#include "ops/state/families.h"
+#include "ops/state/groups.h"
 
 /* Only a table of scalars says so, which tells a lookup that its result is shaped like its keys. */
 static Status shape_scalar_table(ShapeCtx *c)
@@ -32,4 +32,4 @@ static const OpDef rows[] = {
     {OP_LookupTableExportV2, EFFECT_READS, 0, NULL, NULL},
 };
 
-const OpFamily table_family = {"tables", rows, COUNT(rows)};
+const OpGroup table_group = {"tables", rows, COUNT(rows)};

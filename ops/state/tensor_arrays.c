@@ -5,7 +5,7 @@
  * and a reader may be given a stale one or another array's. So it is believed only if the array has one
  * writer and all its ops use its own flow; otherwise the handle is marked `is_unwritten`. A gradient array's
  * handle carries nothing, since its ops are given the forward array's flow. */
-#include "ops/state/families.h"
+#include "ops/state/groups.h"
 
 enum { MAX_WALKED = 128 };
 
@@ -209,4 +209,4 @@ static const OpDef rows[] = {
     OWNED(TensorArrayPack, shape_gather),
 };
 
-const OpFamily tensor_array_family = {"tensor arrays", rows, COUNT(rows)};
+const OpGroup tensor_array_group = {"tensor arrays", rows, COUNT(rows)};

@@ -3,7 +3,7 @@
  *
  * An item that was never set reads as zeros, of a shape put together from what the list and the reading op
  * declare, and only failing that from the other items. */
-#include "ops/state/families.h"
+#include "ops/state/groups.h"
 
 /* An `element_shape` input: a scalar -1 stands for an unknown rank. */
 static Shape declared_shape(Arena *arena, const Fact *fact)
@@ -166,4 +166,4 @@ static const OpDef rows[] = {
     ON_VARIANTS(OptionalGetValue, shape_optional_value),
 };
 
-const OpFamily tensor_list_family = {"tensor lists", rows, COUNT(rows)};
+const OpGroup tensor_list_group = {"tensor lists", rows, COUNT(rows)};

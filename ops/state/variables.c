@@ -2,7 +2,7 @@
  *
  * A declared shape is trusted, as a Placeholder's is and as TensorFlow's own inference does, except where the
  * graph says that it may not hold: an Assign without validate_shape, or a ref variable shared by name. */
-#include "ops/state/families.h"
+#include "ops/state/groups.h"
 
 enum { MAX_REF_ALIASES = 256 };
 
@@ -114,4 +114,4 @@ static const OpDef rows[] = {
     RESOURCE_UPDATE(AssignSubVariableOp),
 };
 
-const OpFamily variable_family = {"variables", rows, COUNT(rows)};
+const OpGroup variable_group = {"variables", rows, COUNT(rows)};

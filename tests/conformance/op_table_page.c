@@ -1,4 +1,4 @@
-/* Lists each family's ops, grouped by what graphopt can do with them. */
+/* Lists each group's ops, grouped by what graphopt can do with them. */
 #include "op_table_page.h"
 
 #include "base/buffer.h"
@@ -45,15 +45,15 @@ static Support support_of(const OpDef *row)
 }
 
 /* Op codes are in the order of the names. */
-static void add_family(Buffer *page, const OpFamily *family, int *totals)
+static void add_group(Buffer *page, const OpGroup *group, int *totals)
 {
     const OpDef **by_code = NEW_ARRAY(page->arena, const OpDef *, OP_CODE_COUNT);
-    for (size_t i = 0; i < family->count; i++) by_code[family->rows[i].code] = &family->rows[i];
+    for (size_t i = 0; i < group->count; i++) by_code[group->rows[i].code] = &group->rows[i];
     for (Support support = 0; support < SUPPORT_COUNT; support++) {
         int listed = 0;
         for (OpCode code = 0; code < OP_CODE_COUNT; code++) {
             if (!by_code[code] || support_of(by_code[code]) != support) continue;
-            if (listed++ == 0) buffer_printf(page, "| %s | %s | ", family->name, supports[support].name);
+            if (listed++ == 0) buffer_printf(page, "| %s | %s | ", group->name, supports[support].name);
             buffer_printf(page, "%s`%s`", listed > 1 ? ", " : "", op_code_name(code));
         }
         if (listed) buffer_add(page, STR(" |\n"));
@@ -63,9 +63,9 @@ static void add_family(Buffer *page, const OpFamily *family, int *totals)
 
 Str op_table_page(Arena *arena)
 {
-    Buffer families = {.arena = arena}, page = {.arena = arena};
+    Buffer groups = {.arena = arena}, page = {.arena = arena};
     int totals[SUPPORT_COUNT] = {0};
-    for (size_t i = 0; op_family_at(i); i++) add_family(&families, op_family_at(i), totals);
+    for (size_t i = 0; op_group_at(i); i++) add_group(&groups, op_group_at(i), totals);
 
     buffer_add(&page, STR("# Ops\n\n"
                           "`make docs` generates this page from the op table in `ops/`. An op that is "
@@ -79,7 +79,7 @@ Str op_table_page(Arena *arena)
     for (Support support = 0; support < SUPPORT_COUNT; support++)
         buffer_printf(&page, "| %s | %d | %s |\n", supports[support].name, totals[support],
                       supports[support].meaning);
-    buffer_add(&page, STR("\n## By family\n\n| Family | Support | Ops |\n|---|---|---|\n"));
-    buffer_add(&page, buffer_str(&families));
+    buffer_add(&page, STR("\n## By group\n\n| Group | Support | Ops |\n|---|---|---|\n"));
+    buffer_add(&page, buffer_str(&groups));
     return buffer_str(&page);
 }

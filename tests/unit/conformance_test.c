@@ -45,9 +45,9 @@ static void recorded_cases_agree_and_cover_every_kernel(void **state)
 static void every_op_has_one_row_and_only_pure_ops_have_kernels(void **state)
 {
     (void)state;
-    for (size_t i = 0; op_family_at(i); i++) {
-        const OpFamily *family = op_family_at(i);
-        for (const OpDef *row = family->rows; row < family->rows + family->count; row++)
+    for (size_t i = 0; op_group_at(i); i++) {
+        const OpGroup *group = op_group_at(i);
+        for (const OpDef *row = group->rows; row < group->rows + group->count; row++)
             if (op_def_find(row->code) != row || (row->eval && row->effect != EFFECT_PURE))
                 assert_string_equal(op_code_name(row->code), "");
     }

@@ -1,11 +1,11 @@
 /* Ops that carry tensors around or hold state. The interpreter runs those that have no kernel. */
-#include "ops/state/families.h"
+#include "ops/state/groups.h"
 
 #include "ops/registry.h"
 
-const OpFamily *const state_families[] = {
-    &plumbing_family,    &variable_family, &random_family, &tensor_array_family,
-    &tensor_list_family, &table_family,    NULL,
+const OpGroup *const state_groups[] = {
+    &plumbing_group,    &variable_group, &random_group, &tensor_array_group,
+    &tensor_list_group, &table_group,    NULL,
 };
 
 Shape shape_stacked(Arena *arena, Dim count, Shape item)

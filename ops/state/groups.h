@@ -1,11 +1,11 @@
-/* The families of this folder, and the helpers that their shape functions share. */
-#ifndef GRAPHOPT_OPS_STATE_FAMILIES_H
-#define GRAPHOPT_OPS_STATE_FAMILIES_H
+/* The groups of this folder, and the helpers that their shape functions share. */
+#ifndef GRAPHOPT_OPS_STATE_GROUPS_H
+#define GRAPHOPT_OPS_STATE_GROUPS_H
 
 #include "ops/shape_rules.h"
 
-extern const OpFamily plumbing_family, variable_family, random_family, tensor_array_family,
-    tensor_list_family, table_family;
+extern const OpGroup plumbing_group, variable_group, random_group, tensor_array_group,
+    tensor_list_group, table_group;
 
 /* The shape of `count` items put together along a new first axis, and back. */
 Shape shape_stacked(Arena *arena, Dim count, Shape item);

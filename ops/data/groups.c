@@ -1,10 +1,10 @@
 /* Ops on strings, sparse and ragged tensors, and encoded records. */
-#include "ops/data/families.h"
+#include "ops/data/groups.h"
 
 #include "ops/registry.h"
 
-const OpFamily *const data_families[] = {
-    &string_family, &string_split_family, &string_number_family, &sparse_family, &record_family, NULL,
+const OpGroup *const data_groups[] = {
+    &string_group, &string_split_group, &string_number_group, &sparse_group, &record_group, NULL,
 };
 
 void set_sparse_outputs(ShapeCtx *c, Dim rank)

@@ -1,10 +1,10 @@
-/* What the families of ops/data/ share. */
-#ifndef GRAPHOPT_OPS_DATA_FAMILIES_H
-#define GRAPHOPT_OPS_DATA_FAMILIES_H
+/* What the groups of ops/data/ share. */
+#ifndef GRAPHOPT_OPS_DATA_GROUPS_H
+#define GRAPHOPT_OPS_DATA_GROUPS_H
 
 #include "ops/shape_rules.h"
 
-extern const OpFamily string_family, string_split_family, string_number_family, sparse_family, record_family;
+extern const OpGroup string_group, string_split_group, string_number_group, sparse_group, record_group;
 
 /* A row for an op that graphopt can remove, merge and move, but not compute. */
 #define PURE_ROW(name, shape) \
