@@ -9,13 +9,10 @@ bool node_amplifies_rounding(const Node *node)
     bool takes_floats = false;
     for (int32_t i = 0; i < node->data_count && !takes_floats; i++)
         takes_floats = dtype_rounds(node_input_type(node, i));
-    if (!takes_floats || node_is_control_flow(node)) return false;
-    if (node_is(node, OP_Shape) || node_is(node, OP_ShapeN) || node_is(node, OP_Size) ||
-        node_is(node, OP_Rank))
-        return false;
+    if (!takes_floats || node_is_control_flow(node) || node_family(node) == FAMILY_SHAPE) return false;
     for (int32_t i = 0; i < node->output_count; i++)
         if (!dtype_rounds(node_output_type(node, i))) return true;
-    return node_has_trait(node, TRAIT_STEPWISE) || node_is(node, OP_Range);
+    return node_has_trait(node, TRAIT_STEPWISE);
 }
 
 /* Far above any kernel's error. It is absolute below 1, where cancellation leaves no relative accuracy. */
@@ -35,22 +32,11 @@ static const Tensor *shifted(Arena *arena, const Tensor *tensor, double directio
     return tensor_of_doubles(arena, tensor->dtype, tensor->shape, values);
 }
 
-/* For these, equal results at both ends of an interval mean equal results within it. */
+/* A Cast to bool jumps at zero, and back. */
 static bool is_monotonic(const Node *node)
 {
-    switch (node->op->code) {
-    case OP_Less:
-    case OP_LessEqual:
-    case OP_Greater:
-    case OP_GreaterEqual:
-    case OP_Floor:
-    case OP_Ceil:
-    case OP_Round:
-    case OP_Rint:
-    case OP_Sign: return true;
-    case OP_Cast: return dtype_is_integer(node_output_type(node, 0));
-    default: return false;
-    }
+    return node_has_trait(node, TRAIT_MONOTONIC) &&
+           (node_family(node) != FAMILY_CAST || dtype_is_integer(node_output_type(node, 0)));
 }
 
 static bool are_far_apart(const Tensor *a, const Tensor *b)
@@ -66,7 +52,7 @@ static bool are_far_apart(const Tensor *a, const Tensor *b)
 bool survives_rounding(const Node *node, const Fact *const *inputs, const Tensor *result, Budget budget,
                        Arena *arena)
 {
-    bool is_equality = node_is(node, OP_Equal) || node_is(node, OP_NotEqual);
+    bool is_equality = node_family(node) == FAMILY_EQUALITY;
     if (!is_equality && !is_monotonic(node)) return false;
     const Tensor *values[2] = {inputs[0]->value, inputs[node->data_count - 1]->value};
     if (!dtype_is_float(values[0]->dtype) ||

@@ -1,5 +1,7 @@
 /* Follows an input through the ops that only move its elements, into loops and functions too, and notes what
  * the ops that it reaches require. It is a guess, which makes more trials succeed but decides nothing. */
+#include <math.h>
+
 #include "eval/feeds.h"
 #include "eval/infer.h"
 #include "graph/calls/call.h"
@@ -23,83 +25,23 @@ static void follow(Search *s, Port port)
 
 static bool moves_elements(const Edge *use)
 {
-    switch (use->user->op->code) {
-    case OP_Merge:
-    case OP_Pack: return true;
-    case OP_ConcatV2: return edge_index(use) < use->user->data_count - 1;
-    case OP_Identity:
-    case OP_StopGradient:
-    case OP_PlaceholderWithDefault:
-    case OP_Cast:
-    case OP_Reshape:
-    case OP_Squeeze:
-    case OP_ExpandDims:
-    case OP_Transpose:
-    case OP_Slice:
-    case OP_StridedSlice:
-    case OP_Unpack:
-    case OP_Tile:
-    case OP_Switch:
-    case OP_Enter:
-    case OP_Exit: return edge_index(use) == 0;
-    default: return false;
-    }
-}
-
-static bool needs_positive(const Edge *use)
-{
-    switch (use->user->op->code) {
-    case OP_Div:
-    case OP_RealDiv:
-    case OP_FloorDiv:
-    case OP_TruncateDiv:
-    case OP_Mod:
-    case OP_FloorMod:
-    case OP_TruncateMod: return edge_index(use) == 1;
-    case OP_Range: return edge_index(use) == 2;
-    case OP_Reciprocal:
-    case OP_Inv:
-    case OP_Log:
-    case OP_Sqrt:
-    case OP_Rsqrt:
-    case OP_Pow: return edge_index(use) == 0;
-    default: return false;
-    }
+    return node_moves_input(use->user, edge_index(use)) || node_family(use->user) == FAMILY_CAST;
 }
 
 static Dim indexed_size(const Edge *use)
 {
-    const Node *user = use->user;
-    int64_t number = 0;
-    if (user->data_count < 2) return DIM_UNKNOWN;
-    if (node_is(user, OP_OneHot))
-        return edge_index(use) == 0 && fact_int(input_fact(user, 1), &number) ? number : DIM_UNKNOWN;
-    if (edge_index(use) != 1) return DIM_UNKNOWN;
-    const Fact *indexed = input_fact(user, 0);
-    switch (user->op->code) {
-    case OP_Gather: return shape_dim(indexed->shape, 0);
-    case OP_GatherV2:
-        return user->data_count == 3 && fact_int(input_fact(user, 2), &number)
-                   ? shape_dim(indexed->shape, number)
-                   : DIM_UNKNOWN;
-    case OP_SparseSoftmaxCrossEntropyWithLogits:
-    case OP_InTopK:
-    case OP_InTopKV2: return shape_dim(indexed->shape, 1);
-    case OP_ResourceGather: return indexed->contents ? shape_dim(indexed->contents->shape, 0) : DIM_UNKNOWN;
-    case OP_TensorArrayReadV3:
-    case OP_TensorListGetItem: return indexed->contents ? indexed->contents->length : DIM_UNKNOWN;
-    default: return DIM_UNKNOWN;
-    }
+    const OpDef *row = node_row(use->user);
+    bool is_index =
+        use->user->data_count > 1 && node_input_is_among(use->user, edge_index(use), row->indices);
+    return is_index ? row->index_bound(use->user) : DIM_UNKNOWN;
 }
 
 static bool neutral_element(const Node *node, double *neutral)
 {
-    bool is_product = node_is(node, OP_Mul) || node_is(node, OP_LogicalAnd);
-    *neutral = is_product                  ? 1
-               : node_is(node, OP_Maximum) ? -__builtin_inf()
-               : node_is(node, OP_Minimum) ? __builtin_inf()
-                                           : 0;
-    return *neutral != 0 || node_is(node, OP_Add) || node_is(node, OP_AddV2) || node_is(node, OP_LogicalOr);
+    static const double values[] = {
+        [NEUTRAL_ONE] = 1, [NEUTRAL_LOWEST] = -INFINITY, [NEUTRAL_HIGHEST] = INFINITY};
+    *neutral = values[node_row(node)->neutral];
+    return node_row(node)->neutral != NO_NEUTRAL;
 }
 
 /* Whether the result becomes the next value of a loop variable. */
@@ -130,7 +72,7 @@ static void note_use(Search *s, const Edge *use, bool *is_loop_variable)
     Dim size = indexed_size(use);
     double neutral = 0;
     if (size > 0 && (usage->index_limit < 0 || size < usage->index_limit)) usage->index_limit = size;
-    usage->is_positive |= needs_positive(use);
+    usage->is_positive |= node_input_is_among(user, edge_index(use), node_row(user)->positive);
     *is_loop_variable |= node_is_loop_merge(user) || node_call_kind(user) == CALL_WHILE;
     if (*is_loop_variable && neutral_element(user, &neutral) && closes_loop(user)) {
         usage->starts_reduction = true;

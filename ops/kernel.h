@@ -5,7 +5,8 @@
 #define GRAPHOPT_OPS_KERNEL_H
 
 #include "base/checked.h"
-#include "graph/ir/node.h"
+#include "graph/ir/node_traits.h"
+#include "ops/work.h"
 
 /* What an evaluation may still use. Running out declines it. */
 typedef struct Budget {
@@ -48,6 +49,14 @@ Status shape_like_first_input(ShapeCtx *c); /* output 0 has input 0's shape */
 Status shape_pass_through(ShapeCtx *c);     /* output 0 is input 0, with all that is known of it */
 Status shape_all_scalars(ShapeCtx *c);
 
+/* A row. After the kernel come any other facts, by name: `.family = FAMILY_POOLING`. */
+#define ROW(code, effect, traits, shape, ...) \
+    { \
+        code, effect, traits, shape, .eval = __VA_ARGS__ \
+    }
+#define PURE(code, ...) ROW(code, EFFECT_PURE, __VA_ARGS__)
+
+/* The rows of one file. */
 typedef struct OpGroup {
     const char *name;
     const OpDef *rows;

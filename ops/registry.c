@@ -1,7 +1,7 @@
 #include "ops/registry.h"
 
 static const OpGroup *const *const folders[] = {state_groups, math_groups, array_groups, nn_groups,
-                                                 data_groups};
+                                                data_groups};
 
 const OpGroup *op_group_at(size_t index)
 {

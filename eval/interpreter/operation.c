@@ -29,18 +29,12 @@ static Value *adopt_output(Operation *op, const Tensor *output)
     return value_copying(op->heap, output);
 }
 
-static bool reads_only_shapes(const Node *node)
-{
-    return node_is(node, OP_Shape) || node_is(node, OP_ShapeN) || node_is(node, OP_Size) ||
-           node_is(node, OP_Rank);
-}
-
 static Status run_kernel(Operation *op)
 {
     const Tensor **inputs = NEW_ARRAY(op->arena, const Tensor *, op->input_count);
     for (int i = 0; i < op->input_count; i++) {
         inputs[i] = input_tensor(op, i);
-        if (op->in[i]->kind != VALUE_TENSOR && !reads_only_shapes(op->node))
+        if (op->in[i]->kind != VALUE_TENSOR && node_family(op->node) != FAMILY_SHAPE)
             return decline(op, "it is not implemented for handles and lists");
     }
     Evaluation evaluation;

@@ -1,5 +1,7 @@
 #include "graph/flow/speculation.h"
 
+#include "graph/ir/node_traits.h"
+
 static bool can_broadcast(Shape a, Shape b)
 {
     if (a.rank == 0 || b.rank == 0) return true;
@@ -12,39 +14,19 @@ static bool can_broadcast(Shape a, Shape b)
     return (a.rank <= 5 && b.rank <= 5) || shape_same(a, b);
 }
 
-static bool only_moves_elements(const Node *node)
-{
-    switch (node->op->code) {
-    case OP_ConcatV2:
-    case OP_ExpandDims:
-    case OP_Pack:
-    case OP_Reshape:
-    case OP_Slice:
-    case OP_Split:
-    case OP_SplitV:
-    case OP_Squeeze:
-    case OP_StridedSlice:
-    case OP_Transpose:
-    case OP_Unpack: return true;
-    default: return false;
-    }
-}
-
 /* The shape function has then seen all that such a kernel checks. */
 static bool has_known_layout(const Node *node)
 {
     for (int32_t i = 0; i < node->data_count; i++) {
         const Fact *input = input_fact(node, i);
-        bool is_data = dtype_rounds(input->dtype) || node_is(node, OP_Pack) ||
-                       (i == 0 && node_is(node, OP_StridedSlice));
-        if (!shape_is_known(input->shape) || (!is_data && !input->value)) return false;
+        if (!shape_is_known(input->shape) || (!node_moves_input(node, i) && !input->value)) return false;
     }
     return node->facts && !(node->flags & NODE_FAILS);
 }
 
 bool node_is_harmless(const Node *node)
 {
-    if (only_moves_elements(node)) return has_known_layout(node);
+    if (node_has_trait(node, TRAIT_FAILS_ON_LAYOUT)) return has_known_layout(node);
     if (!node_has_trait(node, TRAIT_TOTAL)) return false;
     if (node_has_trait(node, TRAIT_FAILS_ON_INTEGERS) && !dtype_rounds(node_input_type(node, 0)))
         return false;

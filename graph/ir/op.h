@@ -1,4 +1,5 @@
-/* An op's row in the table of ops/: its traits, its shape function and its kernel. */
+/* An op's row in the table of ops/: every fact about the op, its shape function and its kernel. A fact that a
+ * row leaves out is zero, which always claims the least. */
 #ifndef GRAPHOPT_GRAPH_IR_OP_H
 #define GRAPHOPT_GRAPH_IR_OP_H
 
@@ -29,7 +30,99 @@ typedef enum Trait {
     TRAIT_COPIES = 1 << 6,            /* in TensorFlow, the result never shares an input's buffer */
     TRAIT_STEPWISE = 1 << 7,          /* a float result can jump when an input moves by one ulp: Floor, Mod */
     TRAIT_QUANTIZATION = 1 << 8,      /* marks or expands quantized values, which converters look for */
+    /* Cheap, and what makes it fail shows in its inputs' shapes and in the inputs that it does not move. */
+    TRAIT_FAILS_ON_LAYOUT = 1 << 9,
+    TRAIT_SAME_SHAPE = 1 << 10, /* not elementwise, but output 0 has input 0's shape */
+    TRAIT_MONOTONIC = 1 << 11,  /* equal results at both ends of an interval hold all through it */
+    TRAIT_IDEMPOTENT = 1 << 12, /* f(f(x)) is f(x) */
+    TRAIT_INVOLUTION = 1 << 13, /* f(f(x)) is x */
+    TRAIT_READS_ONLY_SHAPE = 1 << 14,
+    /* Compiled by XLA, it gives the CPU kernel's results but for rounding, in the common types and layouts.
+     */
+    TRAIT_XLA_AGREES = 1 << 15,
+    TRAIT_XLA_CLAMPS = 1 << 16, /* qualifies that: XLA clamps positions that are not constants */
 } Trait;
+
+/* How TensorFlow's kernels treat zeros and denormals of float32 and float64. */
+typedef enum FloatTrait {
+    FLOAT_FLUSHES = 1 << 0,           /* takes a denormal operand for a zero, and gives no denormal */
+    FLOAT_ADDS_NO_DENORMALS = 1 << 1, /* gives no denormal unless input 0 holds one */
+    FLOAT_NEVER_DENORMAL = 1 << 2,    /* gives none at all, although it has no float operand to flush */
+    FLOAT_IGNORES_ZERO_SIGN = 1 << 3, /* gives the same for -0 as for +0 */
+    FLOAT_NEVER_NEGATIVE_ZERO = 1 << 4,
+    /* Qualifies TRAIT_EXACT: vector code and the scalar code for a tensor's tail can differ on zeros,
+     * denormals or NaN. See node_depends_on_position. */
+    FLOAT_POSITIONAL = 1 << 5,
+} FloatTrait;
+
+/* Ops of one family differ only in their version, their rank, or the function that they apply. */
+typedef enum Family {
+    FAMILY_OTHER,
+    FAMILY_IDENTITY, /* gives its inputs as they are, and checks nothing */
+    FAMILY_VIEW,     /* the same elements in the same order, in another shape */
+    FAMILY_TRANSPOSE,
+    FAMILY_SLICE,
+    FAMILY_JOIN,
+    FAMILY_SPLIT,
+    FAMILY_REPEAT, /* Fill, Tile, BroadcastTo */
+    FAMILY_PAD,
+    FAMILY_GATHER,
+    FAMILY_BLOCKS, /* between space and batch, or space and depth */
+    FAMILY_SHAPE,  /* tells sizes: Shape, Size, Rank */
+    FAMILY_CAST,
+    FAMILY_EQUALITY,
+    FAMILY_ORDERING,
+    FAMILY_ACTIVATION,
+    FAMILY_REDUCTION, /* has keep_dims, and gives one element as it is */
+    FAMILY_CHOICE,    /* picks elements by their order: ArgMax, TopK, suppression */
+    FAMILY_CONVOLUTION,
+    FAMILY_DEPTHWISE,
+    FAMILY_TRANSPOSED_CONVOLUTION, /* its image is input 2, and input 0 is the result's shape */
+    FAMILY_MATRIX_PRODUCT,
+    FAMILY_EINSUM,
+    FAMILY_POOLING,
+    FAMILY_RESIZE,
+    FAMILY_BIAS,
+    FAMILY_BATCH_NORM, /* of x, scale, offset, mean and variance */
+    FAMILY_SOFTMAX,
+    FAMILY_RECURRENT,
+    FAMILY_RANDOM,
+    FAMILY_REPORT, /* prints or checks, and has no result: Assert */
+    FAMILY_PROBE,  /* prints or checks, and gives input 0: CheckNumerics */
+} Family;
+
+/* Which of a node's data inputs a fact is about. */
+typedef enum Inputs {
+    NO_INPUT,
+    INPUT_0,
+    INPUT_1,
+    INPUT_2,
+    LAST_INPUT,
+    ALL_INPUTS,
+    ALL_BUT_FIRST,
+    ALL_BUT_LAST
+} Inputs;
+
+/* Where the batch and the channels lie, in the main input and in output 0 alike. */
+typedef enum Axes {
+    AXES_UNSTATED,
+    AXES_IMAGE,  /* the batch is first; the channels are last, or second if data_format says so */
+    AXES_VECTOR, /* the channels are last, and every other axis is a batch */
+    AXES_MATRIX, /* every axis before the last two is a batch */
+} Axes;
+
+/* The operand that leaves the other one as it is. */
+typedef enum Neutral { NO_NEUTRAL, NEUTRAL_ZERO, NEUTRAL_ONE, NEUTRAL_LOWEST, NEUTRAL_HIGHEST } Neutral;
+
+/* What one of an op's operations takes in TensorFlow's CPU kernels. */
+typedef enum Weight {
+    WEIGHT_PLAIN,      /* a vector instruction or two */
+    WEIGHT_DIVISION,   /* a division or a root, in vectors */
+    WEIGHT_POLYNOMIAL, /* an approximation in vectors: Exp, Tanh, Erf */
+    WEIGHT_SCALAR,     /* a call of the C library for each element, or the like: Erfc, Pow, Mod */
+    WEIGHT_PRODUCT,    /* half of a multiply-add in a blocked matrix product */
+    WEIGHT_COUNT,
+} Weight;
 
 typedef struct ShapeCtx {
     const Node *node; /* for attributes alone: its edges may not lead to `in` */
@@ -41,6 +134,7 @@ typedef struct ShapeCtx {
 } ShapeCtx;
 
 typedef struct EvalCtx EvalCtx;
+typedef struct WorkCtx WorkCtx;
 
 /* Sets what holds of the outputs in every run that succeeds. ST_INVALID if no run can succeed. The counts
  * and types of inputs already agree with the signature. */
@@ -53,6 +147,22 @@ typedef struct OpDef {
     unsigned traits;
     ShapeFunction shape; /* NULL: nothing is known */
     Kernel eval;         /* NULL: none. Only for pure ops. */
+
+    Family family;
+    unsigned floats; /* of FloatTrait */
+    Axes axes;
+    int spatial_rank; /* of a window or an image */
+    Neutral neutral;
+
+    Inputs moves;        /* each element of the result is a copy of an element of these */
+    Inputs spells_shape; /* the integers that are the shape of output 0 */
+    Inputs names_axes;   /* the axis or axes that it works along */
+    Inputs positive;     /* a divisor, or what else fails or gives no number unless it is above zero */
+    Inputs indices;
+    Dim (*index_bound)(const Node *node); /* what `indices` must stay below, by the facts; or DIM_UNKNOWN */
+
+    Weight weight;
+    double (*operations)(WorkCtx *c); /* NULL: one for each result if it is elementwise, else none */
 } OpDef;
 
 /* An op as one model uses it. Nodes of the same op share it. */
@@ -65,7 +175,7 @@ typedef struct Op {
     Function *function;         /* set if the name is that of a library function */
 } Op;
 
-/* What cli/ hands a model, since graph/ cannot see ops/ or eval/. */
+/* What lib/ hands a model, since graph/ cannot see ops/ or eval/. */
 typedef struct OpTable {
     const OpDef *(*find)(OpCode code); /* NULL if there is no row */
     void (*infer)(Node *node);         /* sets a node's facts from those of its inputs */

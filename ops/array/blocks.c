@@ -159,12 +159,16 @@ static Status eval_batch_blocks(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    MOVEMENT(OP_SpaceToDepth, shape_of_depth_blocks, eval_depth_blocks),
-    MOVEMENT(OP_DepthToSpace, shape_of_depth_blocks, eval_depth_blocks),
-    MOVEMENT(OP_SpaceToBatch, shape_of_batch_blocks, eval_batch_blocks),
-    MOVEMENT(OP_SpaceToBatchND, shape_of_batch_blocks, eval_batch_blocks),
-    MOVEMENT(OP_BatchToSpace, shape_of_batch_blocks, eval_batch_blocks),
-    MOVEMENT(OP_BatchToSpaceND, shape_of_batch_blocks, eval_batch_blocks),
+    MOVEMENT(OP_SpaceToDepth, shape_of_depth_blocks, eval_depth_blocks, .family = FAMILY_BLOCKS,
+             .moves = INPUT_0),
+    MOVEMENT(OP_DepthToSpace, shape_of_depth_blocks, eval_depth_blocks, .family = FAMILY_BLOCKS,
+             .moves = INPUT_0),
+    MOVEMENT(OP_SpaceToBatch, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS),
+    COMMON_MOVEMENT(OP_SpaceToBatchND, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS),
+    MOVEMENT(OP_BatchToSpace, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS,
+             .moves = INPUT_0),
+    COMMON_MOVEMENT(OP_BatchToSpaceND, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS,
+                    .moves = INPUT_0),
 };
 
 const OpGroup blocks_group = {"Blocks of images", rows, COUNT(rows)};

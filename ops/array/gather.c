@@ -131,10 +131,20 @@ static Status eval_gather_nd(EvalCtx *c)
     return ST_OK;
 }
 
+static Dim gathered_size(const Node *node)
+{
+    int64_t axis = 0;
+    if (node->data_count > 2 && !fact_int(input_fact(node, 2), &axis)) return DIM_UNKNOWN;
+    return shape_dim(input_fact(node, 0)->shape, axis);
+}
+
 static const OpDef rows[] = {
-    {OP_Gather, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_of_gather, eval_gather},
-    {OP_GatherV2, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_of_gather, eval_gather},
-    {OP_GatherNd, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_of_gather_nd, eval_gather_nd},
+    PURE(OP_Gather, TRAIT_EXACT | TRAIT_COPIES, shape_of_gather, eval_gather, .family = FAMILY_GATHER,
+         .moves = INPUT_0, .indices = INPUT_1, .index_bound = gathered_size),
+    PURE(OP_GatherV2, TRAIT_EXACT | TRAIT_COPIES, shape_of_gather, eval_gather, .family = FAMILY_GATHER,
+         .moves = INPUT_0, .names_axes = LAST_INPUT, .indices = INPUT_1, .index_bound = gathered_size),
+    PURE(OP_GatherNd, TRAIT_EXACT | TRAIT_COPIES, shape_of_gather_nd, eval_gather_nd, .family = FAMILY_GATHER,
+         .moves = INPUT_0),
 };
 
 const OpGroup gather_group = {"Gathering", rows, COUNT(rows)};

@@ -232,9 +232,16 @@ static Status eval_split_v(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    MOVEMENT(OP_Concat, shape_of_concat, eval_concat), MOVEMENT(OP_ConcatV2, shape_of_concat, eval_concat),
-    MOVEMENT(OP_Pack, shape_of_pack, eval_pack),       MOVEMENT(OP_Unpack, shape_of_unpack, eval_unpack),
-    MOVEMENT(OP_Split, shape_of_split, eval_split),    MOVEMENT(OP_SplitV, shape_of_split_v, eval_split_v),
+    MOVEMENT(OP_Concat, shape_of_concat, eval_concat, .family = FAMILY_JOIN, .moves = ALL_BUT_FIRST,
+             .names_axes = INPUT_0),
+    LAYOUT(OP_ConcatV2, shape_of_concat, eval_concat, .family = FAMILY_JOIN, .moves = ALL_BUT_LAST,
+           .names_axes = LAST_INPUT),
+    LAYOUT(OP_Pack, shape_of_pack, eval_pack, .family = FAMILY_JOIN, .moves = ALL_INPUTS),
+    LAYOUT(OP_Unpack, shape_of_unpack, eval_unpack, .family = FAMILY_SPLIT, .moves = INPUT_0),
+    LAYOUT(OP_Split, shape_of_split, eval_split, .family = FAMILY_SPLIT, .moves = INPUT_1,
+           .names_axes = INPUT_0),
+    LAYOUT(OP_SplitV, shape_of_split_v, eval_split_v, .family = FAMILY_SPLIT, .moves = INPUT_0,
+           .names_axes = LAST_INPUT),
 };
 
 const OpGroup join_group = {"Joining and splitting", rows, COUNT(rows)};

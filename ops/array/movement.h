@@ -6,10 +6,10 @@
 #include "ops/shape_rules.h"
 #include "ops/walk.h"
 
-#define MOVEMENT(code, shape, kernel) \
-    { \
-        code, EFFECT_PURE, TRAIT_EXACT, shape, kernel \
-    }
+#define MOVEMENT(code, ...) PURE(code, TRAIT_EXACT, __VA_ARGS__)
+#define COMMON_MOVEMENT(code, ...) PURE(code, TRAIT_EXACT | TRAIT_XLA_AGREES, __VA_ARGS__)
+/* The shape function checks all that TensorFlow's kernel does. */
+#define LAYOUT(code, ...) PURE(code, TRAIT_EXACT | TRAIT_XLA_AGREES | TRAIT_FAILS_ON_LAYOUT, __VA_ARGS__)
 
 static inline size_t element_size(const Tensor *tensor)
 {

@@ -70,10 +70,10 @@ static Status eval_pad(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    MOVEMENT(OP_Pad, shape_of_pad, eval_pad),
-    MOVEMENT(OP_PadV2, shape_of_pad, eval_pad),
-    MOVEMENT(OP_MirrorPad, shape_of_pad, eval_pad),
-    {OP_MirrorPadGrad, EFFECT_PURE, 0, NULL, NULL},
+    COMMON_MOVEMENT(OP_Pad, shape_of_pad, eval_pad, .family = FAMILY_PAD),
+    COMMON_MOVEMENT(OP_PadV2, shape_of_pad, eval_pad, .family = FAMILY_PAD),
+    MOVEMENT(OP_MirrorPad, shape_of_pad, eval_pad, .family = FAMILY_PAD, .moves = INPUT_0),
+    PURE(OP_MirrorPadGrad, 0, NULL, NULL),
 };
 
 const OpGroup pad_group = {"Padding", rows, COUNT(rows)};

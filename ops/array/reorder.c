@@ -198,13 +198,15 @@ static Status eval_roll(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    MOVEMENT(OP_Transpose, shape_of_transpose, eval_transpose),
+    LAYOUT(OP_Transpose, shape_of_transpose, eval_transpose, .family = FAMILY_TRANSPOSE,
+           .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
     MOVEMENT(OP_ConjugateTranspose, shape_of_transpose, eval_transpose),
     MOVEMENT(OP_InvertPermutation, shape_of_invert_permutation, eval_invert_permutation),
-    MOVEMENT(OP_Reverse, shape_like_first_input, eval_reverse),
-    MOVEMENT(OP_ReverseV2, shape_like_first_input, eval_reverse),
-    MOVEMENT(OP_ReverseSequence, shape_of_reverse_sequence, eval_reverse_sequence),
-    MOVEMENT(OP_Roll, shape_of_roll, eval_roll),
+    MOVEMENT(OP_Reverse, shape_like_first_input, eval_reverse, .moves = INPUT_0),
+    COMMON_MOVEMENT(OP_ReverseV2, shape_like_first_input, eval_reverse, .moves = INPUT_0,
+                    .names_axes = INPUT_1),
+    MOVEMENT(OP_ReverseSequence, shape_of_reverse_sequence, eval_reverse_sequence, .moves = INPUT_0),
+    MOVEMENT(OP_Roll, shape_of_roll, eval_roll, .moves = INPUT_0),
 };
 
 const OpGroup reorder_group = {"Reordering", rows, COUNT(rows)};

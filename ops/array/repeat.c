@@ -125,15 +125,27 @@ static Status eval_one_hot(EvalCtx *c)
     return ST_OK;
 }
 
+static Dim one_hot_depth(const Node *node)
+{
+    int64_t depth = 0;
+    return fact_int(input_fact(node, 1), &depth) ? depth : DIM_UNKNOWN;
+}
+
+enum {
+    CONSTANT_LIKE = TRAIT_EXACT | TRAIT_TOTAL | TRAIT_COPIES | TRAIT_XLA_AGREES | TRAIT_SAME_SHAPE |
+                    TRAIT_READS_ONLY_SHAPE
+};
+
 static const OpDef rows[] = {
-    {OP_Fill, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_of_fill, eval_fill},
-    {OP_ZerosLike, EFFECT_PURE, TRAIT_EXACT | TRAIT_TOTAL | TRAIT_COPIES, shape_of_constant_like,
-     eval_inferred},
-    {OP_OnesLike, EFFECT_PURE, TRAIT_EXACT | TRAIT_TOTAL | TRAIT_COPIES, shape_of_constant_like,
-     eval_inferred},
-    MOVEMENT(OP_Tile, shape_of_tile, eval_repeat),
-    MOVEMENT(OP_BroadcastTo, shape_of_broadcast_to, eval_repeat),
-    {OP_OneHot, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_of_one_hot, eval_one_hot},
+    PURE(OP_Fill, TRAIT_EXACT | TRAIT_COPIES | TRAIT_XLA_AGREES, shape_of_fill, eval_fill,
+         .family = FAMILY_REPEAT, .moves = INPUT_1, .spells_shape = INPUT_0),
+    PURE(OP_ZerosLike, CONSTANT_LIKE, shape_of_constant_like, eval_inferred),
+    PURE(OP_OnesLike, CONSTANT_LIKE, shape_of_constant_like, eval_inferred),
+    COMMON_MOVEMENT(OP_Tile, shape_of_tile, eval_repeat, .family = FAMILY_REPEAT, .moves = INPUT_0),
+    COMMON_MOVEMENT(OP_BroadcastTo, shape_of_broadcast_to, eval_repeat, .family = FAMILY_REPEAT,
+                    .moves = INPUT_0, .spells_shape = INPUT_1),
+    PURE(OP_OneHot, TRAIT_EXACT | TRAIT_COPIES, shape_of_one_hot, eval_one_hot, .indices = INPUT_0,
+         .index_bound = one_hot_depth),
 };
 
 const OpGroup repeat_group = {"Filling and repeating", rows, COUNT(rows)};

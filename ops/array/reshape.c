@@ -118,9 +118,12 @@ static Status shape_of_squeeze(ShapeCtx *c)
 }
 
 static const OpDef rows[] = {
-    MOVEMENT(OP_Reshape, shape_of_reshape, eval_same_elements),
-    MOVEMENT(OP_ExpandDims, shape_of_expand_dims, eval_same_elements),
-    MOVEMENT(OP_Squeeze, shape_of_squeeze, eval_same_elements),
+    LAYOUT(OP_Reshape, shape_of_reshape, eval_same_elements, .family = FAMILY_VIEW,
+           .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0, .spells_shape = INPUT_1),
+    LAYOUT(OP_ExpandDims, shape_of_expand_dims, eval_same_elements, .family = FAMILY_VIEW,
+           .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
+    LAYOUT(OP_Squeeze, shape_of_squeeze, eval_same_elements, .family = FAMILY_VIEW,
+           .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
 };
 
 const OpGroup reshape_group = {"Reshaping", rows, COUNT(rows)};

@@ -170,10 +170,10 @@ static Status eval_partition(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    {OP_ScatterNd, EFFECT_PURE, TRAIT_COPIES, shape_of_scatter_nd, eval_scatter_combining},
+    PURE(OP_ScatterNd, TRAIT_COPIES, shape_of_scatter_nd, eval_scatter_combining),
     MOVEMENT(OP_TensorScatterUpdate, shape_like_first_input, eval_scatter_update),
-    {OP_TensorScatterAdd, EFFECT_PURE, 0, shape_like_first_input, eval_scatter_combining},
-    {OP_TensorScatterSub, EFFECT_PURE, 0, shape_like_first_input, eval_scatter_combining},
+    PURE(OP_TensorScatterAdd, 0, shape_like_first_input, eval_scatter_combining),
+    PURE(OP_TensorScatterSub, 0, shape_like_first_input, eval_scatter_combining),
     MOVEMENT(OP_TensorScatterMin, shape_like_first_input, eval_scatter_combining),
     MOVEMENT(OP_TensorScatterMax, shape_like_first_input, eval_scatter_combining),
     MOVEMENT(OP_DynamicStitch, shape_of_stitch, eval_stitch),

@@ -109,11 +109,13 @@ static Status shape_of_concat_offset(ShapeCtx *c)
     return ST_OK;
 }
 
+enum { MEASURES = TRAIT_EXACT | TRAIT_TOTAL | TRAIT_COPIES | TRAIT_XLA_AGREES | TRAIT_READS_ONLY_SHAPE };
+
 static const OpDef rows[] = {
-    {OP_Shape, EFFECT_PURE, TRAIT_EXACT | TRAIT_TOTAL | TRAIT_COPIES, shape_of_shape, eval_inferred},
-    {OP_ShapeN, EFFECT_PURE, TRAIT_EXACT | TRAIT_TOTAL | TRAIT_COPIES, shape_of_shape, eval_inferred},
-    {OP_Size, EFFECT_PURE, TRAIT_EXACT | TRAIT_TOTAL | TRAIT_COPIES, shape_of_size, eval_inferred},
-    {OP_Rank, EFFECT_PURE, TRAIT_EXACT | TRAIT_TOTAL | TRAIT_COPIES, shape_of_rank, eval_inferred},
+    PURE(OP_Shape, MEASURES, shape_of_shape, eval_inferred, .family = FAMILY_SHAPE),
+    PURE(OP_ShapeN, MEASURES, shape_of_shape, eval_inferred, .family = FAMILY_SHAPE),
+    PURE(OP_Size, MEASURES, shape_of_size, eval_inferred, .family = FAMILY_SHAPE),
+    PURE(OP_Rank, MEASURES, shape_of_rank, eval_inferred, .family = FAMILY_SHAPE),
     MOVEMENT(OP_BroadcastArgs, shape_of_broadcast_args, eval_inferred),
     MOVEMENT(OP_BroadcastGradientArgs, shape_of_broadcast_gradient_args, eval_inferred),
     MOVEMENT(OP_ConcatOffset, shape_of_concat_offset, eval_inferred),

@@ -89,9 +89,13 @@ static Status eval_slice_gradient(EvalCtx *c)
     return ST_OK;
 }
 
+enum { SLICES = TRAIT_EXACT | TRAIT_FAILS_ON_LAYOUT | TRAIT_XLA_AGREES | TRAIT_XLA_CLAMPS };
+
 static const OpDef rows[] = {
-    MOVEMENT(OP_Slice, shape_of_slice, eval_slice),
-    MOVEMENT(OP_StridedSlice, shape_of_slice, eval_slice),
+    PURE(OP_Slice, SLICES, shape_of_slice, eval_slice, .family = FAMILY_SLICE,
+         .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
+    PURE(OP_StridedSlice, SLICES, shape_of_slice, eval_slice, .family = FAMILY_SLICE,
+         .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
     MOVEMENT(OP_StridedSliceGrad, shape_of_slice_gradient, eval_slice_gradient),
     MOVEMENT(OP_TensorStridedSliceUpdate, shape_like_first_input, NULL),
 };

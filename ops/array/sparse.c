@@ -275,7 +275,7 @@ static Status eval_set_operation(EvalCtx *c)
 
 static const OpDef rows[] = {
     MOVEMENT(OP_SparseToDense, shape_of_sparse_to_dense, eval_sparse_to_dense),
-    {OP_SparseTensorDenseAdd, EFFECT_PURE, 0, shape_of_sparse_add, eval_sparse_add},
+    PURE(OP_SparseTensorDenseAdd, 0, shape_of_sparse_add, eval_sparse_add),
     MOVEMENT(OP_SparseReorder, shape_of_sparse_reorder, NULL),
     MOVEMENT(OP_SparseReshape, shape_of_sparse_reshape, eval_sparse_reshape),
     MOVEMENT(OP_SparseFillEmptyRows, shape_of_fill_empty_rows, eval_fill_empty_rows),

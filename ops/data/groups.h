@@ -7,14 +7,8 @@
 extern const OpGroup string_group, string_split_group, string_number_group, sparse_group, record_group;
 
 /* A row for an op that graphopt can remove, merge and move, but not compute. */
-#define PURE_ROW(name, shape) \
-    { \
-        OP_##name, EFFECT_PURE, 0, shape, NULL \
-    }
-#define EXACT_ROW(name, shape, kernel) \
-    { \
-        OP_##name, EFFECT_PURE, TRAIT_EXACT, shape, kernel \
-    }
+#define PURE_ROW(name, shape) PURE(OP_##name, 0, shape, NULL)
+#define EXACT_ROW(name, shape, kernel) PURE(OP_##name, TRAIT_EXACT, shape, kernel)
 
 /* A shape of which only the rank is known. */
 static inline Shape shape_of_rank(ShapeCtx *c, int rank)

@@ -133,7 +133,7 @@ static const OpDef rows[] = {
     PURE_ROW(TensorSummaryV2, shape_all_scalars),
     PURE_ROW(MergeSummary, shape_all_scalars),
     /* It puts its own node's name into the result, so two of them are never the same. */
-    {OP_TensorSummary, EFFECT_UNIQUE, 0, shape_all_scalars, NULL},
+    ROW(OP_TensorSummary, EFFECT_UNIQUE, 0, shape_all_scalars, NULL),
 };
 
 const OpGroup record_group = {"records", rows, COUNT(rows)};

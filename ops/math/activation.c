@@ -47,28 +47,30 @@ static Status shape_of_flat_gradient(ShapeCtx *c)
     return shape_like_first_input(c);
 }
 
-#define ACTIVATION(code, traits, kernel) \
-    { \
-        code, EFFECT_PURE, UNARY | (traits), shape_like_first_input, kernel \
-    }
-#define GRADIENT(code, traits, shape, kernel) \
-    { \
-        code, EFFECT_PURE, TRAIT_ELEMENTWISE | TRAIT_COPIES | (traits), shape, kernel \
-    }
+#define ACTIVATION(code, traits, ...) \
+    PURE(code, UNARY | (traits), shape_like_first_input, __VA_ARGS__, .family = FAMILY_ACTIVATION)
+#define GRADIENT(code, traits, ...) PURE(code, TRAIT_ELEMENTWISE | TRAIT_COPIES | (traits), __VA_ARGS__)
 
 static const OpDef rows[] = {
-    ACTIVATION(OP_Relu, TRAIT_EXACT, eval_relu),
-    ACTIVATION(OP_Relu6, TRAIT_EXACT, eval_relu6),
-    ACTIVATION(OP_LeakyRelu, TRAIT_EXACT, eval_leaky_relu),
-    ACTIVATION(OP_Elu, 0, eval_elu),
-    ACTIVATION(OP_Selu, 0, eval_selu),
-    ACTIVATION(OP_Softplus, 0, eval_softplus),
-    ACTIVATION(OP_Softsign, 0, eval_softsign),
-    ACTIVATION(OP_Sigmoid, 0, eval_sigmoid),
+    ACTIVATION(OP_Relu, TRAIT_EXACT | TRAIT_IDEMPOTENT | TRAIT_XLA_AGREES, eval_relu,
+               .floats = FLOAT_FLUSHES | FLOAT_POSITIONAL),
+    ACTIVATION(OP_Relu6, TRAIT_EXACT | TRAIT_IDEMPOTENT, eval_relu6,
+               .floats = FLOAT_FLUSHES | FLOAT_POSITIONAL),
+    ACTIVATION(OP_LeakyRelu, TRAIT_EXACT | TRAIT_XLA_AGREES, eval_leaky_relu, .floats = FLOAT_POSITIONAL),
+    ACTIVATION(OP_Elu, TRAIT_XLA_AGREES, eval_elu, .weight = WEIGHT_POLYNOMIAL),
+    ACTIVATION(OP_Selu, TRAIT_XLA_AGREES, eval_selu, .weight = WEIGHT_POLYNOMIAL),
+    ACTIVATION(OP_Softplus, TRAIT_XLA_AGREES, eval_softplus, .weight = WEIGHT_POLYNOMIAL),
+    ACTIVATION(OP_Softsign, TRAIT_XLA_AGREES, eval_softsign, .weight = WEIGHT_DIVISION),
+    ACTIVATION(OP_Sigmoid, TRAIT_XLA_AGREES, eval_sigmoid,
+               .floats = FLOAT_FLUSHES | FLOAT_IGNORES_ZERO_SIGN | FLOAT_NEVER_NEGATIVE_ZERO,
+               .weight = WEIGHT_POLYNOMIAL),
 
-    GRADIENT(OP_ReluGrad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_relu_grad),
-    GRADIENT(OP_Relu6Grad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_relu6_grad),
-    GRADIENT(OP_LeakyReluGrad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_leaky_relu_grad),
+    GRADIENT(OP_ReluGrad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_relu_grad,
+             .floats = FLOAT_POSITIONAL),
+    GRADIENT(OP_Relu6Grad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_relu6_grad,
+             .floats = FLOAT_POSITIONAL),
+    GRADIENT(OP_LeakyReluGrad, TRAIT_EXACT | TRAIT_STEPWISE, shape_equal_inputs, eval_leaky_relu_grad,
+             .floats = FLOAT_POSITIONAL),
     GRADIENT(OP_EluGrad, 0, shape_equal_inputs, eval_elu_grad),
     GRADIENT(OP_SeluGrad, TRAIT_STEPWISE, shape_equal_inputs, eval_selu_grad),
     GRADIENT(OP_SoftplusGrad, 0, shape_equal_inputs, eval_softplus_grad),

@@ -88,8 +88,9 @@ static Status eval_bitcast(EvalCtx *c)
 
 static const OpDef rows[] = {
     /* A Cast to the same type shares its input's buffer. */
-    {OP_Cast, EFFECT_PURE, TRAIT_EXACT | TRAIT_ELEMENTWISE | TRAIT_TOTAL, shape_of_cast, eval_cast},
-    {OP_Bitcast, EFFECT_PURE, TRAIT_EXACT | TRAIT_STEPWISE, shape_of_bitcast, eval_bitcast},
+    PURE(OP_Cast, TRAIT_EXACT | TRAIT_ELEMENTWISE | TRAIT_TOTAL | TRAIT_XLA_AGREES | TRAIT_MONOTONIC,
+         shape_of_cast, eval_cast, .family = FAMILY_CAST),
+    PURE(OP_Bitcast, TRAIT_EXACT | TRAIT_STEPWISE, shape_of_bitcast, eval_bitcast),
 };
 
 const OpGroup cast_group = {"Casts", rows, COUNT(rows)};

@@ -214,13 +214,9 @@ static Status eval_bincount(EvalCtx *c)
 }
 
 #define SORTED(code, traits) \
-    { \
-        code, EFFECT_PURE, TRAIT_COPIES | (traits), shape_of_sorted_segments, eval_sorted_segments \
-    }
+    PURE(code, TRAIT_COPIES | (traits), shape_of_sorted_segments, eval_sorted_segments)
 #define UNSORTED(code, traits) \
-    { \
-        code, EFFECT_PURE, TRAIT_COPIES | (traits), shape_of_unsorted_segments, eval_unsorted_segments \
-    }
+    PURE(code, TRAIT_COPIES | (traits), shape_of_unsorted_segments, eval_unsorted_segments)
 
 static const OpDef rows[] = {
     SORTED(OP_SegmentSum, 0),
@@ -238,14 +234,14 @@ static const OpDef rows[] = {
     UNSORTED(OP_UnsortedSegmentProd, 0),
     UNSORTED(OP_UnsortedSegmentMin, TRAIT_EXACT),
     UNSORTED(OP_UnsortedSegmentMax, TRAIT_EXACT),
-    {OP_SparseSegmentSumGrad, EFFECT_PURE, TRAIT_COPIES, shape_of_sorted_segments, eval_sparse_sum_gradient},
-    {OP_SparseSegmentMeanGrad, EFFECT_PURE, TRAIT_COPIES, shape_of_sorted_segments, NULL},
-    {OP_SparseSegmentSqrtNGrad, EFFECT_PURE, TRAIT_COPIES, shape_of_sorted_segments, NULL},
-    {OP_SparseBincount, EFFECT_PURE, TRAIT_COPIES, NULL, NULL},
-    {OP_RaggedBincount, EFFECT_PURE, TRAIT_COPIES, NULL, NULL},
-    {OP_HistogramFixedWidth, EFFECT_PURE, TRAIT_COPIES, NULL, NULL},
-    {OP_Bincount, EFFECT_PURE, TRAIT_COPIES, shape_of_bincount, eval_bincount},
-    {OP_DenseBincount, EFFECT_PURE, TRAIT_COPIES, shape_of_bincount, eval_bincount},
+    PURE(OP_SparseSegmentSumGrad, TRAIT_COPIES, shape_of_sorted_segments, eval_sparse_sum_gradient),
+    PURE(OP_SparseSegmentMeanGrad, TRAIT_COPIES, shape_of_sorted_segments, NULL),
+    PURE(OP_SparseSegmentSqrtNGrad, TRAIT_COPIES, shape_of_sorted_segments, NULL),
+    PURE(OP_SparseBincount, TRAIT_COPIES, NULL, NULL),
+    PURE(OP_RaggedBincount, TRAIT_COPIES, NULL, NULL),
+    PURE(OP_HistogramFixedWidth, TRAIT_COPIES, NULL, NULL),
+    PURE(OP_Bincount, TRAIT_COPIES, shape_of_bincount, eval_bincount),
+    PURE(OP_DenseBincount, TRAIT_COPIES, shape_of_bincount, eval_bincount),
 };
 
 const OpGroup segment_group = {"Segments and counting", rows, COUNT(rows)};

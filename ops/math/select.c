@@ -72,9 +72,10 @@ static Status eval_select(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    {OP_Select, EFFECT_PURE, TRAIT_EXACT, shape_of_select, eval_select},
-    {OP_SelectV2, EFFECT_PURE, TRAIT_EXACT | TRAIT_ELEMENTWISE | TRAIT_BROADCASTS | TRAIT_TOTAL,
-     shape_of_select_v2, eval_select},
+    PURE(OP_Select, TRAIT_EXACT | TRAIT_XLA_AGREES, shape_of_select, eval_select, .moves = ALL_BUT_FIRST,
+         .operations = one_for_each_result),
+    PURE(OP_SelectV2, TRAIT_EXACT | TRAIT_ELEMENTWISE | TRAIT_BROADCASTS | TRAIT_TOTAL | TRAIT_XLA_AGREES,
+         shape_of_select_v2, eval_select, .moves = ALL_BUT_FIRST),
 };
 
 const OpGroup select_group = {"Selection", rows, COUNT(rows)};

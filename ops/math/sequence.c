@@ -106,8 +106,8 @@ static Status eval_lin_space(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    {OP_Range, EFFECT_PURE, TRAIT_COPIES | TRAIT_STEPWISE, shape_of_range, eval_range},
-    {OP_LinSpace, EFFECT_PURE, TRAIT_COPIES, shape_of_lin_space, eval_lin_space},
+    PURE(OP_Range, TRAIT_COPIES | TRAIT_STEPWISE, shape_of_range, eval_range, .positive = INPUT_2),
+    PURE(OP_LinSpace, TRAIT_COPIES, shape_of_lin_space, eval_lin_space),
 };
 
 const OpGroup sequence_group = {"Sequences", rows, COUNT(rows)};

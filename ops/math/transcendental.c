@@ -55,40 +55,40 @@ static Status shape_of_beta(ShapeCtx *c)
     return ST_OK;
 }
 
-#define FUNCTION(code, kernel) \
-    { \
-        code, EFFECT_PURE, UNARY, shape_like_first_input, kernel \
-    }
+/* Those that Eigen computes in vectors, and those for which it calls the C library or loops. */
+#define VECTORIZED(code, traits, ...) \
+    PURE(code, UNARY | (traits), shape_like_first_input, __VA_ARGS__, .weight = WEIGHT_POLYNOMIAL)
+#define FUNCTION(code, ...) PURE(code, UNARY, shape_like_first_input, __VA_ARGS__, .weight = WEIGHT_SCALAR)
 #define FUNCTION_OF_TWO(code, kernel) \
-    { \
-        code, EFFECT_PURE, BROADCASTING, shape_broadcast_inputs, kernel \
-    }
+    PURE(code, BROADCASTING, shape_broadcast_inputs, kernel, .weight = WEIGHT_SCALAR)
 
 static const OpDef rows[] = {
-    FUNCTION(OP_Exp, eval_exp),
-    FUNCTION(OP_Expm1, eval_expm1),
-    FUNCTION(OP_Log, eval_log),
-    FUNCTION(OP_Log1p, eval_log1p),
-    FUNCTION(OP_Rsqrt, eval_inverse_root),
-    FUNCTION(OP_Sin, eval_sin),
-    FUNCTION(OP_Cos, eval_cos),
+    VECTORIZED(OP_Exp, TRAIT_XLA_AGREES, eval_exp, .floats = FLOAT_IGNORES_ZERO_SIGN),
+    VECTORIZED(OP_Expm1, TRAIT_XLA_AGREES, eval_expm1),
+    VECTORIZED(OP_Log, TRAIT_XLA_AGREES, eval_log, .positive = INPUT_0),
+    VECTORIZED(OP_Log1p, TRAIT_XLA_AGREES, eval_log1p),
+    PURE(OP_Rsqrt, UNARY | TRAIT_XLA_AGREES, shape_like_first_input, eval_inverse_root, .positive = INPUT_0,
+         .weight = WEIGHT_DIVISION),
+    VECTORIZED(OP_Sin, TRAIT_XLA_AGREES, eval_sin),
+    VECTORIZED(OP_Cos, TRAIT_XLA_AGREES, eval_cos),
     FUNCTION(OP_Tan, eval_tan),
     FUNCTION(OP_Asin, eval_asin),
     FUNCTION(OP_Acos, eval_acos),
     FUNCTION(OP_Atan, eval_atan),
     FUNCTION(OP_Sinh, eval_sinh),
     FUNCTION(OP_Cosh, eval_cosh),
-    FUNCTION(OP_Tanh, eval_tanh),
+    VECTORIZED(OP_Tanh, TRAIT_XLA_AGREES, eval_tanh, .floats = FLOAT_ADDS_NO_DENORMALS),
     FUNCTION(OP_Asinh, eval_asinh),
     FUNCTION(OP_Acosh, eval_acosh),
     FUNCTION(OP_Atanh, eval_atanh),
-    FUNCTION(OP_Erf, eval_erf),
-    FUNCTION(OP_Erfc, eval_erfc),
+    VECTORIZED(OP_Erf, TRAIT_XLA_AGREES, eval_erf),
+    PURE(OP_Erfc, UNARY | TRAIT_XLA_AGREES, shape_like_first_input, eval_erfc, .weight = WEIGHT_SCALAR),
     FUNCTION(OP_Lgamma, eval_log_gamma),
     FUNCTION_OF_TWO(OP_Atan2, eval_atan2),
     FUNCTION_OF_TWO(OP_Xlogy, eval_x_log_y),
     FUNCTION_OF_TWO(OP_Xlog1py, eval_x_log1p_y),
-    {OP_Pow, EFFECT_PURE, BROADCASTING | TRAIT_FAILS_ON_INTEGERS, shape_broadcast_inputs, eval_power},
+    PURE(OP_Pow, BROADCASTING | TRAIT_FAILS_ON_INTEGERS | TRAIT_XLA_AGREES, shape_broadcast_inputs,
+         eval_power, .positive = INPUT_0, .weight = WEIGHT_SCALAR),
 
     FUNCTION(OP_Digamma, NULL),
     FUNCTION(OP_Erfinv, NULL),
@@ -116,7 +116,7 @@ static const OpDef rows[] = {
     FUNCTION_OF_TWO(OP_Polygamma, NULL),
     FUNCTION_OF_TWO(OP_Zeta, NULL),
     FUNCTION_OF_TWO(OP_NextAfter, NULL),
-    {OP_Betainc, EFFECT_PURE, TRAIT_COPIES, shape_of_beta, NULL},
+    PURE(OP_Betainc, TRAIT_COPIES, shape_of_beta, NULL),
 };
 
 const OpGroup transcendental_group = {"Transcendental functions", rows, COUNT(rows)};

@@ -268,18 +268,43 @@ static Status eval_filter_gradient(EvalCtx *c)
     return convolve(c, FILTER);
 }
 
+static double convolution_operations(WorkCtx *c)
+{
+    return 2 * work_results(c) * work_extent(c, FILTER, 0, -1);
+}
+
+static double depthwise_operations(WorkCtx *c)
+{
+    return 2 * work_results(c) * work_extent(c, FILTER, 0, 2);
+}
+
+static double transposed_operations(WorkCtx *c)
+{
+    return 2 * work_inputs(c, FEATURES) * work_extent(c, FILTER, 0, -1);
+}
+
 static const OpDef rows[] = {
-    {OP_Conv2D, EFFECT_PURE, TRAIT_COPIES, shape_convolution, eval_convolution},
-    {OP_Conv3D, EFFECT_PURE, TRAIT_COPIES, shape_convolution, eval_convolution},
-    {OP_DepthwiseConv2dNative, EFFECT_PURE, TRAIT_COPIES, shape_convolution, eval_convolution},
-    {OP_Conv2DBackpropInput, EFFECT_PURE, 0, shape_image_gradient, eval_image_gradient},
-    {OP_Conv3DBackpropInput, EFFECT_PURE, 0, shape_image_gradient, eval_image_gradient},
-    {OP_Conv3DBackpropInputV2, EFFECT_PURE, 0, shape_image_gradient, eval_image_gradient},
-    {OP_DepthwiseConv2dNativeBackpropInput, EFFECT_PURE, 0, shape_image_gradient, eval_image_gradient},
-    {OP_Conv2DBackpropFilter, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
-    {OP_Conv3DBackpropFilter, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
-    {OP_Conv3DBackpropFilterV2, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
-    {OP_DepthwiseConv2dNativeBackpropFilter, EFFECT_PURE, 0, shape_filter_gradient, eval_filter_gradient},
+    PURE(OP_Conv2D, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_convolution, eval_convolution,
+         .family = FAMILY_CONVOLUTION, .floats = FLOAT_FLUSHES, .axes = AXES_IMAGE, .spatial_rank = 2,
+         .weight = WEIGHT_PRODUCT, .operations = convolution_operations),
+    PURE(OP_Conv3D, TRAIT_COPIES, shape_convolution, eval_convolution, .family = FAMILY_CONVOLUTION,
+         .axes = AXES_IMAGE, .spatial_rank = 3, .weight = WEIGHT_PRODUCT,
+         .operations = convolution_operations),
+    PURE(OP_DepthwiseConv2dNative, TRAIT_COPIES, shape_convolution, eval_convolution,
+         .family = FAMILY_DEPTHWISE, .floats = FLOAT_FLUSHES, .axes = AXES_IMAGE, .spatial_rank = 2,
+         .operations = depthwise_operations),
+    PURE(OP_Conv2DBackpropInput, 0, shape_image_gradient, eval_image_gradient,
+         .family = FAMILY_TRANSPOSED_CONVOLUTION, .axes = AXES_IMAGE, .spatial_rank = 2,
+         .weight = WEIGHT_PRODUCT, .operations = transposed_operations),
+    PURE(OP_Conv3DBackpropInput, 0, shape_image_gradient, eval_image_gradient, .spatial_rank = 3),
+    PURE(OP_Conv3DBackpropInputV2, 0, shape_image_gradient, eval_image_gradient,
+         .family = FAMILY_TRANSPOSED_CONVOLUTION, .axes = AXES_IMAGE, .spatial_rank = 3,
+         .weight = WEIGHT_PRODUCT, .operations = transposed_operations),
+    PURE(OP_DepthwiseConv2dNativeBackpropInput, 0, shape_image_gradient, eval_image_gradient),
+    PURE(OP_Conv2DBackpropFilter, 0, shape_filter_gradient, eval_filter_gradient),
+    PURE(OP_Conv3DBackpropFilter, 0, shape_filter_gradient, eval_filter_gradient, .spatial_rank = 3),
+    PURE(OP_Conv3DBackpropFilterV2, 0, shape_filter_gradient, eval_filter_gradient, .spatial_rank = 3),
+    PURE(OP_DepthwiseConv2dNativeBackpropFilter, 0, shape_filter_gradient, eval_filter_gradient),
 };
 
 const OpGroup convolution_group = {"convolution", rows, COUNT(rows)};

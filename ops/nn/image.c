@@ -290,16 +290,20 @@ static Status eval_adjust_contrast(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    {OP_ResizeNearestNeighbor, EFFECT_PURE, TRAIT_EXACT, shape_resize, eval_resize_nearest},
-    {OP_ResizeBilinear, EFFECT_PURE, 0, shape_resize, eval_resize_blending},
-    {OP_ResizeBicubic, EFFECT_PURE, 0, shape_resize, eval_resize_blending},
-    {OP_ResizeArea, EFFECT_PURE, 0, shape_resize, eval_resize_blending},
-    {OP_CropAndResize, EFFECT_PURE, TRAIT_STEPWISE, shape_crop, eval_crop},
-    {OP_AdjustContrastv2, EFFECT_PURE, 0, shape_adjust, eval_adjust_contrast},
-    {OP_AdjustHue, EFFECT_PURE, TRAIT_STEPWISE, shape_adjust, NULL},
-    {OP_AdjustSaturation, EFFECT_PURE, TRAIT_STEPWISE, shape_adjust, NULL},
-    {OP_RGBToHSV, EFFECT_PURE, TRAIT_STEPWISE, shape_like_first_input, NULL},
-    {OP_HSVToRGB, EFFECT_PURE, TRAIT_STEPWISE, shape_like_first_input, NULL},
+    PURE(OP_ResizeNearestNeighbor, TRAIT_EXACT, shape_resize, eval_resize_nearest, .family = FAMILY_RESIZE,
+         .axes = AXES_IMAGE, .spatial_rank = 2),
+    PURE(OP_ResizeBilinear, 0, shape_resize, eval_resize_blending, .family = FAMILY_RESIZE,
+         .axes = AXES_IMAGE, .spatial_rank = 2, .operations = one_for_each_result),
+    PURE(OP_ResizeBicubic, 0, shape_resize, eval_resize_blending, .family = FAMILY_RESIZE, .axes = AXES_IMAGE,
+         .spatial_rank = 2),
+    PURE(OP_ResizeArea, 0, shape_resize, eval_resize_blending, .family = FAMILY_RESIZE, .axes = AXES_IMAGE,
+         .spatial_rank = 2),
+    PURE(OP_CropAndResize, TRAIT_STEPWISE, shape_crop, eval_crop),
+    PURE(OP_AdjustContrastv2, 0, shape_adjust, eval_adjust_contrast),
+    PURE(OP_AdjustHue, TRAIT_STEPWISE, shape_adjust, NULL),
+    PURE(OP_AdjustSaturation, TRAIT_STEPWISE, shape_adjust, NULL),
+    PURE(OP_RGBToHSV, TRAIT_STEPWISE, shape_like_first_input, NULL),
+    PURE(OP_HSVToRGB, TRAIT_STEPWISE, shape_like_first_input, NULL),
 };
 
 const OpGroup image_group = {"image", rows, COUNT(rows)};

@@ -191,13 +191,44 @@ static Status eval_einsum(EvalCtx *c)
     return contract_finish(c, &product);
 }
 
+static double matmul_operations(WorkCtx *c)
+{
+    int summed = summed_axis(c->node, RIGHT);
+    return 2 * work_results(c) * work_extent(c, RIGHT, summed, summed + 1);
+}
+
+static double einsum_operations(WorkCtx *c)
+{
+    const Node *node = c->node;
+    if (node->data_count != 2) return work_inputs(c, 0);
+    int ranks[] = {input_fact(node, LEFT)->shape.rank, input_fact(node, RIGHT)->shape.rank};
+    Equation equation;
+    Error ignored;
+    double terms = 1;
+    if (read_equation(node, 2, ranks, &equation, &ignored) != ST_OK)
+        return 2 * work_results(c) * work_size(c, DIM_UNKNOWN);
+    for (int axis = 0; axis < equation.inputs[RIGHT].count; axis++)
+        if (subscripts_find(&equation.output, equation.inputs[RIGHT].labels[axis]) < 0)
+            terms *= work_extent(c, RIGHT, axis, axis + 1);
+    return 2 * work_results(c) * terms;
+}
+
 static const OpDef rows[] = {
-    {OP_MatMul, EFFECT_PURE, TRAIT_COPIES, shape_matmul, eval_matmul},
-    {OP_BatchMatMul, EFFECT_PURE, TRAIT_COPIES, shape_matmul, eval_matmul},
-    {OP_BatchMatMulV2, EFFECT_PURE, TRAIT_COPIES, shape_matmul, eval_matmul},
-    {OP_BatchMatMulV3, EFFECT_PURE, TRAIT_COPIES, shape_matmul, eval_matmul},
-    {OP_SparseMatMul, EFFECT_PURE, TRAIT_COPIES, shape_matmul, NULL},
-    {OP_Einsum, EFFECT_PURE, 0, shape_einsum, eval_einsum},
+    PURE(OP_MatMul, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_matmul, eval_matmul,
+         .family = FAMILY_MATRIX_PRODUCT, .floats = FLOAT_FLUSHES, .axes = AXES_MATRIX,
+         .weight = WEIGHT_PRODUCT, .operations = matmul_operations),
+    PURE(OP_BatchMatMul, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_matmul, eval_matmul,
+         .family = FAMILY_MATRIX_PRODUCT, .floats = FLOAT_FLUSHES, .axes = AXES_MATRIX,
+         .weight = WEIGHT_PRODUCT, .operations = matmul_operations),
+    PURE(OP_BatchMatMulV2, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_matmul, eval_matmul,
+         .family = FAMILY_MATRIX_PRODUCT, .floats = FLOAT_FLUSHES, .axes = AXES_MATRIX,
+         .weight = WEIGHT_PRODUCT, .operations = matmul_operations),
+    PURE(OP_BatchMatMulV3, TRAIT_COPIES, shape_matmul, eval_matmul, .family = FAMILY_MATRIX_PRODUCT,
+         .floats = FLOAT_FLUSHES, .axes = AXES_MATRIX, .weight = WEIGHT_PRODUCT,
+         .operations = matmul_operations),
+    PURE(OP_SparseMatMul, TRAIT_COPIES, shape_matmul, NULL),
+    PURE(OP_Einsum, 0, shape_einsum, eval_einsum, .family = FAMILY_EINSUM, .weight = WEIGHT_PRODUCT,
+         .operations = einsum_operations),
 };
 
 const OpGroup matmul_group = {"matmul", rows, COUNT(rows)};

@@ -322,18 +322,30 @@ static Status eval_local_response(EvalCtx *c)
     return output_reals(c, 0, y);
 }
 
+static double batch_norm_operations(WorkCtx *c)
+{
+    return 2 * work_inputs(c, 0);
+}
+
 static const OpDef rows[] = {
-    {OP_BiasAdd, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_bias_add, eval_bias_add},
-    {OP_BiasAddV1, EFFECT_PURE, TRAIT_EXACT | TRAIT_COPIES, shape_bias_add, eval_bias_add},
-    {OP_BiasAddGrad, EFFECT_PURE, 0, shape_bias_gradient, eval_bias_gradient},
-    {OP_FusedBatchNorm, EFFECT_PURE, 0, shape_fused_batch_norm, eval_fused_batch_norm},
-    {OP_FusedBatchNormV2, EFFECT_PURE, 0, shape_fused_batch_norm, eval_fused_batch_norm},
-    {OP_FusedBatchNormV3, EFFECT_PURE, 0, shape_fused_batch_norm, eval_fused_batch_norm},
-    {OP_FusedBatchNormGrad, EFFECT_PURE, 0, shape_batch_norm_gradient, eval_batch_norm_gradient},
-    {OP_FusedBatchNormGradV2, EFFECT_PURE, 0, shape_batch_norm_gradient, eval_batch_norm_gradient},
-    {OP_FusedBatchNormGradV3, EFFECT_PURE, 0, shape_batch_norm_gradient, eval_batch_norm_gradient},
-    {OP_BatchNormWithGlobalNormalization, EFFECT_PURE, 0, shape_global_batch_norm, eval_global_batch_norm},
-    {OP_LRN, EFFECT_PURE, 0, shape_local_response, eval_local_response},
+    PURE(OP_BiasAdd, TRAIT_EXACT | TRAIT_COPIES | TRAIT_XLA_AGREES | TRAIT_SAME_SHAPE, shape_bias_add,
+         eval_bias_add, .family = FAMILY_BIAS, .floats = FLOAT_FLUSHES, .axes = AXES_IMAGE,
+         .operations = one_for_each_input),
+    PURE(OP_BiasAddV1, TRAIT_EXACT | TRAIT_COPIES | TRAIT_SAME_SHAPE, shape_bias_add, eval_bias_add,
+         .family = FAMILY_BIAS, .axes = AXES_IMAGE, .operations = one_for_each_input),
+    PURE(OP_BiasAddGrad, 0, shape_bias_gradient, eval_bias_gradient),
+    PURE(OP_FusedBatchNorm, 0, shape_fused_batch_norm, eval_fused_batch_norm, .family = FAMILY_BATCH_NORM,
+         .axes = AXES_IMAGE, .operations = batch_norm_operations),
+    PURE(OP_FusedBatchNormV2, 0, shape_fused_batch_norm, eval_fused_batch_norm, .family = FAMILY_BATCH_NORM,
+         .axes = AXES_IMAGE, .operations = batch_norm_operations),
+    PURE(OP_FusedBatchNormV3, 0, shape_fused_batch_norm, eval_fused_batch_norm, .family = FAMILY_BATCH_NORM,
+         .axes = AXES_IMAGE, .operations = batch_norm_operations),
+    PURE(OP_FusedBatchNormGrad, 0, shape_batch_norm_gradient, eval_batch_norm_gradient),
+    PURE(OP_FusedBatchNormGradV2, 0, shape_batch_norm_gradient, eval_batch_norm_gradient),
+    PURE(OP_FusedBatchNormGradV3, 0, shape_batch_norm_gradient, eval_batch_norm_gradient),
+    PURE(OP_BatchNormWithGlobalNormalization, 0, shape_global_batch_norm, eval_global_batch_norm,
+         .axes = AXES_IMAGE, .operations = batch_norm_operations),
+    PURE(OP_LRN, 0, shape_local_response, eval_local_response, .axes = AXES_IMAGE, .spatial_rank = 2),
 };
 
 const OpGroup normalization_group = {"normalization", rows, COUNT(rows)};

@@ -35,3 +35,8 @@ Shape shape_with_tail(Arena *arena, Shape shape, int dropped, const Dim *tail, i
     dims_append(&dims, (Shape){count, tail});
     return dims_shape(arena, &dims);
 }
+
+Dim class_count(const Node *node)
+{
+    return shape_dim(input_fact(node, 0)->shape, 1);
+}

@@ -17,4 +17,7 @@ Status operand_scalars(ShapeCtx *c, int first, int limit);
 /* `shape` without its last `dropped` dimensions, followed by `count` new ones. */
 Shape shape_with_tail(Arena *arena, Shape shape, int dropped, const Dim *tail, int count);
 
+/* The columns of input 0, which has a row of scores for each example. */
+Dim class_count(const Node *node);
+
 #endif

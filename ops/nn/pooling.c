@@ -218,19 +218,32 @@ static Status eval_maximum_gradient(EvalCtx *c)
     return output_reals(c, 0, image);
 }
 
+static double pooling_operations(WorkCtx *c)
+{
+    const Attr *sizes = node_attr_list(c->node, "ksize", ATTR_INT);
+    double taps = 1;
+    for (size_t i = 0; i < sizes->count && i < MAX_RANK; i++) taps *= (double)max_i64(sizes->ints[i], 1);
+    return work_results(c) * taps;
+}
+
 /* A maximum is not exact, because TensorFlow's choice between -0, +0 and a denormal varies. */
 static const OpDef rows[] = {
-    {OP_MaxPool, EFFECT_PURE, 0, shape_pool, eval_maximum},
-    {OP_MaxPoolV2, EFFECT_PURE, 0, shape_pool, eval_maximum},
-    {OP_MaxPool3D, EFFECT_PURE, 0, shape_pool, eval_maximum},
-    {OP_MaxPoolWithArgmax, EFFECT_PURE, 0, shape_pool, eval_maximum},
-    {OP_MaxPoolGrad, EFFECT_PURE, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient},
-    {OP_MaxPoolGradV2, EFFECT_PURE, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient},
-    {OP_MaxPool3DGrad, EFFECT_PURE, TRAIT_STEPWISE, shape_like_first_input, NULL},
-    {OP_AvgPool, EFFECT_PURE, 0, shape_pool, eval_average},
-    {OP_AvgPool3D, EFFECT_PURE, 0, shape_pool, eval_average},
-    {OP_AvgPoolGrad, EFFECT_PURE, 0, shape_average_gradient, eval_average_gradient},
-    {OP_AvgPool3DGrad, EFFECT_PURE, 0, shape_average_gradient, eval_average_gradient},
+    PURE(OP_MaxPool, 0, shape_pool, eval_maximum, .family = FAMILY_POOLING, .floats = FLOAT_ADDS_NO_DENORMALS,
+         .axes = AXES_IMAGE, .spatial_rank = 2, .operations = pooling_operations),
+    PURE(OP_MaxPoolV2, 0, shape_pool, eval_maximum, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
+         .spatial_rank = 2, .operations = pooling_operations),
+    PURE(OP_MaxPool3D, 0, shape_pool, eval_maximum, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
+         .spatial_rank = 3, .operations = pooling_operations),
+    PURE(OP_MaxPoolWithArgmax, 0, shape_pool, eval_maximum),
+    PURE(OP_MaxPoolGrad, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient),
+    PURE(OP_MaxPoolGradV2, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient),
+    PURE(OP_MaxPool3DGrad, TRAIT_STEPWISE, shape_like_first_input, NULL, .spatial_rank = 3),
+    PURE(OP_AvgPool, 0, shape_pool, eval_average, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
+         .spatial_rank = 2, .operations = pooling_operations),
+    PURE(OP_AvgPool3D, 0, shape_pool, eval_average, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
+         .spatial_rank = 3, .operations = pooling_operations),
+    PURE(OP_AvgPoolGrad, 0, shape_average_gradient, eval_average_gradient),
+    PURE(OP_AvgPool3DGrad, 0, shape_average_gradient, eval_average_gradient, .spatial_rank = 3),
 };
 
 const OpGroup pooling_group = {"pooling", rows, COUNT(rows)};

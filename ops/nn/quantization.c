@@ -362,15 +362,15 @@ static Status eval_dequantize(EvalCtx *c)
 enum { QUANTIZES = TRAIT_QUANTIZATION | TRAIT_EXACT | TRAIT_STEPWISE };
 
 static const OpDef rows[] = {
-    {OP_QuantizeV2, EFFECT_PURE, QUANTIZES, shape_quantize, eval_quantize},
-    {OP_Dequantize, EFFECT_PURE, TRAIT_QUANTIZATION | TRAIT_EXACT, shape_like_first_input, eval_dequantize},
-    {OP_FakeQuantWithMinMaxArgs, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_fake_quant},
-    {OP_FakeQuantWithMinMaxVars, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_fake_quant},
-    {OP_FakeQuantWithMinMaxVarsPerChannel, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_fake_quant},
-    {OP_QuantizeAndDequantize, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_round_trip},
-    {OP_QuantizeAndDequantizeV2, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_round_trip},
-    {OP_QuantizeAndDequantizeV3, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_round_trip},
-    {OP_QuantizeAndDequantizeV4, EFFECT_PURE, QUANTIZES, shape_like_first_input, eval_round_trip},
+    PURE(OP_QuantizeV2, QUANTIZES, shape_quantize, eval_quantize),
+    PURE(OP_Dequantize, TRAIT_QUANTIZATION | TRAIT_EXACT, shape_like_first_input, eval_dequantize),
+    PURE(OP_FakeQuantWithMinMaxArgs, QUANTIZES, shape_like_first_input, eval_fake_quant),
+    PURE(OP_FakeQuantWithMinMaxVars, QUANTIZES, shape_like_first_input, eval_fake_quant),
+    PURE(OP_FakeQuantWithMinMaxVarsPerChannel, QUANTIZES, shape_like_first_input, eval_fake_quant),
+    PURE(OP_QuantizeAndDequantize, QUANTIZES, shape_like_first_input, eval_round_trip),
+    PURE(OP_QuantizeAndDequantizeV2, QUANTIZES, shape_like_first_input, eval_round_trip),
+    PURE(OP_QuantizeAndDequantizeV3, QUANTIZES, shape_like_first_input, eval_round_trip),
+    PURE(OP_QuantizeAndDequantizeV4, QUANTIZES, shape_like_first_input, eval_round_trip),
 };
 
 const OpGroup quantization_group = {"quantization", rows, COUNT(rows)};

@@ -233,15 +233,18 @@ static Status eval_suppression(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    {OP_TopKV2, EFFECT_PURE, TRAIT_EXACT, shape_top_k, eval_top_k},
-    {OP_NthElement, EFFECT_PURE, TRAIT_EXACT, shape_nth_element, eval_nth_element},
-    {OP_InTopK, EFFECT_PURE, TRAIT_EXACT, shape_in_top_k, eval_in_top_k},
-    {OP_InTopKV2, EFFECT_PURE, TRAIT_EXACT, shape_in_top_k, eval_in_top_k},
-    {OP_NonMaxSuppression, EFFECT_PURE, TRAIT_EXACT, shape_suppression, eval_suppression},
-    {OP_NonMaxSuppressionV2, EFFECT_PURE, TRAIT_EXACT, shape_suppression, eval_suppression},
-    {OP_NonMaxSuppressionV3, EFFECT_PURE, TRAIT_EXACT, shape_suppression, eval_suppression},
-    {OP_NonMaxSuppressionV4, EFFECT_PURE, TRAIT_EXACT, shape_suppression, eval_suppression},
-    {OP_NonMaxSuppressionV5, EFFECT_PURE, TRAIT_EXACT | TRAIT_STEPWISE, shape_suppression, eval_suppression},
+    PURE(OP_TopKV2, TRAIT_EXACT, shape_top_k, eval_top_k, .family = FAMILY_CHOICE, .axes = AXES_VECTOR),
+    PURE(OP_NthElement, TRAIT_EXACT, shape_nth_element, eval_nth_element),
+    PURE(OP_InTopK, TRAIT_EXACT, shape_in_top_k, eval_in_top_k, .indices = INPUT_1,
+         .index_bound = class_count),
+    PURE(OP_InTopKV2, TRAIT_EXACT, shape_in_top_k, eval_in_top_k, .indices = INPUT_1,
+         .index_bound = class_count),
+    PURE(OP_NonMaxSuppression, TRAIT_EXACT, shape_suppression, eval_suppression, .family = FAMILY_CHOICE),
+    PURE(OP_NonMaxSuppressionV2, TRAIT_EXACT, shape_suppression, eval_suppression, .family = FAMILY_CHOICE),
+    PURE(OP_NonMaxSuppressionV3, TRAIT_EXACT, shape_suppression, eval_suppression, .family = FAMILY_CHOICE),
+    PURE(OP_NonMaxSuppressionV4, TRAIT_EXACT, shape_suppression, eval_suppression, .family = FAMILY_CHOICE),
+    PURE(OP_NonMaxSuppressionV5, TRAIT_EXACT | TRAIT_STEPWISE, shape_suppression, eval_suppression,
+         .family = FAMILY_CHOICE),
 };
 
 const OpGroup ranking_group = {"ranking", rows, COUNT(rows)};

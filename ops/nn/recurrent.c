@@ -165,11 +165,27 @@ static Status eval_gru(EvalCtx *c)
     return cell_finish(c, out, COUNT(out));
 }
 
+static double lstm_operations(WorkCtx *c)
+{
+    int first = c->node->data_count > LSTM_INPUTS;
+    return 2 * work_extent(c, first + LSTM_X, 0, -1) * work_inputs(c, first + LSTM_WEIGHTS);
+}
+
+static double gru_operations(WorkCtx *c)
+{
+    return 2 * work_extent(c, GRU_X, 0, 1) *
+           (work_inputs(c, GATE_WEIGHTS) + work_inputs(c, CANDIDATE_WEIGHTS));
+}
+
 static const OpDef rows[] = {
-    {OP_LSTMBlockCell, EFFECT_PURE, 0, shape_lstm, eval_lstm},
-    {OP_BlockLSTM, EFFECT_PURE, 0, shape_lstm, eval_lstm},
-    {OP_BlockLSTMV2, EFFECT_PURE, 0, shape_lstm, eval_lstm},
-    {OP_GRUBlockCell, EFFECT_PURE, 0, shape_gru, eval_gru},
+    PURE(OP_LSTMBlockCell, 0, shape_lstm, eval_lstm, .family = FAMILY_RECURRENT, .weight = WEIGHT_PRODUCT,
+         .operations = lstm_operations),
+    PURE(OP_BlockLSTM, 0, shape_lstm, eval_lstm, .family = FAMILY_RECURRENT, .weight = WEIGHT_PRODUCT,
+         .operations = lstm_operations),
+    PURE(OP_BlockLSTMV2, 0, shape_lstm, eval_lstm, .family = FAMILY_RECURRENT, .weight = WEIGHT_PRODUCT,
+         .operations = lstm_operations),
+    PURE(OP_GRUBlockCell, 0, shape_gru, eval_gru, .family = FAMILY_RECURRENT, .weight = WEIGHT_PRODUCT,
+         .operations = gru_operations),
 };
 
 const OpGroup recurrent_group = {"recurrent", rows, COUNT(rows)};

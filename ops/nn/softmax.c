@@ -108,11 +108,16 @@ static Status eval_l2_loss(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    {OP_Softmax, EFFECT_PURE, TRAIT_COPIES, shape_softmax, eval_softmax},
-    {OP_LogSoftmax, EFFECT_PURE, TRAIT_COPIES, shape_softmax, eval_softmax},
-    {OP_SoftmaxCrossEntropyWithLogits, EFFECT_PURE, 0, shape_cross_entropy, eval_cross_entropy},
-    {OP_SparseSoftmaxCrossEntropyWithLogits, EFFECT_PURE, 0, shape_cross_entropy, eval_cross_entropy},
-    {OP_L2Loss, EFFECT_PURE, 0, shape_all_scalars, eval_l2_loss},
+    PURE(OP_Softmax, TRAIT_COPIES | TRAIT_XLA_AGREES | TRAIT_SAME_SHAPE, shape_softmax, eval_softmax,
+         .family = FAMILY_SOFTMAX, .floats = FLOAT_FLUSHES | FLOAT_IGNORES_ZERO_SIGN, .axes = AXES_VECTOR,
+         .weight = WEIGHT_POLYNOMIAL, .operations = one_for_each_input),
+    PURE(OP_LogSoftmax, TRAIT_COPIES | TRAIT_XLA_AGREES | TRAIT_SAME_SHAPE, shape_softmax, eval_softmax,
+         .family = FAMILY_SOFTMAX, .axes = AXES_VECTOR, .weight = WEIGHT_POLYNOMIAL,
+         .operations = one_for_each_input),
+    PURE(OP_SoftmaxCrossEntropyWithLogits, 0, shape_cross_entropy, eval_cross_entropy),
+    PURE(OP_SparseSoftmaxCrossEntropyWithLogits, 0, shape_cross_entropy, eval_cross_entropy,
+         .indices = INPUT_1, .index_bound = class_count),
+    PURE(OP_L2Loss, 0, shape_all_scalars, eval_l2_loss),
 };
 
 const OpGroup softmax_group = {"softmax", rows, COUNT(rows)};

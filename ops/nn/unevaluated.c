@@ -134,15 +134,9 @@ static Status shape_patches(ShapeCtx *c)
     return ST_OK;
 }
 
-#define SHAPED(op, shape) \
-    { \
-        OP_##op, EFFECT_PURE, 0, shape, NULL \
-    }
-#define PURE(op) SHAPED(op, NULL)
-#define QUANTIZED(op) \
-    { \
-        OP_##op, EFFECT_PURE, TRAIT_QUANTIZATION | TRAIT_STEPWISE, NULL, NULL \
-    }
+#define SHAPED(op, shape) PURE(OP_##op, 0, shape, NULL)
+#define UNSHAPED(op) SHAPED(op, NULL)
+#define QUANTIZED(op) PURE(OP_##op, TRAIT_QUANTIZATION | TRAIT_STEPWISE, NULL, NULL)
 
 static const OpDef rows[] = {
     SHAPED(Cholesky, shape_square_matrices),
@@ -158,12 +152,12 @@ static const OpDef rows[] = {
     SHAPED(MatrixTriangularSolve, shape_solve),
     SHAPED(Qr, shape_factors),
     SHAPED(Svd, shape_factors),
-    PURE(Eig),
-    PURE(MatrixExponential),
-    PURE(CholeskyGrad),
-    PURE(BandedTriangularSolve),
-    PURE(TridiagonalMatMul),
-    PURE(TridiagonalSolve),
+    UNSHAPED(Eig),
+    UNSHAPED(MatrixExponential),
+    UNSHAPED(CholeskyGrad),
+    UNSHAPED(BandedTriangularSolve),
+    UNSHAPED(TridiagonalMatMul),
+    UNSHAPED(TridiagonalSolve),
 
     SHAPED(FFT, shape_like_first_input),
     SHAPED(FFT2D, shape_like_first_input),
@@ -181,36 +175,36 @@ static const OpDef rows[] = {
     SHAPED(Dilation2D, shape_dilation),
     SHAPED(ExtractImagePatches, shape_patches),
     SHAPED(ExtractVolumePatches, shape_patches),
-    PURE(Conv),
-    PURE(FusedPadConv2D),
-    PURE(FusedResizeAndPadConv2D),
-    PURE(ScaleAndTranslate),
-    PURE(ImageProjectiveTransformV2),
-    PURE(ImageProjectiveTransformV3),
-    PURE(CombinedNonMaxSuppression),
-    PURE(NonMaxSuppressionWithOverlaps),
-    PURE(DataFormatDimMap),
-    PURE(DataFormatVecPermute),
-    PURE(CTCLoss),
-    PURE(CTCGreedyDecoder),
-    PURE(CTCBeamSearchDecoder),
+    UNSHAPED(Conv),
+    UNSHAPED(FusedPadConv2D),
+    UNSHAPED(FusedResizeAndPadConv2D),
+    UNSHAPED(ScaleAndTranslate),
+    UNSHAPED(ImageProjectiveTransformV2),
+    UNSHAPED(ImageProjectiveTransformV3),
+    UNSHAPED(CombinedNonMaxSuppression),
+    UNSHAPED(NonMaxSuppressionWithOverlaps),
+    UNSHAPED(DataFormatDimMap),
+    UNSHAPED(DataFormatVecPermute),
+    UNSHAPED(CTCLoss),
+    UNSHAPED(CTCGreedyDecoder),
+    UNSHAPED(CTCBeamSearchDecoder),
 
-    PURE(BatchNormWithGlobalNormalizationGrad),
-    PURE(BlockLSTMGrad),
-    PURE(BlockLSTMGradV2),
-    PURE(CropAndResizeGradBoxes),
-    PURE(CropAndResizeGradImage),
-    PURE(Dilation2DBackpropFilter),
-    PURE(Dilation2DBackpropInput),
-    PURE(GRUBlockCellGrad),
-    PURE(LRNGrad),
-    PURE(LSTMBlockCellGrad),
-    PURE(MaxPoolGradGrad),
-    PURE(MaxPoolGradGradV2),
-    PURE(MaxPoolGradWithArgmax),
-    PURE(ResizeBicubicGrad),
-    PURE(ResizeBilinearGrad),
-    PURE(ResizeNearestNeighborGrad),
+    UNSHAPED(BatchNormWithGlobalNormalizationGrad),
+    UNSHAPED(BlockLSTMGrad),
+    UNSHAPED(BlockLSTMGradV2),
+    UNSHAPED(CropAndResizeGradBoxes),
+    UNSHAPED(CropAndResizeGradImage),
+    UNSHAPED(Dilation2DBackpropFilter),
+    UNSHAPED(Dilation2DBackpropInput),
+    UNSHAPED(GRUBlockCellGrad),
+    UNSHAPED(LRNGrad),
+    UNSHAPED(LSTMBlockCellGrad),
+    UNSHAPED(MaxPoolGradGrad),
+    UNSHAPED(MaxPoolGradGradV2),
+    UNSHAPED(MaxPoolGradWithArgmax),
+    UNSHAPED(ResizeBicubicGrad),
+    UNSHAPED(ResizeBilinearGrad),
+    UNSHAPED(ResizeNearestNeighborGrad),
 
     QUANTIZED(FakeQuantWithMinMaxArgsGradient),
     QUANTIZED(FakeQuantWithMinMaxVarsGradient),

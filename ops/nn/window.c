@@ -137,18 +137,7 @@ Status window_of_lists(const Node *node, int spatial_rank, WindowLists lists, Sh
 
 static int spatial_rank_of(const Node *node)
 {
-    switch (node->op->code) {
-    case OP_Conv3D:
-    case OP_Conv3DBackpropInput:
-    case OP_Conv3DBackpropInputV2:
-    case OP_Conv3DBackpropFilter:
-    case OP_Conv3DBackpropFilterV2:
-    case OP_AvgPool3D:
-    case OP_AvgPool3DGrad:
-    case OP_MaxPool3D:
-    case OP_MaxPool3DGrad: return 3;
-    default: return 2;
-    }
+    return node->op->def->spatial_rank == 3 ? 3 : 2;
 }
 
 Status window_of_convolution(const Node *node, Shape image, Shape filter, Window *window, Error *err)

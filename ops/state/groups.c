@@ -52,3 +52,9 @@ Dim fact_as_size(const Fact *fact)
     int64_t size = 0;
     return fact_int(fact, &size) && size >= 0 ? size : DIM_UNKNOWN;
 }
+
+Dim item_count(const Node *node)
+{
+    const Contents *contents = input_fact(node, 0)->contents;
+    return contents ? contents->length : DIM_UNKNOWN;
+}

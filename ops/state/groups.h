@@ -4,8 +4,8 @@
 
 #include "ops/shape_rules.h"
 
-extern const OpGroup plumbing_group, variable_group, random_group, tensor_array_group,
-    tensor_list_group, table_group;
+extern const OpGroup plumbing_group, variable_group, random_group, tensor_array_group, tensor_list_group,
+    table_group;
 
 /* The shape of `count` items put together along a new first axis, and back. */
 Shape shape_stacked(Arena *arena, Dim count, Shape item);
@@ -22,5 +22,8 @@ Contents contents_after_write(Arena *arena, Contents before, Shape item);
 
 /* The size that an integer scalar gives, or DIM_UNKNOWN. */
 Dim fact_as_size(const Fact *fact);
+
+/* The length of the list or array that is input 0. */
+Dim item_count(const Node *node);
 
 #endif

@@ -98,53 +98,58 @@ static Status eval_to_bool(EvalCtx *c)
     return ST_OK;
 }
 
-#define IDENTITY_TRAITS (TRAIT_EXACT | TRAIT_TOTAL)
-#define CONTROL_FLOW(name) \
-    { \
-        OP_##name, EFFECT_PURE, TRAIT_EXACT, NULL, NULL \
-    }
+#define IDENTITY_TRAITS (TRAIT_EXACT | TRAIT_TOTAL | TRAIT_XLA_AGREES | TRAIT_SAME_SHAPE)
+#define CONTROL_FLOW(name, moved) PURE(OP_##name, TRAIT_EXACT, NULL, NULL, .moves = (moved))
 
 static const OpDef rows[] = {
-    {OP_Const, EFFECT_PURE, TRAIT_EXACT | TRAIT_TOTAL, shape_const, eval_const},
-    {OP_Placeholder, EFFECT_UNIQUE, 0, shape_declared, NULL},
-    {OP_PlaceholderV2, EFFECT_UNIQUE, 0, shape_declared, NULL},
-    {OP__Arg, EFFECT_UNIQUE, 0, shape_of_argument, NULL},
-    {OP__Retval, EFFECT_PURE, 0, NULL, NULL},
-    {OP_NoOp, EFFECT_PURE, 0, NULL, NULL},
+    PURE(OP_Const, TRAIT_EXACT | TRAIT_TOTAL | TRAIT_XLA_AGREES, shape_const, eval_const),
+    ROW(OP_Placeholder, EFFECT_UNIQUE, 0, shape_declared, NULL),
+    ROW(OP_PlaceholderV2, EFFECT_UNIQUE, 0, shape_declared, NULL),
+    ROW(OP__Arg, EFFECT_UNIQUE, TRAIT_XLA_AGREES, shape_of_argument, NULL),
+    PURE(OP__Retval, TRAIT_XLA_AGREES, NULL, NULL),
+    PURE(OP_NoOp, TRAIT_XLA_AGREES, NULL, NULL),
     /* Stands for a tensor that the other branch of an If gives. Its shape attribute need not be true. */
-    {OP_FakeParam, EFFECT_PURE, 0, NULL, NULL},
+    PURE(OP_FakeParam, 0, NULL, NULL),
 
-    {OP_PlaceholderWithDefault, EFFECT_PURE, TRAIT_EXACT, shape_pass_through, eval_identity},
-    {OP_Identity, EFFECT_PURE, IDENTITY_TRAITS, shape_pass_through, eval_identity},
-    {OP_RefIdentity, EFFECT_PURE, TRAIT_EXACT, shape_pass_through, NULL},
-    {OP_IdentityN, EFFECT_PURE, IDENTITY_TRAITS, shape_identity_n, eval_identity},
-    {OP_StopGradient, EFFECT_PURE, IDENTITY_TRAITS, shape_pass_through, eval_identity},
-    {OP_PreventGradient, EFFECT_PURE, IDENTITY_TRAITS, shape_pass_through, eval_identity},
-    {OP_Snapshot, EFFECT_PURE, IDENTITY_TRAITS | TRAIT_COPIES, shape_pass_through, eval_identity},
-    {OP_EnsureShape, EFFECT_PURE, TRAIT_EXACT, shape_ensure, eval_identity},
-    {OP_ToBool, EFFECT_PURE, TRAIT_EXACT, shape_all_scalars, eval_to_bool},
+    PURE(OP_PlaceholderWithDefault, TRAIT_EXACT, shape_pass_through, eval_identity, .moves = INPUT_0),
+    PURE(OP_Identity, IDENTITY_TRAITS, shape_pass_through, eval_identity, .family = FAMILY_IDENTITY,
+         .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
+    PURE(OP_RefIdentity, TRAIT_EXACT, shape_pass_through, NULL),
+    PURE(OP_IdentityN, IDENTITY_TRAITS, shape_identity_n, eval_identity, .family = FAMILY_IDENTITY,
+         .moves = ALL_INPUTS),
+    PURE(OP_StopGradient, IDENTITY_TRAITS, shape_pass_through, eval_identity, .family = FAMILY_IDENTITY,
+         .moves = INPUT_0),
+    PURE(OP_PreventGradient, IDENTITY_TRAITS, shape_pass_through, eval_identity, .family = FAMILY_IDENTITY,
+         .moves = INPUT_0),
+    PURE(OP_Snapshot, IDENTITY_TRAITS | TRAIT_COPIES, shape_pass_through, eval_identity,
+         .family = FAMILY_IDENTITY, .moves = INPUT_0),
+    PURE(OP_EnsureShape, TRAIT_EXACT, shape_ensure, eval_identity, .moves = INPUT_0),
+    PURE(OP_ToBool, TRAIT_EXACT, shape_all_scalars, eval_to_bool),
 
-    CONTROL_FLOW(Switch),
-    CONTROL_FLOW(RefSwitch),
-    CONTROL_FLOW(_SwitchN),
-    CONTROL_FLOW(Merge),
-    CONTROL_FLOW(RefMerge),
-    CONTROL_FLOW(Enter),
-    CONTROL_FLOW(RefEnter),
-    CONTROL_FLOW(Exit),
-    CONTROL_FLOW(RefExit),
-    CONTROL_FLOW(NextIteration),
-    CONTROL_FLOW(RefNextIteration),
-    CONTROL_FLOW(LoopCond),
-    CONTROL_FLOW(ControlTrigger),
+    CONTROL_FLOW(Switch, INPUT_0),
+    CONTROL_FLOW(RefSwitch, INPUT_0),
+    CONTROL_FLOW(_SwitchN, INPUT_0),
+    CONTROL_FLOW(Merge, ALL_INPUTS),
+    CONTROL_FLOW(RefMerge, ALL_INPUTS),
+    CONTROL_FLOW(Enter, INPUT_0),
+    CONTROL_FLOW(RefEnter, INPUT_0),
+    CONTROL_FLOW(Exit, INPUT_0),
+    CONTROL_FLOW(RefExit, INPUT_0),
+    CONTROL_FLOW(NextIteration, INPUT_0),
+    CONTROL_FLOW(RefNextIteration, INPUT_0),
+    CONTROL_FLOW(LoopCond, INPUT_0),
+    CONTROL_FLOW(ControlTrigger, NO_INPUT),
 
     /* These tell only shapes: with a known value, their users could be folded past the check. */
-    {OP_Assert, EFFECT_OBSERVABLE, 0, NULL, NULL},
-    {OP_CheckNumerics, EFFECT_OBSERVABLE, 0, shape_like_first_input, NULL},
-    {OP_CheckNumericsV2, EFFECT_OBSERVABLE, 0, shape_like_first_input, NULL},
-    {OP_Print, EFFECT_OBSERVABLE, 0, shape_like_first_input, NULL},
-    {OP_PrintV2, EFFECT_OBSERVABLE, 0, NULL, NULL},
-    {OP_Timestamp, EFFECT_READS, 0, shape_all_scalars, NULL},
+    ROW(OP_Assert, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_REPORT),
+    ROW(OP_CheckNumerics, EFFECT_OBSERVABLE, 0, shape_like_first_input, NULL, .family = FAMILY_PROBE),
+    ROW(OP_CheckNumericsV2, EFFECT_OBSERVABLE, 0, shape_like_first_input, NULL, .family = FAMILY_PROBE),
+    ROW(OP_Print, EFFECT_OBSERVABLE, 0, shape_like_first_input, NULL, .family = FAMILY_PROBE),
+    ROW(OP_DebugIdentity, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_PROBE),
+    ROW(OP_DebugIdentityV2, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_PROBE),
+    ROW(OP_DebugIdentityV3, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_PROBE),
+    ROW(OP_PrintV2, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_REPORT),
+    ROW(OP_Timestamp, EFFECT_READS, 0, shape_all_scalars, NULL),
 };
 
 const OpGroup plumbing_group = {"plumbing", rows, COUNT(rows)};

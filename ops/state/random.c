@@ -166,24 +166,27 @@ static Status eval_uniform_int(EvalCtx *c)
 }
 
 #define STATELESS(name, traits, eval) \
-    {OP_##name, EFFECT_PURE, traits, shape_from_first_input, eval}, \
-    { \
-        OP_##name##V2, EFFECT_PURE, traits, shape_from_first_input, eval \
-    }
+    PURE(OP_##name, traits, shape_from_first_input, eval, .spells_shape = INPUT_0), \
+        PURE(OP_##name##V2, traits, shape_from_first_input, eval, .spells_shape = INPUT_0)
 
 static const OpDef rows[] = {
-    {OP_RandomUniform, EFFECT_UNIQUE, 0, shape_from_first_input, NULL},
-    {OP_RandomUniformInt, EFFECT_UNIQUE, 0, shape_from_first_input, NULL},
-    {OP_RandomStandardNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL},
-    {OP_TruncatedNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL},
-    {OP_ParameterizedTruncatedNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL},
-    {OP_RandomShuffle, EFFECT_UNIQUE, 0, shape_like_first_input, NULL},
-    {OP_Multinomial, EFFECT_UNIQUE, 0, shape_multinomial, NULL},
-    {OP_RandomGamma, EFFECT_UNIQUE, 0, NULL, NULL},
-    {OP_RandomPoisson, EFFECT_UNIQUE, 0, NULL, NULL},
-    {OP_RandomPoissonV2, EFFECT_UNIQUE, 0, NULL, NULL},
+    ROW(OP_RandomUniform, EFFECT_UNIQUE, 0, shape_from_first_input, NULL, .family = FAMILY_RANDOM,
+        .floats = FLOAT_NEVER_DENORMAL | FLOAT_NEVER_NEGATIVE_ZERO, .spells_shape = INPUT_0),
+    ROW(OP_RandomUniformInt, EFFECT_UNIQUE, 0, shape_from_first_input, NULL, .family = FAMILY_RANDOM,
+        .spells_shape = INPUT_0),
+    ROW(OP_RandomStandardNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL, .family = FAMILY_RANDOM,
+        .spells_shape = INPUT_0),
+    ROW(OP_TruncatedNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL, .family = FAMILY_RANDOM,
+        .spells_shape = INPUT_0),
+    ROW(OP_ParameterizedTruncatedNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL,
+        .family = FAMILY_RANDOM),
+    ROW(OP_RandomShuffle, EFFECT_UNIQUE, 0, shape_like_first_input, NULL, .family = FAMILY_RANDOM),
+    ROW(OP_Multinomial, EFFECT_UNIQUE, 0, shape_multinomial, NULL, .family = FAMILY_RANDOM),
+    ROW(OP_RandomGamma, EFFECT_UNIQUE, 0, NULL, NULL, .family = FAMILY_RANDOM),
+    ROW(OP_RandomPoisson, EFFECT_UNIQUE, 0, NULL, NULL, .family = FAMILY_RANDOM),
+    ROW(OP_RandomPoissonV2, EFFECT_UNIQUE, 0, NULL, NULL, .family = FAMILY_RANDOM),
 
-    {OP_StatelessRandomGetKeyCounter, EFFECT_PURE, TRAIT_EXACT, shape_key_counter, eval_key_counter},
+    PURE(OP_StatelessRandomGetKeyCounter, TRAIT_EXACT, shape_key_counter, eval_key_counter),
     STATELESS(StatelessRandomUniform, TRAIT_EXACT, eval_uniform),
     STATELESS(StatelessRandomUniformInt, TRAIT_EXACT, eval_uniform_int),
     STATELESS(StatelessRandomNormal, 0, eval_normal),

@@ -19,17 +19,17 @@ static Status shape_find(ShapeCtx *c)
 }
 
 static const OpDef rows[] = {
-    {OP_HashTable, EFFECT_UNIQUE, 0, NULL, NULL},
-    {OP_HashTableV2, EFFECT_UNIQUE, 0, shape_scalar_table, NULL},
-    {OP_MutableHashTable, EFFECT_UNIQUE, 0, NULL, NULL},
-    {OP_MutableHashTableV2, EFFECT_UNIQUE, 0, shape_scalar_table, NULL},
-    {OP_MutableHashTableOfTensorsV2, EFFECT_UNIQUE, 0, shape_all_scalars, NULL},
-    {OP_LookupTableFind, EFFECT_READS, 0, NULL, NULL},
-    {OP_LookupTableFindV2, EFFECT_READS, 0, shape_find, NULL},
-    {OP_LookupTableSize, EFFECT_READS, 0, shape_all_scalars, NULL},
-    {OP_LookupTableSizeV2, EFFECT_READS, 0, shape_all_scalars, NULL},
-    {OP_LookupTableExport, EFFECT_READS, 0, NULL, NULL},
-    {OP_LookupTableExportV2, EFFECT_READS, 0, NULL, NULL},
+    ROW(OP_HashTable, EFFECT_UNIQUE, 0, NULL, NULL),
+    ROW(OP_HashTableV2, EFFECT_UNIQUE, 0, shape_scalar_table, NULL),
+    ROW(OP_MutableHashTable, EFFECT_UNIQUE, 0, NULL, NULL),
+    ROW(OP_MutableHashTableV2, EFFECT_UNIQUE, 0, shape_scalar_table, NULL),
+    ROW(OP_MutableHashTableOfTensorsV2, EFFECT_UNIQUE, 0, shape_all_scalars, NULL),
+    ROW(OP_LookupTableFind, EFFECT_READS, 0, NULL, NULL),
+    ROW(OP_LookupTableFindV2, EFFECT_READS, 0, shape_find, NULL),
+    ROW(OP_LookupTableSize, EFFECT_READS, 0, shape_all_scalars, NULL),
+    ROW(OP_LookupTableSizeV2, EFFECT_READS, 0, shape_all_scalars, NULL),
+    ROW(OP_LookupTableExport, EFFECT_READS, 0, NULL, NULL),
+    ROW(OP_LookupTableExportV2, EFFECT_READS, 0, NULL, NULL),
 };
 
 const OpGroup table_group = {"tables", rows, COUNT(rows)};

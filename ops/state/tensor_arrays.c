@@ -181,10 +181,7 @@ static Status shape_push(ShapeCtx *c)
     return ST_OK;
 }
 
-#define OWNED(name, shape) \
-    { \
-        OP_##name, EFFECT_OWNED, 0, shape, NULL \
-    }
+#define OWNED(name, shape) ROW(OP_##name, EFFECT_OWNED, 0, shape, NULL)
 #define TWO_VERSIONS(name, shape) OWNED(name, shape), OWNED(name##V2, shape)
 #define THREE_VERSIONS(name, shape) TWO_VERSIONS(name, shape), OWNED(name##V3, shape)
 
@@ -199,7 +196,9 @@ static const OpDef rows[] = {
     THREE_VERSIONS(TensorArrayWrite, shape_write),
     THREE_VERSIONS(TensorArrayScatter, shape_scatter),
     THREE_VERSIONS(TensorArraySplit, shape_split),
-    THREE_VERSIONS(TensorArrayRead, shape_read),
+    TWO_VERSIONS(TensorArrayRead, shape_read),
+    ROW(OP_TensorArrayReadV3, EFFECT_OWNED, 0, shape_read, NULL, .indices = INPUT_1,
+        .index_bound = item_count),
     THREE_VERSIONS(TensorArrayGather, shape_gather),
     THREE_VERSIONS(TensorArrayConcat, shape_concat),
     THREE_VERSIONS(TensorArraySize, shape_size),

@@ -133,37 +133,34 @@ static Status shape_optional_value(ShapeCtx *c)
     return ST_OK;
 }
 
-#define ON_VARIANTS(name, shape) \
-    { \
-        OP_##name, EFFECT_PURE, TRAIT_EXACT, shape, NULL \
-    }
+#define ON_VARIANTS(name, ...) PURE(OP_##name, TRAIT_EXACT, __VA_ARGS__)
 
 static const OpDef rows[] = {
-    ON_VARIANTS(EmptyTensorList, shape_empty),
-    ON_VARIANTS(TensorListReserve, shape_reserve),
-    ON_VARIANTS(TensorListFromTensor, shape_from_tensor),
-    ON_VARIANTS(TensorListSetItem, shape_set_item),
-    ON_VARIANTS(TensorListPushBack, shape_push_back),
-    ON_VARIANTS(TensorListGetItem, shape_get_item),
-    ON_VARIANTS(TensorListPopBack, shape_pop_back),
-    ON_VARIANTS(TensorListStack, shape_stack),
-    ON_VARIANTS(TensorListGather, shape_gather),
-    ON_VARIANTS(TensorListLength, shape_length),
-    ON_VARIANTS(TensorListElementShape, NULL),
-    ON_VARIANTS(TensorListResize, shape_all_scalars),
-    ON_VARIANTS(TensorListScatter, shape_all_scalars),
-    ON_VARIANTS(TensorListScatterV2, shape_all_scalars),
-    ON_VARIANTS(TensorListScatterIntoExistingList, shape_all_scalars),
-    ON_VARIANTS(TensorListSplit, shape_all_scalars),
-    ON_VARIANTS(TensorListConcat, NULL),
-    ON_VARIANTS(TensorListConcatV2, NULL),
-    ON_VARIANTS(TensorListConcatLists, NULL),
-    ON_VARIANTS(TensorListPushBackBatch, NULL),
+    ON_VARIANTS(EmptyTensorList, shape_empty, NULL),
+    ON_VARIANTS(TensorListReserve, shape_reserve, NULL),
+    ON_VARIANTS(TensorListFromTensor, shape_from_tensor, NULL),
+    ON_VARIANTS(TensorListSetItem, shape_set_item, NULL),
+    ON_VARIANTS(TensorListPushBack, shape_push_back, NULL),
+    ON_VARIANTS(TensorListGetItem, shape_get_item, NULL, .indices = INPUT_1, .index_bound = item_count),
+    ON_VARIANTS(TensorListPopBack, shape_pop_back, NULL),
+    ON_VARIANTS(TensorListStack, shape_stack, NULL),
+    ON_VARIANTS(TensorListGather, shape_gather, NULL),
+    ON_VARIANTS(TensorListLength, shape_length, NULL),
+    ON_VARIANTS(TensorListElementShape, NULL, NULL),
+    ON_VARIANTS(TensorListResize, shape_all_scalars, NULL),
+    ON_VARIANTS(TensorListScatter, shape_all_scalars, NULL),
+    ON_VARIANTS(TensorListScatterV2, shape_all_scalars, NULL),
+    ON_VARIANTS(TensorListScatterIntoExistingList, shape_all_scalars, NULL),
+    ON_VARIANTS(TensorListSplit, shape_all_scalars, NULL),
+    ON_VARIANTS(TensorListConcat, NULL, NULL),
+    ON_VARIANTS(TensorListConcatV2, NULL, NULL),
+    ON_VARIANTS(TensorListConcatLists, NULL, NULL),
+    ON_VARIANTS(TensorListPushBackBatch, NULL, NULL),
 
-    ON_VARIANTS(OptionalNone, shape_all_scalars),
-    ON_VARIANTS(OptionalFromValue, shape_all_scalars),
-    ON_VARIANTS(OptionalHasValue, shape_all_scalars),
-    ON_VARIANTS(OptionalGetValue, shape_optional_value),
+    ON_VARIANTS(OptionalNone, shape_all_scalars, NULL),
+    ON_VARIANTS(OptionalFromValue, shape_all_scalars, NULL),
+    ON_VARIANTS(OptionalHasValue, shape_all_scalars, NULL),
+    ON_VARIANTS(OptionalGetValue, shape_optional_value, NULL),
 };
 
 const OpGroup tensor_list_group = {"tensor lists", rows, COUNT(rows)};

@@ -81,20 +81,20 @@ static Status shape_variable_shape(ShapeCtx *c)
     return ST_OK;
 }
 
-#define REF_UPDATE(name) \
-    { \
-        OP_##name, EFFECT_OBSERVABLE, 0, shape_of_ref, NULL \
-    }
-#define RESOURCE_UPDATE(name) \
-    { \
-        OP_##name, EFFECT_OBSERVABLE, 0, NULL, NULL \
-    }
+static Dim variable_rows(const Node *node)
+{
+    const Contents *contents = input_fact(node, 0)->contents;
+    return contents ? shape_dim(contents->shape, 0) : DIM_UNKNOWN;
+}
+
+#define REF_UPDATE(name) ROW(OP_##name, EFFECT_OBSERVABLE, 0, shape_of_ref, NULL)
+#define RESOURCE_UPDATE(name) ROW(OP_##name, EFFECT_OBSERVABLE, 0, NULL, NULL)
 
 static const OpDef rows[] = {
-    {OP_Variable, EFFECT_READS, 0, shape_ref_variable, NULL},
-    {OP_VariableV2, EFFECT_READS, 0, shape_ref_variable, NULL},
-    {OP_IsVariableInitialized, EFFECT_READS, 0, shape_all_scalars, NULL},
-    {OP_CountUpTo, EFFECT_OBSERVABLE, 0, shape_all_scalars, NULL},
+    ROW(OP_Variable, EFFECT_READS, 0, shape_ref_variable, NULL),
+    ROW(OP_VariableV2, EFFECT_READS, 0, shape_ref_variable, NULL),
+    ROW(OP_IsVariableInitialized, EFFECT_READS, 0, shape_all_scalars, NULL),
+    ROW(OP_CountUpTo, EFFECT_OBSERVABLE, 0, shape_all_scalars, NULL),
     REF_UPDATE(Assign),
     REF_UPDATE(AssignAdd),
     REF_UPDATE(AssignSub),
@@ -103,12 +103,13 @@ static const OpDef rows[] = {
     REF_UPDATE(ScatterSub),
     REF_UPDATE(ApplyGradientDescent),
 
-    {OP_VarHandleOp, EFFECT_UNIQUE, 0, shape_handle, NULL},
-    {OP_ReadVariableOp, EFFECT_READS, 0, shape_read, NULL},
-    {OP_ResourceGather, EFFECT_READS, 0, shape_resource_gather, NULL},
-    {OP_ResourceGatherNd, EFFECT_READS, 0, NULL, NULL},
-    {OP_VariableShape, EFFECT_READS, 0, shape_variable_shape, NULL},
-    {OP_VarIsInitializedOp, EFFECT_READS, 0, shape_all_scalars, NULL},
+    ROW(OP_VarHandleOp, EFFECT_UNIQUE, 0, shape_handle, NULL),
+    ROW(OP_ReadVariableOp, EFFECT_READS, TRAIT_XLA_AGREES, shape_read, NULL),
+    ROW(OP_ResourceGather, EFFECT_READS, 0, shape_resource_gather, NULL, .indices = INPUT_1,
+        .index_bound = variable_rows),
+    ROW(OP_ResourceGatherNd, EFFECT_READS, 0, NULL, NULL),
+    ROW(OP_VariableShape, EFFECT_READS, 0, shape_variable_shape, NULL),
+    ROW(OP_VarIsInitializedOp, EFFECT_READS, 0, shape_all_scalars, NULL),
     RESOURCE_UPDATE(AssignVariableOp),
     RESOURCE_UPDATE(AssignAddVariableOp),
     RESOURCE_UPDATE(AssignSubVariableOp),
