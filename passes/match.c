@@ -233,3 +233,9 @@ bool ports_have_same_shape(Port a, Port b)
     return shape_same(port_fact(a)->shape, port_fact(b)->shape) ||
            port_equal(shape_ancestor(a), shape_ancestor(b));
 }
+
+bool port_covers(Port large, Port small)
+{
+    return shape_broadcasts_into(port_fact(small)->shape, port_fact(large)->shape) ||
+           ports_have_same_shape(large, small);
+}

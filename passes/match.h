@@ -75,4 +75,7 @@ bool shape_parent(Port port, Port *parent);
 /* Whether two tensors have the same shape in every run, by their facts or by a common shape parent. */
 bool ports_have_same_shape(Port a, Port b);
 
+/* Whether broadcasting `large` with `small` gives the shape of `large` in every run that succeeds. */
+bool port_covers(Port large, Port small);
+
 #endif

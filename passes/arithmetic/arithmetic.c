@@ -3,9 +3,9 @@
 #include "passes/arithmetic/rules.h"
 #include "passes/registry.h"
 
-static const RuleFamily *const families[] = {
-    &view_rules, &region_rules,  &piece_rules,     &padding_rules, &cast_rules,
-    &sign_rules, &neutral_rules, &broadcast_rules, &logic_rules,   &size_rules,
+static const RuleSet *const families[] = {
+    &view_rules,  &copies_rules,  &region_rules,   &piece_rules,     &padding_rules, &cast_rules,
+    &signs_rules, &neutral_rules, &constant_rules, &broadcast_rules, &logic_rules,   &size_rules,
 };
 
 static bool is_candidate(const Node *node)
@@ -18,7 +18,8 @@ static Status run(PassCtx *ctx)
 {
     VEC(Rule) rules = {0};
     for (size_t i = 0; i < COUNT(families); i++)
-        for (size_t j = 0; j < families[i]->count; j++) VEC_PUSH(ctx->scratch, &rules, families[i]->rules[j]);
+        for (size_t j = 0; j < families[i]->table_size; j++)
+            VEC_PUSH(ctx->scratch, &rules, families[i]->table[j]);
     TRY(apply_rules_where(ctx, rules.items, rules.count, is_candidate));
     read_sizes_early(ctx);
     split_for_slices(ctx);

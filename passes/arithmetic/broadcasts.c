@@ -120,27 +120,9 @@ static bool fill_compared_mask(PassCtx *ctx, Node *comparison)
     return noise && fill_with(ctx, comparison, node_input(noise, 0), 1);
 }
 
-/* Casts the one value instead of all its copies. */
-static bool cast_before_fill(PassCtx *ctx, Node *cast)
-{
-    Node *fill = operand_of(cast, 0, OP_Fill);
-    if (!fill || !node_sole_use(fill) || !dtype_is_float(output_type(cast))) return false;
-    Port value = node_input(fill, 1);
-    bool is_one = port_is_all(value, 1);
-    return (is_one || port_is_all(value, 0)) && fill_with(ctx, cast, node_input(fill, 0), is_one);
-}
-
-static bool fill_like(PassCtx *ctx, Node *fill)
-{
-    Node *shape = operand_of(fill, 0, OP_Shape);
-    if (!shape || !node_sole_use(shape) || port_type(node_input(shape, 0)) != output_type(fill)) return false;
-    return port_is_all(node_input(fill, 1), 0) &&
-           replace_with(ctx, fill, OP_ZerosLike, PORTS(node_input(shape, 0)));
-}
-
 static const Rule rules[] = {
-    {OP_UNKNOWN, "implied-broadcast", drop_broadcast},  {OP_Floor, "full-mask", fill_floored_mask},
-    {OP_GreaterEqual, "full-mask", fill_compared_mask}, {OP_Fill, "zeros-like", fill_like},
-    {OP_Cast, "cast-of-fill", cast_before_fill},
+    {OP_UNKNOWN, "implied-broadcast", drop_broadcast},
+    {OP_Floor, "full-mask", fill_floored_mask},
+    {OP_GreaterEqual, "full-mask", fill_compared_mask},
 };
 RULE_FAMILY(broadcast_rules);

@@ -1,12 +1,6 @@
 /* Casts that change no value. */
 #include "passes/arithmetic/rules.h"
 
-static bool drop_idle_cast(PassCtx *ctx, Node *cast)
-{
-    Port source = node_input(cast, 0);
-    return port_type(source) == output_type(cast) && forward_to(ctx, cast, source);
-}
-
 static bool is_exact_type(DType type)
 {
     return dtype_is_integer(type) || type == DT_BOOL;
@@ -39,21 +33,7 @@ static bool merge_casts(PassCtx *ctx, Node *cast)
     return true;
 }
 
-/* Shape can give 64 bits itself. */
-static bool widen_shape(PassCtx *ctx, Node *cast)
-{
-    Node *inner = computed_by(node_input(cast, 0));
-    if (!inner || output_type(cast) != DT_I64 || !node_sole_use(inner) || !node_is(inner, OP_Shape))
-        return false;
-    const Attr *type = attr_of_type(ctx->arena, "out_type", DT_I64);
-    rewrite_replace(ctx->rw, cast, (NodeSpec){OP_Shape, PORTS(node_input(inner, 0)), ATTRS(type)});
-    return true;
-}
-
 static const Rule rules[] = {
-    {OP_Cast, "idle-cast", drop_idle_cast},
-    {OP_Bitcast, "idle-cast", drop_idle_cast},
     {OP_Cast, "cast-of-cast", merge_casts},
-    {OP_Cast, "wide-shape", widen_shape},
 };
 RULE_FAMILY(cast_rules);

@@ -7,11 +7,6 @@
 enum { CHUNK = 256 };
 enum { MAX_PADDED_RANK = 5 }; /* of MirrorPad's kernel */
 
-static bool drop_idle_pad(PassCtx *ctx, Node *pad)
-{
-    return port_is_all(node_input(pad, 1), 0) && forward_to(ctx, pad, node_input(pad, 0));
-}
-
 /* The amounts of a node that pads with zeros: before and after, for each axis. */
 static bool zero_padding(const Node *node, Ints *amounts)
 {
@@ -134,9 +129,6 @@ static bool absorb_pad(PassCtx *ctx, Node *conv)
 }
 
 static const Rule rules[] = {
-    {OP_Pad, "idle-pad", drop_idle_pad},
-    {OP_PadV2, "idle-pad", drop_idle_pad},
-    {OP_MirrorPad, "idle-pad", drop_idle_pad},
     {OP_Pad, "pad-of-pad", merge_pads},
     {OP_PadV2, "pad-of-pad", merge_pads},
     {OP_UNKNOWN, "views-around-pad", pad_before_views},

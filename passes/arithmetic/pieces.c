@@ -190,11 +190,6 @@ static bool cancel_concat(PassCtx *ctx, Node *split)
     return hand_over_outputs(ctx, split, concat, node_is(concat, OP_Concat));
 }
 
-static bool drop_single_split(PassCtx *ctx, Node *split)
-{
-    return split->output_count == 1 && forward_to(ctx, split, split_source(split));
-}
-
 /* The index i of a slice x[i], which drops the first axis. */
 static bool sliced_index(const Node *slice, int64_t *index)
 {
@@ -228,7 +223,6 @@ static const Rule rules[] = {
     {OP_Concat, "nested-concat", flatten_concats},     {OP_ConcatV2, "nested-concat", flatten_concats},
     {OP_Concat, "concat-of-scalars", pack_scalars},    {OP_ConcatV2, "concat-of-scalars", pack_scalars},
     {OP_Pack, "pack-of-unpack", cancel_unpack},        {OP_Unpack, "unpack-of-pack", cancel_pack},
-    {OP_Split, "single-split", drop_single_split},     {OP_SplitV, "single-split", drop_single_split},
     {OP_Split, "split-of-concat", cancel_concat},      {OP_SplitV, "split-of-concat", cancel_concat},
     {OP_StridedSlice, "item-of-pack", pick_from_pack}, {OP_Gather, "item-of-pack", pick_from_pack},
     {OP_GatherV2, "item-of-pack", pick_from_pack},

@@ -3,21 +3,18 @@
 #define GRAPHOPT_PASSES_ARITHMETIC_RULES_H
 
 #include "passes/match.h"
-#include "passes/pass.h"
+#include "passes/tree_rules.h"
 
 /* Importers such as OpenCV reorder the axes of a tensor of this rank or more, and cope with fewer forms of
  * it. */
 enum { IMAGE_RANK = 4 };
 
-typedef struct RuleFamily {
-    const Rule *rules;
-    size_t count;
-} RuleFamily;
+#define RULE_FAMILY(name) const RuleSet name = {.table = rules, .table_size = COUNT(rules)}
 
-#define RULE_FAMILY(name) const RuleFamily name = {rules, COUNT(rules)}
-
-extern const RuleFamily view_rules, region_rules, piece_rules, padding_rules, cast_rules, sign_rules,
-    neutral_rules, broadcast_rules, logic_rules, size_rules;
+/* The rules that need code, and those of the .rules files. */
+extern const RuleSet view_rules, region_rules, piece_rules, padding_rules, cast_rules, constant_rules,
+    broadcast_rules, size_rules;
+extern const RuleSet copies_rules, signs_rules, neutral_rules, logic_rules;
 
 /* One sweep that moves each Shape to the earliest tensor that can answer it. */
 void read_sizes_early(PassCtx *ctx);
@@ -56,11 +53,5 @@ bool reshape_from(PassCtx *ctx, Node *view, Port source);
 
 /* Whether the second Transpose puts every axis back where the first one found it. */
 bool transposes_cancel(const Node *first, const Node *second);
-
-/* Whether nothing could tell if the node stopped flushing denormal elements of `operand` to zero. */
-bool flushing_is_unseen(const Node *node, Port operand);
-
-/* Whether nothing could tell if the node stopped turning a -0 in `operand` into +0. */
-bool zero_sign_is_unseen(const Node *node, Port operand);
 
 #endif

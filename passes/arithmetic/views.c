@@ -182,26 +182,6 @@ static bool drop_idle_reverse(PassCtx *ctx, Node *node)
     return forward_to(ctx, node, node_input(node, 0));
 }
 
-static bool cancel_reverses(PassCtx *ctx, Node *node)
-{
-    const Node *inner = operand_of(node, 0, OP_ReverseV2);
-    const Tensor *axes = port_value(node_input(node, 1));
-    const Tensor *inner_axes = inner ? port_value(node_input(inner, 1)) : NULL;
-    return axes && inner_axes && tensor_equal(axes, inner_axes) &&
-           forward_to(ctx, node, node_input(inner, 0));
-}
-
-static bool drop_idle_tile(PassCtx *ctx, Node *node)
-{
-    return port_is_all(node_input(node, 1), 1) && forward_to(ctx, node, node_input(node, 0));
-}
-
-static bool drop_whole_slice(PassCtx *ctx, Node *node)
-{
-    return port_is_all(node_input(node, 1), 0) && port_is_all(node_input(node, 2), -1) &&
-           forward_to(ctx, node, node_input(node, 0));
-}
-
 /* A check of a shape that is already known to fit. */
 static bool drop_proven_shape_check(PassCtx *ctx, Node *node)
 {
@@ -223,9 +203,6 @@ static const Rule rules[] = {
     {OP_Transpose, "idle-transpose", drop_idle_transpose},
     {OP_Transpose, "transpose-of-transpose", merge_transposes},
     {OP_ReverseV2, "idle-reverse", drop_idle_reverse},
-    {OP_ReverseV2, "reverse-of-reverse", cancel_reverses},
-    {OP_Tile, "idle-tile", drop_idle_tile},
-    {OP_Slice, "whole-slice", drop_whole_slice},
     {OP_EnsureShape, "proven-shape", drop_proven_shape_check},
 };
 RULE_FAMILY(view_rules);

@@ -1,68 +1,10 @@
-/* Operands that change nothing: not a value, not the sign of a zero, and not the shape. Also the
- * few constants that can be gathered without changing a bit. */
+/* The few constants that can be gathered without changing a bit. */
 #include <float.h>
 #include <math.h>
 
 #include "passes/arithmetic/rules.h"
 
 enum { MAX_FACTORS = 4096 };
-
-/* Whether the result has the shape of input `kept`, so that the other one broadcasts nothing. */
-static bool keeps_shape(Node *node, int32_t kept)
-{
-    Port x = node_input(node, kept);
-    Port other = node_input(node, 1 - kept);
-    return node_is(node, OP_BiasAdd) || shape_broadcasts_into(port_fact(other)->shape, port_fact(x)->shape) ||
-           ports_have_same_shape(x, other);
-}
-
-/* The inputs before this one can be dropped only from a commutative op. */
-static int32_t first_droppable(const Node *node)
-{
-    return !node_is_add(node) && !node_is(node, OP_Mul);
-}
-
-static bool keep_only(PassCtx *ctx, Node *node, int32_t kept)
-{
-    Port x = node_input(node, kept);
-    return keeps_shape(node, kept) && flushing_is_unseen(node, x) && forward_to(ctx, node, x);
-}
-
-static bool drop_one(PassCtx *ctx, Node *node)
-{
-    if (node_is(node, OP_FloorDiv) && !dtype_is_integer(output_type(node))) return false;
-    for (int32_t i = first_droppable(node); i < 2; i++)
-        if (port_is_all(node_input(node, i), 1) && keep_only(ctx, node, 1 - i)) return true;
-    return false;
-}
-
-/* x - 0 and x + -0 keep the sign of a zero; x + 0 and x - -0 do not. */
-static bool drop_zero(PassCtx *ctx, Node *node)
-{
-    for (int32_t i = first_droppable(node); i < 2; i++) {
-        double zero;
-        if (!port_uniform(node_input(node, i), &zero) || zero != 0) continue;
-        bool keeps_sign = !signbit(zero) == node_is(node, OP_Sub);
-        if ((keeps_sign || zero_sign_is_unseen(node, node_input(node, 1 - i))) && keep_only(ctx, node, 1 - i))
-            return true;
-    }
-    return false;
-}
-
-static bool drop_single_sum(PassCtx *ctx, Node *node)
-{
-    return node->data_count == 1 && forward_to(ctx, node, node_input(node, 0));
-}
-
-/* An integer times zero is zero. A float is not: it may be infinite, NaN or negative. */
-static bool keep_zero_factor(PassCtx *ctx, Node *product)
-{
-    if (!dtype_is_integer(output_type(product))) return false;
-    for (int32_t i = 0; i < 2; i++)
-        if (port_is_all(node_input(product, i), 0) && keeps_shape(product, i))
-            return forward_to(ctx, product, node_input(product, i));
-    return false;
-}
 
 /* Reads an integer node as x + offset, for a scalar constant offset. */
 static bool as_offset(const Node *node, Port *x, uint64_t *offset)
@@ -136,19 +78,9 @@ static bool merge_factors(PassCtx *ctx, Node *outer)
 }
 
 static const Rule rules[] = {
-    {OP_Mul, "neutral-one", drop_one},
-    {OP_Div, "neutral-one", drop_one},
-    {OP_RealDiv, "neutral-one", drop_one},
-    {OP_FloorDiv, "neutral-one", drop_one},
-    {OP_Add, "neutral-zero", drop_zero},
-    {OP_AddV2, "neutral-zero", drop_zero},
-    {OP_BiasAdd, "neutral-zero", drop_zero},
-    {OP_Sub, "neutral-zero", drop_zero},
-    {OP_AddN, "single-term", drop_single_sum},
-    {OP_Mul, "zero-factor", keep_zero_factor},
     {OP_Mul, "power-of-two", merge_factors},
     {OP_Add, "integer-offsets", merge_offsets},
     {OP_AddV2, "integer-offsets", merge_offsets},
     {OP_Sub, "integer-offsets", merge_offsets},
 };
-RULE_FAMILY(neutral_rules);
+RULE_FAMILY(constant_rules);

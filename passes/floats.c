@@ -1,9 +1,7 @@
-/* Where the two ways in which a neutral operand changes a float cannot be seen. TensorFlow's arithmetic
- * treats denormals as zeros, so x * 1 is not a denormal x; and -0 + 0 is +0. */
+#include "passes/floats.h"
+
 #include <float.h>
 #include <math.h>
-
-#include "passes/arithmetic/rules.h"
 
 /* Whether the op neither tells a denormal operand from a zero nor gives a denormal result. */
 static bool flushes(const Node *node)
