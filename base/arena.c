@@ -1,20 +1,11 @@
 #include "base/arena.h"
 
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/chunk.h"
-#include "base/status.h"
 
 enum { FIRST_CHUNK = 4 << 10, DOUBLING_LIMIT = 2 << 20, LARGEST_CHUNK = 16 << 20 };
-
-void out_of_memory(void)
-{
-    fputs("graphopt: out of memory\n", stderr);
-    exit(ST_IO);
-}
 
 static size_t next_chunk_size(const Arena *arena)
 {

@@ -23,7 +23,7 @@ void *arena_copy(Arena *arena, const void *items, size_t count, size_t size) __a
 void arena_reset(Arena *arena);
 void arena_free(Arena *arena);
 
-/* Exits with the status of an I/O failure. Exit handlers remove unfinished output. */
+/* Abandons the work; see base/guard.h. */
 _Noreturn void out_of_memory(void);
 
 #define NEW(arena, Type) ((Type *)arena_alloc(arena, 1, sizeof(Type)))

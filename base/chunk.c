@@ -2,33 +2,34 @@
  * it. So chunks are reused, and all but the first few lie in huge pages. */
 #include "base/chunk.h"
 
-#include <pthread.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <sys/mman.h>
+
+#include "base/guard.h"
 
 enum {
     SMALLEST_CHUNK = 4 << 10,
-    SMALL_SIZES = 9, /* the powers of two from there that are less than a huge page */
     HUGE_PAGE = 2 << 20,
     MALLOC_BYTES = 192 << 10, /* a small job is done before a huge page would be cleared */
 };
 
-typedef struct Pool {
-    pthread_mutex_t lock;
-    ArenaChunk *small[SMALL_SIZES], *large; /* the idle chunks */
-    size_t malloc_bytes;
-    char *uncut; /* the rest of the huge page that small chunks are cut from */
-    size_t uncut_size;
-} Pool;
+typedef struct Mapping {
+    char *start; /* NULL if there is none */
+    size_t size;
+} Mapping;
 
-static Pool pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static ArenaChunk *chunk_at(void *memory, size_t size)
+static ArenaChunk *chunk_at(void *memory, size_t size, void *hold)
 {
     ArenaChunk *chunk = memory;
-    if (chunk) *chunk = (ArenaChunk){.size = size - sizeof(ArenaChunk)};
+    if (!chunk) out_of_memory();
+    *chunk = (ArenaChunk){.size = size - sizeof(ArenaChunk), .hold = hold};
     return chunk;
+}
+
+static ArenaChunk *allocate(size_t size)
+{
+    void *memory = hold_new(size, NULL);
+    return chunk_at(memory, size, memory);
 }
 
 static size_t size_of(const ArenaChunk *chunk)
@@ -50,89 +51,86 @@ static int small_index(size_t size)
     return index;
 }
 
-static void keep_idle(ArenaChunk *chunk)
+static void keep_idle(ChunkPool *pool, ArenaChunk *chunk)
 {
-    ArenaChunk **list = size_of(chunk) < HUGE_PAGE ? &pool.small[small_index(size_of(chunk))] : &pool.large;
+    ArenaChunk **list = size_of(chunk) < HUGE_PAGE ? &pool->small[small_index(size_of(chunk))] : &pool->large;
     chunk->older = *list;
     *list = chunk;
 }
 
+static void unmap(void *held)
+{
+    const Mapping *mapping = held;
+    if (mapping->start) munmap(mapping->start, mapping->size);
+}
+
 static ArenaChunk *map_large(size_t size)
 {
+    Mapping *mapping = hold_new(sizeof(Mapping), unmap);
+    mapping->start = NULL;
     size = (size + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
     char *start = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) return NULL;
+    if (start == MAP_FAILED) out_of_memory();
     size_t skipped = -(uintptr_t)start & (HUGE_PAGE - 1);
     if (skipped) munmap(start, skipped);
     munmap(start + skipped + size, HUGE_PAGE - skipped);
+    *mapping = (Mapping){start + skipped, size};
 #ifdef MADV_HUGEPAGE
     madvise(start + skipped, size, MADV_HUGEPAGE);
 #endif
-    return chunk_at(start + skipped, size);
+    return chunk_at(start + skipped, size, mapping);
 }
 
 /* The idle chunk that fits best. If none does, they go back to the kernel, so as not to add to the peak. */
-static ArenaChunk *take_large(size_t least, size_t usual)
+static ArenaChunk *take_large(ChunkPool *pool, size_t least, size_t usual)
 {
     ArenaChunk **best = NULL;
-    for (ArenaChunk **link = &pool.large; *link; link = &(*link)->older)
+    for (ArenaChunk **link = &pool->large; *link; link = &(*link)->older)
         if (size_of(*link) >= least && (!best || (*link)->size < (*best)->size)) best = link;
     if (best) return unlink_chunk(best);
-    while (pool.large) {
-        ArenaChunk *unfit = unlink_chunk(&pool.large);
-        munmap(unfit, size_of(unfit));
-    }
+    while (pool->large) hold_free(unlink_chunk(&pool->large)->hold);
     return map_large(usual);
 }
 
-static ArenaChunk *cut_small(size_t size)
+static ArenaChunk *cut_small(ChunkPool *pool, size_t size)
 {
-    pool.uncut_size -= size;
-    pool.uncut += size;
-    return chunk_at(pool.uncut - size, size);
+    pool->uncut_size -= size;
+    pool->uncut += size;
+    return chunk_at(pool->uncut - size, size, NULL);
 }
 
-static ArenaChunk *take_small(int index)
+static ArenaChunk *take_small(ChunkPool *pool, int index)
 {
-    if (pool.small[index]) return unlink_chunk(&pool.small[index]);
+    if (pool->small[index]) return unlink_chunk(&pool->small[index]);
     size_t size = (size_t)SMALLEST_CHUNK << index;
-    if (!pool.uncut && pool.malloc_bytes + size <= MALLOC_BYTES) {
-        pool.malloc_bytes += size;
-        return chunk_at(malloc(size), size);
+    if (!pool->uncut && pool->malloc_bytes + size <= MALLOC_BYTES) {
+        pool->malloc_bytes += size;
+        return allocate(size);
     }
-    if (pool.uncut_size < size) {
-        ArenaChunk *page = take_large(HUGE_PAGE, HUGE_PAGE);
-        if (!page) return NULL;
-        while (pool.uncut_size) keep_idle(cut_small(pool.uncut_size & -pool.uncut_size));
-        pool.uncut = (char *)page;
-        pool.uncut_size = size_of(page);
+    if (pool->uncut_size < size) {
+        ArenaChunk *page = take_large(pool, HUGE_PAGE, HUGE_PAGE);
+        while (pool->uncut_size) keep_idle(pool, cut_small(pool, pool->uncut_size & -pool->uncut_size));
+        pool->uncut = (char *)page;
+        pool->uncut_size = size_of(page);
     }
-    return cut_small(size);
+    return cut_small(pool, size);
 }
 
 ArenaChunk *chunk_new(size_t needed, size_t usual)
 {
     size_t least = sizeof(ArenaChunk) + needed;
     size_t size = least > usual ? least : usual;
-    ArenaChunk *chunk = NULL;
-    if (SEPARATE_ALLOCATIONS) {
-        chunk = chunk_at(malloc(least), least);
-    } else {
-        pthread_mutex_lock(&pool.lock);
-        chunk = size > HUGE_PAGE / 2 ? take_large(least, size) : take_small(small_index(size));
-        pthread_mutex_unlock(&pool.lock);
-    }
-    if (!chunk) out_of_memory();
-    return chunk;
+    Guard *guard = guard_current();
+    if (SEPARATE_ALLOCATIONS || !guard) return allocate(SEPARATE_ALLOCATIONS ? least : size);
+    return size > HUGE_PAGE / 2 ? take_large(&guard->pool, least, size)
+                                : take_small(&guard->pool, small_index(size));
 }
 
 void chunk_free(ArenaChunk *chunk)
 {
-    if (SEPARATE_ALLOCATIONS) {
-        free(chunk);
-        return;
-    }
-    pthread_mutex_lock(&pool.lock);
-    keep_idle(chunk);
-    pthread_mutex_unlock(&pool.lock);
+    Guard *guard = guard_current();
+    if (SEPARATE_ALLOCATIONS || !guard)
+        hold_free(chunk->hold);
+    else
+        keep_idle(&guard->pool, chunk);
 }

@@ -16,8 +16,19 @@
 struct ArenaChunk {
     ArenaChunk *older;
     size_t size; /* of `bytes` */
+    void *hold;  /* of the mapping that a large chunk fills, or of a separate allocation */
     _Alignas(16) char bytes[];
 };
+
+enum { SMALL_SIZES = 9 }; /* the powers of two from 4 KiB that are less than a huge page */
+
+/* Each guard has one. */
+typedef struct ChunkPool {
+    ArenaChunk *small[SMALL_SIZES], *large; /* the idle chunks */
+    size_t malloc_bytes;
+    char *uncut; /* the rest of the huge page that small chunks are cut from */
+    size_t uncut_size;
+} ChunkPool;
 
 /* Holds at least `needed` bytes, which is at most PTRDIFF_MAX / 2. With its header it takes `usual` bytes or
  * more, unless a smaller one lies idle. */

@@ -7,11 +7,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/guard.h"
+
 enum { SMALLEST_MAPPED = 16 << 10, READ_SIZE = 64 << 10 };
 
 const char *input_name(const char *path)
 {
     return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static void close_open_file(void *held)
+{
+    const OpenFile *file = held;
+    int cause = errno;
+    if (file->mapping.data) munmap((void *)file->mapping.data, file->mapping.size);
+    if (file->descriptor >= 0) close(file->descriptor);
+    errno = cause;
+}
+
+OpenFile *open_file_hold(void)
+{
+    OpenFile *file = hold_new(sizeof(OpenFile), close_open_file);
+    *file = (OpenFile){.descriptor = -1};
+    return file;
 }
 
 static bool map_file(InputFile *file, const struct stat *info)
@@ -21,7 +39,7 @@ static bool map_file(InputFile *file, const struct stat *info)
     if (lseek(file->descriptor, 0, SEEK_CUR) != 0) return false; /* the shell has read part of it */
     void *mapping = mmap(NULL, (size_t)info->st_size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
     if (mapping == MAP_FAILED) return false;
-    file->bytes = (Str){mapping, (size_t)info->st_size};
+    file->bytes = file->hold->mapping = (Str){mapping, (size_t)info->st_size};
     file->mapped = true;
     file->modified = info->st_mtim;
     return true;
@@ -46,17 +64,16 @@ static bool read_stream(InputFile *file, Arena *arena, size_t expected)
 
 Status file_open(InputFile *file, Arena *arena, const char *path, Error *err)
 {
-    *file = (InputFile){0};
-    int descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return fail(err, ST_IO, "%s: %s", input_name(path), strerror(errno));
-    file->descriptor = descriptor;
-
+    *file = (InputFile){.hold = open_file_hold()};
+    file->descriptor = file->hold->descriptor =
+        strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat info;
-    bool ok = fstat(descriptor, &info) == 0;
+    bool ok = file->descriptor >= 0 && fstat(file->descriptor, &info) == 0;
     if (ok && map_file(file, &info)) return ST_OK;
     ok = ok && read_stream(file, arena, S_ISREG(info.st_mode) ? (size_t)info.st_size : 0);
     int cause = errno;
-    close(descriptor);
+    hold_free(file->hold);
+    file->hold = NULL;
     return ok ? ST_OK : fail(err, ST_IO, "%s: %s", input_name(path), strerror(cause));
 }
 
@@ -70,9 +87,6 @@ bool file_has_changed(const InputFile *file)
 
 void file_close(InputFile *file)
 {
-    if (file->mapped) {
-        munmap((void *)file->bytes.data, file->bytes.size);
-        close(file->descriptor);
-    }
+    hold_free(file->hold);
     *file = (InputFile){0};
 }

@@ -14,7 +14,16 @@ typedef struct InputFile {
     int descriptor;
     bool mapped;
     struct timespec modified;
+    struct OpenFile *hold;
 } InputFile;
+
+/* A descriptor and its mapping, which hold_free closes. */
+typedef struct OpenFile {
+    int descriptor; /* -1 for none */
+    Str mapping;
+} OpenFile;
+
+OpenFile *open_file_hold(void);
 
 /* Errors here name the file. "-" is standard input. What cannot be mapped, such as a pipe, is read
  * into `arena`. */

@@ -5,11 +5,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/guard.h"
 #include "base/staging.h"
 
 /* Whole blocks at aligned offsets let the kernel cache a file in large pieces, which halves a write's cost.
@@ -22,6 +21,7 @@ struct Output {
     Buffer pending;
     const char *name;
     int descriptor;
+    OpenFile *hold;
     int error; /* the first errno; EFAULT if the source is no longer what it was */
     Staged staged;
     size_t reserved;
@@ -67,8 +67,13 @@ Status output_open(Output **out, Arena *arena, const char *path, Error *err)
     Output *opened = NEW(arena, Output);
     opened->name = strcmp(path, "-") == 0 ? "standard output" : str_copy(arena, str_of(path)).data;
     opened->pending.arena = arena;
-    if (!open_destination(opened, arena, path))
-        return fail(err, ST_IO, "cannot write %s: %s", opened->name, strerror(errno));
+    opened->hold = open_file_hold();
+    if (!open_destination(opened, arena, path)) {
+        error_set(err, "cannot write %s: %s", opened->name, strerror(errno));
+        hold_free(opened->hold);
+        return ST_IO;
+    }
+    opened->hold->descriptor = opened->descriptor;
     *out = opened;
     return ST_OK;
 }
@@ -154,14 +159,12 @@ void output_write(Output *out, Str bytes)
 
 void output_printf(Output *out, const char *format, ...)
 {
-    char *text = NULL;
+    Arena arena = {0};
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    output_write(out, str_vformat(&arena, format, args));
     va_end(args);
-    if (length < 0) out_of_memory();
-    output_write(out, (Str){text, (size_t)length});
-    free(text);
+    arena_free(&arena);
 }
 
 size_t output_size(const Output *out)
@@ -180,6 +183,8 @@ Status output_commit(Output *out, Error *err)
     if (!out->error && out->staged.replaces && fsync(out->descriptor) != 0 && errno != EINVAL)
         out->error = errno;
     if (close(out->descriptor) != 0 && !out->error) out->error = errno;
+    out->hold->descriptor = -1;
+    hold_free(out->hold);
     if (out->staged.temporary && out->error) staged_discard(&out->staged);
     if (out->staged.temporary && !out->error && !staged_commit(&out->staged)) out->error = errno;
     if (!out->error) return ST_OK;
@@ -191,7 +196,7 @@ Status output_commit(Output *out, Error *err)
 void output_abandon(Output *out)
 {
     if (out->memory) return;
-    close(out->descriptor);
+    hold_free(out->hold);
     if (out->staged.temporary) staged_discard(&out->staged);
 }
 

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/guard.h"
 
 bool path_exists(const char *path)
 {
@@ -58,17 +59,25 @@ static int compare_names(const void *a, const void *b)
     return str_compare(*(const Str *)a, *(const Str *)b);
 }
 
+static void close_folder(void *held)
+{
+    DIR *folder = *(DIR **)held;
+    int cause = errno;
+    if (folder) closedir(folder);
+    errno = cause;
+}
+
 Status folder_list(Arena *arena, const char *path, StrList *names, Error *err)
 {
     *names = (StrList){0};
-    DIR *folder = opendir(path);
-    if (!folder) return fail(err, ST_IO, "cannot read %s: %s", path, strerror(errno));
-    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));) {
+    DIR **folder = hold_new(sizeof(DIR *), close_folder);
+    *folder = opendir(path);
+    for (const struct dirent *entry; *folder && (errno = 0, entry = readdir(*folder));) {
         Str name = str_of(entry->d_name);
         if (!str_is(name, ".") && !str_is(name, "..")) VEC_PUSH(arena, names, str_copy(arena, name));
     }
     int cause = errno;
-    closedir(folder);
+    hold_free(folder);
     if (cause) return fail(err, ST_IO, "cannot read %s: %s", path, strerror(cause));
     if (names->count) qsort(names->items, names->count, sizeof(Str), compare_names);
     return ST_OK;

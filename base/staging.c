@@ -1,4 +1,4 @@
-/* Temporary names, and their removal when the process ends early. */
+/* Temporary names, and their removal when the work ends early. */
 #include "base/staging.h"
 
 #include <dirent.h>
@@ -12,18 +12,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/checked.h"
-
-enum { MAX_STAGED = 1024, MAX_LINKS = 40, MAX_FOLDER_DEPTH = 64, MAX_NAME_ATTEMPTS = 10000 };
-
-/* Global because a signal handler can reach nothing else. */
-static const char *_Atomic unfinished[MAX_STAGED];
+enum { MAX_LINKS = 40, MAX_FOLDER_DEPTH = 64, MAX_NAME_ATTEMPTS = 10000 };
 
 static bool swap_unfinished(const char *old_path, const char *new_path)
 {
+    Guard *guard = guard_current();
+    if (!guard) return true;
     for (size_t i = 0; i < MAX_STAGED; i++) {
         const char *expected = old_path;
-        if (atomic_compare_exchange_strong(&unfinished[i], &expected, new_path)) return true;
+        if (atomic_compare_exchange_strong(&guard->staged[i], &expected, new_path)) return true;
     }
     return false;
 }
@@ -47,42 +44,12 @@ static void remove_tree(int parent, const char *name, int depth)
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-static void remove_unfinished(void)
+void staging_discard_all(Guard *guard)
 {
     for (size_t i = 0; i < MAX_STAGED; i++) {
-        const char *path = atomic_load(&unfinished[i]);
+        const char *path = atomic_load(&guard->staged[i]);
         if (path) remove_tree(AT_FDCWD, path, 0);
     }
-}
-
-static void die_of_signal(int number, siginfo_t *info, void *context)
-{
-    (void)context;
-    remove_unfinished();
-    if (number == SIGBUS && info->si_code == BUS_ADRERR) {
-        Str message =
-            STR("graphopt: an input file was cut short, or could not be read, while it was in use\n");
-        ssize_t written = write(STDERR_FILENO, message.data, message.size);
-        (void)written;
-        _exit(ST_IO);
-    }
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-void staging_guard_process(void)
-{
-    static const int fatal[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE, SIGALRM, SIGUSR1,
-                                SIGUSR2, SIGXCPU, SIGABRT, SIGSEGV, SIGFPE,  SIGILL,  SIGBUS};
-    struct sigaction action = {.sa_sigaction = die_of_signal, .sa_flags = SA_SIGINFO};
-    sigfillset(&action.sa_mask);
-    for (size_t i = 0; i < COUNT(fatal); i++) {
-        struct sigaction old; /* nohup's choice stands, and so does a sanitizer's report of a crash */
-        if (sigaction(fatal[i], NULL, &old) == 0 && (old.sa_handler == SIG_DFL || fatal[i] == SIGBUS))
-            sigaction(fatal[i], &action, NULL);
-    }
-    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
-    atexit(remove_unfinished);
 }
 
 static int folder_length(const char *path)

@@ -2,6 +2,7 @@
 #ifndef GRAPHOPT_BASE_STAGING_H
 #define GRAPHOPT_BASE_STAGING_H
 
+#include "base/guard.h"
 #include "base/str.h"
 
 typedef struct Staged {
@@ -11,9 +12,8 @@ typedef struct Staged {
     bool is_folder;
 } Staged;
 
-/* Call once, first thing in main. From then on, exiting or dying of a signal removes whatever is staged,
- * and a mapped input that is cut short ends the process with a message and the status of an I/O failure. */
-void staging_guard_process(void);
+/* Removes whatever is staged under this guard. Safe in a signal handler. */
+void staging_discard_all(Guard *guard);
 
 /* Each is false with errno set if it fails. What is replaced passes on its permissions. */
 bool stage_file(Staged *staged, Arena *arena, const char *path, int *descriptor);

@@ -2,8 +2,8 @@
  * so that both go through one parser. */
 #include "cli/config.h"
 
+#include "base/json.h"
 #include "base/map.h"
-#include "lib/json.h"
 #include "lib/suggest.h"
 #include "lib/text_file.h"
 
@@ -55,10 +55,7 @@ Settings configurable_settings(Arena *arena)
 static const char *word_of(Arena *arena, const json_t *value)
 {
     if (json_is_string(value)) return str_copy(arena, str_of(json_string_value(value))).data;
-    size_t size = json_dumpb(value, NULL, 0, JSON_ENCODE_ANY | JSON_COMPACT);
-    char *word = arena_alloc(arena, size + 1, 1);
-    json_dumpb(value, word, size, JSON_ENCODE_ANY | JSON_COMPACT);
-    return word;
+    return json_text(arena, value, JSON_COMPACT).data;
 }
 
 static Status read_list(const Reader *r, Setting *setting, const json_t *array)
@@ -195,9 +192,8 @@ static Status read_document(const Reader *r, json_t *document)
 Status config_parse(Settings *settings, Str text, Error *err)
 {
     if (!text.size) return fail(err, ST_USAGE, "the file is empty");
-    json_error_t fault;
-    json_t *document = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
-    if (!document) return fail(err, ST_USAGE, "line %d, column %d: %s", fault.line, fault.column, fault.text);
+    json_t *document;
+    TRY(json_parse(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, ST_USAGE, &document, err));
 
     Reader reader = {settings, configurable_settings(settings->arena), settings->arena, err};
     Status status = read_document(&reader, document);

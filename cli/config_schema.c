@@ -1,8 +1,8 @@
 /* The JSON Schema of a config. */
+#include "base/json.h"
 #include "cli/config.h"
 #include "cli/generate.h"
 #include "cli/help.h"
-#include "lib/json.h"
 
 static json_t *string_schema(const Option *option)
 {
@@ -53,7 +53,7 @@ void write_config_schema(Output *out, Arena *arena)
     for (size_t i = 0; i < settings.all.count; i++) {
         const Setting *setting = &settings.all.items[i];
         json_t *property = json_pack("{s:s}", "description", option_help_text(setting, arena));
-        json_object_update_new(property, value_schema(setting->option));
+        json_object_update(property, value_schema(setting->option));
         json_object_set_new(properties, setting->option->name, property);
         if (setting->option->pass) add_to_pass(passes, setting->option, arena);
     }
@@ -61,6 +61,6 @@ void write_config_schema(Output *out, Arena *arena)
 
     json_t *schema = json_pack("{s:s, s:s}", "$schema", "https://json-schema.org/draft/2020-12/schema",
                                "title", "graphopt config");
-    json_object_update_new(schema, closed_object(properties));
+    json_object_update(schema, closed_object(properties));
     json_write(out, schema);
 }

@@ -1,17 +1,39 @@
 /* graphopt, an optimizer for TensorFlow graphs. */
+#include <stdio.h>
+
+#include "base/json.h"
 #include "base/staging.h"
 #include "cli/command.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
-#include "lib/json.h"
+
+typedef struct CommandLine {
+    int argc;
+    char **argv;
+    Status status;
+} CommandLine;
+
+static void run(void *argument)
+{
+    CommandLine *line = argument;
+    json_keep_all(guard_current());
+    Arena arena = {0};
+    Error err = {{0}};
+    line->status = command_line_run(line->argc, line->argv, &arena, &err);
+    if (line->status != ST_OK && err.message[0]) say_error("%s", err.message);
+}
 
 int main(int argc, char **argv)
 {
-    staging_guard_process();
-    json_guard_allocations();
-    Arena arena = {0};
-    Error err = {{0}};
-    Status status = command_line_run(argc, argv, &arena, &err);
-    if (status != ST_OK && err.message[0]) say_error("%s", err.message);
-    arena_free(&arena);
-    return (int)status;
+    static Guard guard;
+    signals_watch(&guard);
+    CommandLine line = {argc, argv, ST_OK};
+    if (guard_run(&guard, run, &line) != ENDED_BY_RETURN) {
+        fputs("graphopt: out of memory\n", stderr);
+        line.status = ST_IO;
+    }
+    staging_discard_all(&guard);
+    json_release_all(&guard);
+    guard_release(&guard);
+    return (int)line.status;
 }

@@ -2,7 +2,7 @@
 #ifndef GRAPHOPT_LIB_INSPECTION_H
 #define GRAPHOPT_LIB_INSPECTION_H
 
-#include "lib/json.h"
+#include "base/json.h"
 #include "lib/source.h"
 
 /* The model need not be valid. If it is, it is pruned and inlined on the way, so it is good for nothing else

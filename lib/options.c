@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/checked.h"
 #include "lib/suggest.h"
@@ -34,8 +35,8 @@ const void *settings_values(const Settings *settings, const OptionGroup *group)
 
 static Status parse_flag(const char *text, bool *value, Error *err)
 {
-    *value = strcmp(text, "true") == 0 || strcmp(text, "1") == 0;
-    if (*value || strcmp(text, "false") == 0 || strcmp(text, "0") == 0) return ST_OK;
+    *value = strcasecmp(text, "true") == 0 || strcmp(text, "1") == 0;
+    if (*value || strcasecmp(text, "false") == 0 || strcmp(text, "0") == 0) return ST_OK;
     return fail(err, ST_USAGE, "expected true or false, not '%s'", text);
 }
 

@@ -2,8 +2,8 @@
 #ifndef GRAPHOPT_LIB_REPORT_H
 #define GRAPHOPT_LIB_REPORT_H
 
+#include "base/json.h"
 #include "lib/job.h"
-#include "lib/json.h"
 
 /* Grows when a field goes or changes its meaning, not when one is added. */
 enum { REPORT_SCHEMA_VERSION = 1 };

@@ -1,6 +1,7 @@
 #include "passes/pipeline.h"
 
 #include "base/clock.h"
+#include "base/guard.h"
 #include "eval/infer.h"
 #include "graph/calls/library.h"
 #include "graph/flow/verify.h"
@@ -132,6 +133,7 @@ static Status run_pass(Run *run, size_t index)
     const Pipeline *pipeline = run->pipeline;
     const Pass *pass = pipeline->passes.items[index];
     int64_t rewrites = run->journal->rewrites;
+    guard_progress(pass->name);
     if (!pass->only_prunes) note_input(run);
     for (size_t i = 0; i <= (pass->whole_model ? 0 : run->model->functions.count); i++) {
         Graph *graph = graph_at(run->model, i);

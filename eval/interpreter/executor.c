@@ -3,8 +3,11 @@
  * TensorFlow may choose any order that the edges allow. This one keeps a single iteration of each frame: a
  * loop starts once all its Enters have arrived, and runs to its end. Nodes with an effect wait until nothing
  * else is ready, so that a read that is not ordered against a write comes first in every form of a graph. */
+#include "base/guard.h"
 #include "eval/interpreter/plan.h"
 #include "graph/ir/function.h"
+
+enum { STEPS_BETWEEN_NEWS = 256 };
 
 typedef struct Executor {
     Plan *plan;
@@ -210,6 +213,7 @@ static Status run_step(Executor *x, Step *step)
     }
     if (x->run->steps++ >= x->run->step_limit)
         return fail(x->err, ST_DECLINED, "the limit of %lld steps is reached", (long long)x->run->step_limit);
+    if (x->run->steps % STEPS_BETWEEN_NEWS == 0) guard_progress("evaluating");
     bool is_live = step_is_live(step);
     if (is_live) TRY(compute(x, step));
     release_all(x, step->inputs, step->data_count);

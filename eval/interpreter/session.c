@@ -1,13 +1,11 @@
 /* The interpreter's entry points: tensors in, tensors out. */
-#include <stdlib.h>
-
+#include "base/guard.h"
 #include "eval/interpreter/plan.h"
 
 Session *session_new(SessionOptions options)
 {
-    Session *session = calloc(1, sizeof *session);
-    if (!session) out_of_memory();
-    session->options = options;
+    Session *session = hold_new(sizeof *session, NULL);
+    *session = (Session){.options = options};
     session->shuffler.key = options.shuffle;
     session->resources.arena = session->draws.arena = &session->arena;
     return session;
@@ -18,7 +16,7 @@ void session_free(Session *session)
     heap_free(&session->heap);
     arena_free(&session->arena);
     arena_free(&session->scratch);
-    free(session);
+    hold_free(session);
 }
 
 static Status check_port(const Graph *graph, Port port, Error *err)

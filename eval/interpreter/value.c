@@ -1,7 +1,7 @@
 /* A value, its dimensions, its elements and their text are one allocation. */
 #include "eval/interpreter/value.h"
 
-#include <stdlib.h>
+#include "base/guard.h"
 
 #include "base/checked.h"
 
@@ -17,8 +17,7 @@ static Value *value_new(Heap *heap, const Tensor *tensor, size_t payload_size)
 {
     size_t dims_size = (size_t)tensor->shape.rank * sizeof(Dim);
     size_t header_size = aligned(sizeof(Value) + dims_size);
-    Value *value = malloc(header_size + payload_size);
-    if (!value) out_of_memory();
+    Value *value = hold_new(header_size + payload_size, NULL);
     *value = (Value){.tensor = *tensor,
                      .details = (char *)value + header_size,
                      .holders = 1,
@@ -111,8 +110,8 @@ static void let_go(Heap *heap, Value *value, Value **doomed)
 static void value_free(Heap *heap, Value *value)
 {
     heap->bytes -= value->bytes;
-    free((void *)value->items);
-    free(value);
+    hold_free((void *)value->items);
+    hold_free(value);
 }
 
 /* Lists can nest to any depth, so this does not recurse. */
@@ -142,8 +141,9 @@ void value_resize(Heap *heap, Value *value, int64_t count)
 {
     if (count > value->item_capacity) {
         int64_t capacity = max_i64(count, 2 * value->item_capacity);
-        Value **items = (Value **)realloc((void *)value->items, (size_t)capacity * sizeof(Value *));
-        if (!items) out_of_memory();
+        Value **items = (Value **)hold_new((size_t)capacity * sizeof(Value *), NULL);
+        for (int64_t i = 0; i < value->item_count; i++) items[i] = value->items[i];
+        hold_free((void *)value->items);
         int64_t added = (capacity - value->item_capacity) * (int64_t)sizeof(Value *);
         value->bytes += added;
         heap->bytes += added;

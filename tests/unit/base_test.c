@@ -1,4 +1,5 @@
 /* Arenas, maps and protobuf's framing. */
+#include "base/guard.h"
 #include "base/map.h"
 #include "format_fixture.h"
 #include "proto/wire.h"
@@ -25,9 +26,9 @@ static void a_reset_arena_zeroes_what_it_reuses(void **state)
 }
 
 /* Sizes on both sides of each kind of chunk, so that chunks of one arena are reused by the others. */
-static void arenas_that_come_and_go_never_share_memory(void **state)
+static void fill_and_free_arenas(void *unused)
 {
-    (void)state;
+    (void)unused;
     enum { ARENAS = 5, ROUNDS = 60 };
     Arena arenas[ARENAS] = {0};
     Str held[ARENAS] = {0};
@@ -40,6 +41,14 @@ static void arenas_that_come_and_go_never_share_memory(void **state)
         assert_int_equal(arenas[at].used, size);
     }
     for (size_t at = 0; at < ARENAS; at++) arena_free(&arenas[at]);
+}
+
+static void arenas_that_come_and_go_never_share_memory(void **state)
+{
+    (void)state;
+    Guard guard = {0};
+    assert_int_equal(guard_run(&guard, fill_and_free_arenas, NULL), ENDED_BY_RETURN);
+    guard_release(&guard);
 }
 
 static void a_map_keeps_every_key_as_it_grows(void **state)
