@@ -1,4 +1,5 @@
 /* The facts of one node, from those of its inputs. */
+#include "eval/duty_facts.h"
 #include "eval/evaluate.h"
 #include "eval/infer.h"
 #include "eval/rounding.h"
@@ -78,7 +79,7 @@ static const Fact *const *without_approximations(const Node *node, const Fact *c
     return exact ? exact : inputs;
 }
 
-Status infer_outputs(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget, Arena *arena,
+static Status infer_by_kernel(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget, Arena *arena,
                      Error *err)
 {
     TRY(evaluate_shapes(node, without_approximations(node, inputs, arena), outputs, arena, err));
@@ -86,6 +87,14 @@ Status infer_outputs(const Node *node, const Fact *const *inputs, Fact *outputs,
     for (int32_t i = 0; i < node->data_count; i++)
         if (!inputs[i]->value || dtype_kind(inputs[i]->dtype) == KIND_HANDLE) return ST_OK;
     return compute_values(node, inputs, outputs, budget, arena, err);
+}
+
+Status infer_outputs(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget, Arena *arena,
+                     Error *err)
+{
+    Status status = infer_by_kernel(node, inputs, outputs, budget, arena, err);
+    if (!graph_duties(node->graph) || keep_facts_within_duties(node, inputs, outputs)) return status;
+    return fail(err, ST_DECLINED, "it is compiled by XLA, where it may mean something else");
 }
 
 static bool is_dead(const Node *node)

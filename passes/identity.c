@@ -54,4 +54,5 @@ const Pass pass_identity = {.name = "identity",
                             .help = "bypass nodes that only pass a tensor on",
                             .level = 1,
                             .needs_op = passes_tensor_on,
+                            .keeps = ALL_DUTIES,
                             .run = run};

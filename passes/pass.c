@@ -25,6 +25,7 @@ static void apply_first_match(PassCtx *ctx, const RuleIndex *index, Node *node)
     OpCode op = node->op->code;
     if (!index->first[op] && !index->first[OP_UNKNOWN]) return;
     if (node_is_removed(node) || node_is_fed(node) || !node_is_well_typed(node)) return;
+    if (node_steers_gradient(node)) return;
     if (index->accepts && !index->accepts(node)) return;
     const Rule *fired = op == OP_UNKNOWN ? NULL : apply_chain(ctx, index, op, node);
     if (!fired) fired = apply_chain(ctx, index, OP_UNKNOWN, node);
@@ -84,6 +85,7 @@ PassCtx pass_ctx_without_flow(const PassCtx *ctx, Graph *graph)
     other.graph = graph;
     other.rw = NEW(ctx->scratch, Rewriter);
     *other.rw = (Rewriter){.graph = graph, .journal = ctx->journal, .scratch = ctx->scratch, .err = ctx->err};
+    other.rw->is_barred = graph_duties(graph) & ctx->avoids;
     return other;
 }
 

@@ -3,6 +3,7 @@
 #define GRAPHOPT_PASSES_PASS_H
 
 #include "base/checked.h"
+#include "graph/calls/duties.h"
 #include "graph/edit/builder.h"
 #include "graph/ir/model.h"
 
@@ -34,6 +35,7 @@ typedef struct PassCtx {
     Arena *scratch; /* emptied after the pass */
     Journal *journal;
     Error *err;
+    unsigned avoids; /* the duties that the pass does not keep */
 } PassCtx;
 
 /* A pass starts with the flow up to date. A pass that finds nothing to do must edit nothing. */
@@ -45,6 +47,7 @@ typedef struct Pass {
     bool whole_model; /* runs once a round with the top-level graph, not once for each graph */
     bool only_prunes; /* so it can add no fault and needs no flow, and both analyses can wait for less work */
     bool comes_last;  /* hinders other passes, so it runs only in a round in which they changed nothing */
+    unsigned keeps;   /* the duties that it keeps; it may edit no graph that has another */
     /* If set, the pass is skipped on a graph in which no op satisfies it; see graph_has_op. */
     bool (*needs_op)(const Node *node);
     Status (*run)(PassCtx *ctx);

@@ -78,7 +78,7 @@ static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *i
     uint64_t version = pass->whole_model ? model_version(model) : graph->version;
     if (*idle_at == version) return ST_OK;
     journal_begin(run->journal, pass->name, pass->whole_model ? NULL : graph);
-    if (pass->needs_op && !graph_has_op(graph, pass->needs_op)) {
+    if ((graph_duties(graph) & ~pass->keeps) || (pass->needs_op && !graph_has_op(graph, pass->needs_op))) {
         *idle_at = version;
         return ST_OK;
     }
@@ -91,6 +91,7 @@ static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *i
     }
     bool saw_all = !pass->needs_facts || graph->facts_version == graph->version;
     PassCtx outer = context_of(run);
+    outer.avoids = ALL_DUTIES & ~pass->keeps;
     PassCtx ctx = pass->only_prunes ? pass_ctx_without_flow(&outer, graph) : pass_ctx_for(&outer, graph);
     Status status = pass->run(&ctx);
     if (status == ST_OK) status = ctx.rw->status;
@@ -219,6 +220,7 @@ static Status finish_graph(Run *run, Graph *graph)
 static Status run_checked(Run *run)
 {
     Model *model = run->model;
+    library_survey(model, &run->scratch);
     for (size_t i = 0; i <= model->functions.count; i++)
         if (graph_at(model, i))
             progress_of(run, graph_at(model, i))->first_version = graph_at(model, i)->version;

@@ -56,4 +56,5 @@ const Pass pass_prune = {.name = "prune",
                          .help = "remove what the outputs do not need",
                          .level = 1,
                          .only_prunes = true,
+                         .keeps = ALL_DUTIES,
                          .run = run};

@@ -81,5 +81,6 @@ const Pass pass_repair = {
     .help = "mend the RefSwitch and Assign nodes that old freezers leave on constants",
     .level = 1,
     .needs_op = takes_ref,
+    .keeps = ALL_DUTIES,
     .run = run,
 };

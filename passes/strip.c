@@ -83,17 +83,20 @@ const Pass pass_strip_debug = {
     .name = "strip-debug",
     .help = "remove Assert, CheckNumerics and Print",
     .needs_op = is_debug_node,
+    .keeps = ALL_DUTIES,
     .run = strip_debug,
 };
 
 const Pass pass_strip_devices = {
     .name = "strip-devices",
     .help = "remove device assignments",
+    .keeps = ALL_DUTIES,
     .run = strip_devices,
 };
 
 const Pass pass_strip_defaults = {
     .name = "strip-defaults",
     .help = "remove attributes that have their default value, for older runtimes",
+    .keeps = ALL_DUTIES,
     .run = strip_defaults,
 };

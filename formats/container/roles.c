@@ -97,8 +97,10 @@ static void mark_object(Model *model, const Tf__SavedObject *object)
 
 static void mark_object_graph(Model *model, const Tf__SavedObjectGraph *objects)
 {
-    for (size_t i = 0; i < objects->n_concrete_functions; i++)
-        pin_function(model, objects->concrete_functions[i]->key);
+    for (size_t i = 0; i < objects->n_concrete_functions; i++) {
+        Function *function = pin_function(model, objects->concrete_functions[i]->key);
+        if (function) function->keeps_gradient = true;
+    }
     for (size_t i = 0; i < objects->n_nodes; i++) mark_object(model, objects->nodes[i]);
 }
 

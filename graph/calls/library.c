@@ -124,6 +124,15 @@ bool *library_walk(Model *model, Arena *scratch, GraphVisitor visit, void *conte
     return walk.needed;
 }
 
+bool *library_reach(Model *model, FunctionList roots, Arena *scratch)
+{
+    Walk walk = walk_new(model, scratch);
+    if (roots.count) index_dependents(&walk);
+    for (size_t i = 0; i < roots.count; i++) need(&walk, roots.items[i]);
+    drain(&walk, NULL, NULL);
+    return walk.needed;
+}
+
 static bool is_dropped(const Model *model, const bool *needed, Str name)
 {
     const Function *function = model_find_function(model, name);

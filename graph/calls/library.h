@@ -22,7 +22,7 @@ static inline NodeList function_nodes(const Function *function)
     return function->body ? function->body->nodes : function->carried;
 }
 
-/* Brings each function's effect, exposure, recursion, use count and index up to date, and invalidates the
+/* Brings each function's effect, exposure, duties, recursion, use count and index up to date, and invalidates the
  * graphs whose calls changed their effect. Returns every function, each after those that it names. */
 FunctionList library_survey(Model *model, Arena *scratch);
 
@@ -36,6 +36,9 @@ typedef void (*GraphVisitor)(void *context, Graph *graph);
  * given, may edit each graph before its references are followed, but adds no function. Returns a flag for
  * each function, by its index. */
 bool *library_walk(Model *model, Arena *scratch, GraphVisitor visit, void *context);
+
+/* A flag for each function, by its index: whether it is one of `roots`, or is needed as long as they are. */
+bool *library_reach(Model *model, FunctionList roots, Arena *scratch);
 
 /* Removes the functions that are not flagged, and their gradient entries. Returns how many went. */
 size_t library_retain(Model *model, const bool *needed);

@@ -1,5 +1,7 @@
 /* library_survey: what follows for each function from the call graph. */
 #include "graph/calls/ancestry.h"
+#include "graph/calls/call_attrs.h"
+#include "graph/calls/duties.h"
 #include "graph/calls/library.h"
 
 static void visit_references(const Model *model, const Function *function, FunctionVisitor visit,
@@ -32,7 +34,8 @@ static void survey_uses(NodeList nodes, bool editable, Arena *scratch)
         size_t named = 0;
         if (!node_is_removed(node)) node_visit_functions(node, tally, &named);
         Call call;
-        if (named && !(editable && call_resolve(node, scratch, &call) && call.callee_count == named))
+        if (named && !(editable && call_resolve(node, scratch, &call) && call.callee_count == named &&
+                       !node_sealing_attr(node)))
             node_visit_functions(node, expose, NULL);
     }
 }
@@ -43,7 +46,7 @@ static void survey_exposure(Model *model, Arena *scratch)
         Function *function = model->functions.items[i];
         function->index = i;
         function->use_count = 0;
-        function->is_exposed = function->is_pinned || function_interface(function).size;
+        function->is_exposed = function->is_pinned || function_sealing_attr(function);
     }
     survey_uses(model->graph->nodes, true, scratch);
     for (size_t i = 0; i < model->functions.count; i++) {
@@ -205,6 +208,7 @@ FunctionList library_survey(Model *model, Arena *scratch)
 {
     if (!model->functions.count) return model->functions;
     survey_exposure(model, scratch);
+    update_duties(model, scratch);
     FunctionList order = sort_callees_first(model, scratch);
     update_effects(model, order, scratch);
     return order;

@@ -12,6 +12,7 @@ enum { MAX_REANNOTATED_INPUTS = 16, MAX_REQUEUED_USES = 64 };
 bool rewrite_allowed(const Rewriter *rw)
 {
     const Journal *journal = rw->journal;
+    if (rw->is_barred) return false;
     return rw->status == ST_OK && (journal->rewrite_limit < 0 || journal->rewrites < journal->rewrite_limit);
 }
 

@@ -15,6 +15,7 @@ typedef struct Rewriter {
     Arena *scratch;
     NodeList orphans;  /* lost a use, and may be garbage */
     NodeList worklist; /* were edited, or lie next to an edit */
+    bool is_barred;    /* the graph has a duty that the pass does not keep */
     bool tracks_work;
     uint32_t swept; /* nodes from this position on will be visited anyway */
     Status status;  /* the builder's first error */
@@ -37,7 +38,7 @@ typedef struct NodeSpec {
     AttrList attrs;
 } NodeSpec;
 
-/* False once the limit on rewrites is reached. Ask before each rewrite. */
+/* False in a barred graph, and once the limit on rewrites is reached. Ask before each rewrite. */
 bool rewrite_allowed(const Rewriter *rw);
 
 /* Ends a rewrite: counts it under `rule`, and removes the nodes that it left without a purpose. */

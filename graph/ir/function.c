@@ -263,6 +263,7 @@ Function *function_clone(Function *original)
         .effect = original->effect,
         .has_loose_effects = original->has_loose_effects,
         .keeps_state = original->keeps_state,
+        .duties = original->duties,
         .origin = original->origin ? original->origin : original,
     };
     add_to_library(model, copy, copy->origin->name, &copy->origin->copy_count);

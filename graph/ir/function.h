@@ -37,6 +37,7 @@ struct Function {
     VEC(ControlResult) control_results;
 
     bool is_pinned; /* named from outside the graph: it keeps its name and its signature */
+    bool keeps_gradient; /* the object graph exposes it, and a loader may differentiate it */
 
     /* Set by library_survey. Edits keep them on the safe side. */
     Effect effect;     /* of a call */
@@ -44,6 +45,7 @@ struct Function {
     bool is_recursive; /* may call itself */
     bool keeps_state;  /* a kernel in it has state, such as a seeded generator, that all its calls share */
     bool has_loose_effects; /* an effect in it is no ancestor of a control result */
+    unsigned duties;        /* see duties.h */
     size_t use_count;       /* how often nodes name it */
     size_t index;           /* in the model's list */
 

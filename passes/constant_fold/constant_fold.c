@@ -310,4 +310,5 @@ const Pass pass_constant_fold = {.name = "constant-fold",
                                  .help = "compute what does not depend on the inputs",
                                  .level = 1,
                                  .needs_facts = true,
+                                 .keeps = ALL_DUTIES,
                                  .run = run};

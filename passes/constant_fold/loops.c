@@ -101,6 +101,7 @@ static bool inputs_only_carry_values(const Frame *frame)
 
 void fold_constant_loops(PassCtx *ctx)
 {
+    if (graph_duties(ctx->graph) & DUTY_COMPILES) return; /* the interpreter has the CPU's kernels */
     FrameList frames = flow_frames(ctx->graph);
     int attempts_left = MAX_FAILED_LOOPS;
     for (size_t i = 0; i < frames.count && attempts_left > 0 && rewrite_allowed(ctx->rw); i++) {

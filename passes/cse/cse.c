@@ -47,7 +47,7 @@ static bool is_steady_read(const Node *node)
 
 static bool may_have_duplicate(const Node *node)
 {
-    if (node_is_fed(node) || node->output_count == COUNT_UNKNOWN) return false;
+    if (node_is_fed(node) || node->output_count == COUNT_UNKNOWN || node_steers_gradient(node)) return false;
     if (node_is_sink(node) || (!node->uses && !node_is_named(node))) return false;
     return node_is_computation(node) || is_mergeable_flow(node) || is_steady_read(node);
 }
@@ -199,5 +199,6 @@ const Pass pass_cse = {
     .name = "cse",
     .help = "merge nodes that compute the same thing",
     .level = 1,
+    .keeps = ALL_DUTIES,
     .run = run,
 };

@@ -26,5 +26,6 @@ const Pass pass_dependency = {
     .help = "remove NoOps, proven Asserts, and control edges that carry nothing",
     .level = 1,
     .needs_facts = true,
+    .keeps = ALL_DUTIES,
     .run = run,
 };

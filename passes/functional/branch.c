@@ -6,10 +6,7 @@
 static int64_t known_branch(const Call *call)
 {
     int64_t chosen = call_chosen_branch(call, input_fact(call->node, 0));
-    if (chosen >= 0) return chosen;
-    for (size_t k = 1; k < call->callee_count; k++)
-        if (call->callees[k] != call->callees[0]) return -1;
-    return 0;
+    return chosen < 0 && call_has_one_callee(call) ? 0 : chosen;
 }
 
 /* Where the chosen branch cannot be inlined, the others can still go. */
@@ -79,4 +76,5 @@ const Pass pass_functional_branch = {.name = "functional-branch",
                                          "replace a decided If or Case by its branch, and trim the others",
                                      .level = 1,
                                      .whole_model = true,
+                                     .keeps = DUTY_COMPILES,
                                      .run = run};

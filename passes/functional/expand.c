@@ -6,6 +6,7 @@
 #include "passes/functional/expand.h"
 
 #include "passes/functional/import.h"
+#include "passes/functional/objection.h"
 #include "passes/functional/summary.h"
 
 typedef enum Strays { STRAYS_SKIPPED, STRAYS_RUN, STRAYS_IN_DOUBT } Strays;
@@ -34,33 +35,6 @@ static Strays strays_of(const Call *call)
     return call->node->graph->function ? STRAYS_IN_DOUBT : STRAYS_SKIPPED;
 }
 
-static bool is_marked(const Node *node, const Function *callee, const char *name)
-{
-    const Attr *attr = attrs_find(callee->attrs, str_of(name));
-    return node_attr_bool(node, name) || (attr && attr->kind == ATTR_BOOL && attr->count && attr->bools[0]);
-}
-
-/* Whatever the session says, TensorFlow optimizes the function of a partitioned call by the call's own
- * configuration, which moves rounding. It inlines the calls within that function by itself. */
-static bool has_own_optimizer(const Node *node)
-{
-    return !node->graph->function && node_attr_string(node, "config_proto").size;
-}
-
-static const char *objection(const Site *site, const Function *callee, const Summary *summary)
-{
-    const Node *node = site->call.node;
-    const PassOptions *options = site->ctx->options;
-    if (options->level < 2 && has_own_optimizer(node))
-        return "TensorFlow optimizes its function at run time and may round differently, so only -O2 inlines "
-               "it";
-    if (!is_marked(node, callee, "_XlaMustCompile"))
-        return is_marked(node, callee, "_noinline") ? "its function is marked _noinline" : NULL;
-    if (options->keep_xla_functions) return "its function is to be compiled by XLA";
-    if (options->level < 2) return "XLA rounds differently, so only -O2 inlines its function";
-    return summary->needs_compiler ? "its function may not run the same without XLA" : NULL;
-}
-
 static const char *obstacle(const Site *site, const Function *callee, const Summary *summary)
 {
     const Node *node = site->call.node;
@@ -79,7 +53,7 @@ static const char *obstacle(const Site *site, const Function *callee, const Summ
     if (node->graph->function && callee->effect <= EFFECT_READS && node->id < rooted->id_limit &&
         !ancestry_has(rooted, node))
         return "no result depends on it, so the kind of call decides whether it runs";
-    return objection(site, callee, summary);
+    return NULL;
 }
 
 /* Copying. */
@@ -247,6 +221,7 @@ bool expand_call(Site *site, size_t callee, const char *rule)
         pass_remark(ctx, node, "%s", reason);
         return false;
     }
+    if (call_must_stay(site, callee)) return false;
     if (!function_is_private(e.callee)) site->sweep->node_count += (int64_t)e.callee->body->node_count;
 
     prepare(&e, site);

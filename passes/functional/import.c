@@ -1,5 +1,7 @@
 #include "passes/functional/import.h"
 
+#include "graph/calls/call_attrs.h"
+
 /* Past this, a prefix is numbered, or a deep chain of calls would give names of quadratic size. */
 enum { MAX_PREFIX = 200 };
 
@@ -57,14 +59,13 @@ void importer_init(Importer *importer, const Site *site, bool always_gate)
     if (importer->gates_everything) importer->copier.anchor = import_gate(importer).node;
 }
 
-/* A call by name runs all of its function on the caller's device. */
 NodeList import_settle(Importer *importer)
 {
     const NodeList *all = &importer->ctx->graph->nodes;
     NodeList added = {0};
     for (; importer->first_unsettled < all->count; importer->first_unsettled++) {
         Node *copy = all->items[importer->first_unsettled];
-        if (importer->call->kind == CALL_DIRECT || !copy->extra->device.size)
+        if (call_overrides_devices(importer->call) || !copy->extra->device.size)
             node_set_device(copy, importer->call->node->extra->device);
         node_count_function_uses(copy);
         VEC_PUSH(importer->ctx->scratch, &added, copy);

@@ -80,6 +80,9 @@ static Status run(PassCtx *ctx)
     if (!sweep_begin(&sweep)) return ST_OK;
     Sizes sizes = measure_all(&sweep);
     sweep.context = &sizes;
+    /* Whether a compiled function can do without XLA depends on its inputs. */
+    for (size_t i = 0; i < sweep.order.count; i++)
+        sweep.needs_facts |= (sweep.order.items[i]->duties & DUTY_COMPILES) != 0;
     library_walk(ctx->model, ctx->scratch, inline_into, &sweep);
     return ST_OK;
 }
@@ -88,4 +91,5 @@ const Pass pass_inline = {.name = "inline",
                           .help = "replace calls by the bodies of their functions",
                           .level = 1,
                           .whole_model = true,
+                          .keeps = DUTY_COMPILES,
                           .run = run};

@@ -82,6 +82,7 @@ static void note_used_results(Site *site)
 static void trim_call(Site *site)
 {
     bool **used = site->sweep->context;
+    if (call_duties(&site->call) & DUTY_GRADIENTS) return;
     drop_unread(site, used[site->call.callees[0]->index]);
 }
 
@@ -96,6 +97,7 @@ static Status run(PassCtx *ctx)
 {
     if (!ctx->model->functions.count) return ST_OK;
     drop_unneeded_functions(ctx);
+    separate_functions(ctx);
     Sweep sweep = {ctx, .kinds = PLAIN_CALLS};
     if (!sweep_begin(&sweep)) return ST_OK;
     int64_t rewrites = ctx->journal->rewrites;
@@ -125,5 +127,6 @@ const Pass pass_library = {.name = "library",
                                "remove unneeded functions, arguments and results, and merge equal functions",
                            .level = 1,
                            .whole_model = true,
+                           .keeps = ALL_DUTIES,
                            .run = run,
                            .inform = inform};

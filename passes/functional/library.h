@@ -7,6 +7,10 @@
 /* Points the calls of each function that equals another at that one. `order` has callees first. */
 void merge_functions(PassCtx *ctx, FunctionList order);
 
+/* Gives a call a copy of a function that it must not share. */
+void separate_functions(PassCtx *ctx);
+bool function_passes_lists(const Function *function);
+
 /* Sets what every call guarantees of each function's arguments. */
 void guarantee_arguments(PassCtx *ctx, FunctionList order);
 

@@ -75,7 +75,8 @@ static void simplify_loop(Site *site)
     /* Work leaves only once the loop has settled, so that none is moved that was about to fold or go. */
     bool changed = bind_arguments(site);
     changed |= drop_unread(site, NULL);
-    if (!changed) hoist_invariants(site, first == TEST_TRUE);
+    /* XLA hoists by itself, and needs to see what a shape is computed from. */
+    if (!changed && !call_duties(call)) hoist_invariants(site, first == TEST_TRUE);
 }
 
 static Status run(PassCtx *ctx)
@@ -92,4 +93,5 @@ const Pass pass_functional_loop = {
     .help = "remove a While without trips, and take unread variables and invariant work out of the others",
     .level = 1,
     .whole_model = true,
+    .keeps = DUTY_COMPILES,
     .run = run};

@@ -1,5 +1,6 @@
 /* Merges functions that differ only in names. Sound unless a function has state of its own, which two calls
- * would come to share. Shape hints must agree too, since TensorFlow's own optimizer trusts them. */
+ * would come to share. Shape hints must agree too, since TensorFlow's own optimizer trusts them. Functions
+ * that separate.c would take apart again stay apart. */
 #include "base/buffer.h"
 #include "passes/functional/library.h"
 
@@ -70,6 +71,7 @@ static Str outline_of(const Function *function, NodeList nodes, Arena *arena)
     for (size_t i = 0; i < nodes.count; i++) numbers[nodes.items[i]->id] = (uint32_t)i;
     add_text(&outline, function->signature_other_fields);
     add_text(&outline, function->other_fields);
+    add_number(&outline, function->duties);
     add_number(&outline, hash_attrs(function->attrs));
     add_parameters(&outline, function->inputs);
     add_parameters(&outline, function->outputs);
@@ -155,7 +157,8 @@ void merge_functions(PassCtx *ctx, FunctionList order)
         Function *function = order.items[i];
         if (!function->body) continue;
         redirect_calls(&merger, function->body);
-        if (!function->is_exposed && !function->is_recursive && !function->keeps_state)
+        if (!function->is_exposed && !function->is_recursive && !function->keeps_state &&
+            !function_passes_lists(function))
             find_twin(&merger, function);
     }
     redirect_calls(&merger, ctx->model->graph);

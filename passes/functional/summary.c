@@ -8,25 +8,10 @@ static bool is_named_after_node(const Node *node)
            !node_attr_string(node, "shared_name").size;
 }
 
-/* TensorFlow's own CPU kernels lack some of what XLA can do, and draw other random numbers. */
-static bool needs_compiler(const Node *node)
-{
-    if (node_is(node, OP__Arg) || node_is(node, OP_ReadVariableOp)) return false;
-    if (node->op->def->effect != EFFECT_PURE || str_starts_with(node->op->name, STR("Stateless")))
-        return true;
-    if (str_starts_with(node_attr_string(node, "data_format"), STR("NC"))) return true;
-    if (node_is(node, OP_Conv2D)) return false;
-    const Attr *dilations = node_attr_list(node, "dilations", ATTR_INT);
-    for (size_t i = 0; i < dilations->count; i++)
-        if (dilations->ints[i] != 1) return true;
-    return str_starts_with(node->op->name, STR("Conv"));
-}
-
 static void inspect_node(Summary *summary, const Node *node)
 {
     summary->has_control_flow |= node_is_control_flow(node);
     summary->outlives_dead_inputs |= node_is(node, OP_ControlTrigger);
-    summary->needs_compiler |= needs_compiler(node);
     if (node->extra->port_name_count)
         summary->obstacle = "its function uses outputs of an unknown op, whose numbers are not known";
     if (node_effect(node) != EFFECT_PURE && is_named_after_node(node))

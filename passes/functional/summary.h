@@ -9,7 +9,6 @@ typedef struct Summary {
     const char *obstacle; /* why it can never be inlined, or NULL */
     bool has_control_flow;
     bool outlives_dead_inputs; /* has a ControlTrigger or an irregular loop */
-    bool needs_compiler;       /* may behave otherwise, or not run, without XLA */
 
     /* The nodes with an effect: those that a control result depends on, those that only a result does, and
      * the stateful ones that neither does, which only some kinds of call run. */

@@ -1,6 +1,7 @@
 #include "passes/functional/sweep.h"
 
 #include "eval/infer.h"
+#include "graph/calls/call_attrs.h"
 #include "graph/flow/order.h"
 
 bool sweep_begin(Sweep *sweep)
@@ -9,6 +10,7 @@ bool sweep_begin(Sweep *sweep)
     if (!model->functions.count) return false;
     sweep->order = library_survey(model, sweep->ctx->scratch);
     sweep->summaries = (Map){.arena = sweep->ctx->scratch};
+    sweep->pins_device = NULL;
     sweep->node_count = (int64_t)model->graph->node_count;
     for (size_t i = 0; i < sweep->order.count; i++)
         if (sweep->order.items[i]->body)
@@ -41,9 +43,19 @@ static void push_calls(Sweep *sweep, NodeList nodes, size_t first)
         if (is_wanted(sweep, nodes.items[i])) VEC_PUSH(sweep->ctx->scratch, &sweep->pending, nodes.items[i]);
 }
 
+static bool may_edit(const Site *site)
+{
+    const Attr *seal = call_sealing_attr(&site->call);
+    if (seal)
+        pass_remark(site->ctx, site->call.node, "TensorFlow or another reader may act on the attribute '%.*s'",
+                    STR_ARG(seal->name));
+    return !seal && !(call_duties(&site->call) & site->ctx->avoids);
+}
+
 void sweep_graph(Sweep *sweep, Graph *graph)
 {
-    if (!graph || !rewrite_allowed(sweep->ctx->rw) || !has_wanted_call(sweep, graph)) return;
+    if (!graph || (graph_duties(graph) & sweep->ctx->avoids)) return;
+    if (!rewrite_allowed(sweep->ctx->rw) || !has_wanted_call(sweep, graph)) return;
     if (sweep->needs_facts) infer_facts(graph);
     PassCtx ctx = pass_ctx_for(sweep->ctx, graph);
     if (graph->function) sweep->rooted = ancestry_of_roots(graph->function, ctx.scratch);
@@ -58,7 +70,7 @@ void sweep_graph(Sweep *sweep, Graph *graph)
             continue;
         }
         size_t first_new = graph->nodes.count;
-        sweep->edit(&site);
+        if (may_edit(&site)) sweep->edit(&site);
         push_calls(sweep, graph->nodes, first_new);
     }
     keep_status(sweep, &ctx);
@@ -140,6 +152,13 @@ void site_replace(const Site *site, NodeSpec spec)
 bool node_has_fixed_ports(const Node *node)
 {
     return node_is_named(node) && !node->graph->function;
+}
+
+bool call_has_one_callee(const Call *call)
+{
+    for (size_t k = 1; k < call->callee_count; k++)
+        if (call->callees[k] != call->callees[0]) return false;
+    return true;
 }
 
 bool has_data_use(const Node *node)

@@ -26,6 +26,8 @@ struct Sweep {
 
     FunctionList order; /* callees first */
     int64_t node_count; /* of the whole model */
+    const bool *pins_device; /* by index, once it is asked for; see objection.c */
+    size_t pins_device_count;
     Map summaries;      /* see expand.c */
     NodeList pending;   /* in the current graph */
     Ancestry rooted;    /* of the current graph, if it is a body */
@@ -33,11 +35,13 @@ struct Sweep {
 
 #define KIND_BIT(kind) (1U << (kind))
 #define PLAIN_CALLS (KIND_BIT(CALL_DIRECT) | KIND_BIT(CALL_PARTITIONED))
+#define ALL_CALLS (PLAIN_CALLS | KIND_BIT(CALL_IF) | KIND_BIT(CALL_CASE) | KIND_BIT(CALL_WHILE))
 
 /* Surveys the library. False if there is none, and so nothing to do. */
 bool sweep_begin(Sweep *sweep);
 
-/* Offers `edit` each wanted call of one graph, inputs first, and then each that an edit brings in. */
+/* Offers `edit` each wanted call of one graph, inputs first, and then each that an edit brings in. It
+ * leaves out the calls that are sealed, and those with a duty that the pass does not keep. */
 void sweep_graph(Sweep *sweep, Graph *graph);
 
 /* Every graph: callers first, for what flows into functions, then callees first, for what comes out. */
@@ -53,6 +57,8 @@ bool site_owns_callees(const Site *site);
 
 /* Ends an edit of a callee. It is counted with the edit of its call. */
 void site_finish_callee(const Site *site, const PassCtx *inside);
+
+bool call_has_one_callee(const Call *call);
 
 bool has_data_use(const Node *node);
 
