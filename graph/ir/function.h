@@ -38,6 +38,7 @@ struct Function {
 
     bool is_pinned; /* named from outside the graph: it keeps its name and its signature */
     bool keeps_gradient; /* the object graph exposes it, and a loader may differentiate it */
+    const Fact *declared; /* of a pinned function: what its callers promise of each argument; or NULL */
 
     /* Set by library_survey. Edits keep them on the safe side. */
     Effect effect;     /* of a call */

@@ -71,8 +71,8 @@ void guarantee_arguments(PassCtx *ctx, FunctionList order)
     for (size_t i = order.count; i-- > 0;) {
         Function *function = order.items[i];
         if (!function->body) continue;
-        set_guarantees(function,
-                       function->is_exposed || function->is_recursive ? NULL : joined[function->index]);
+        const Fact *given = function->is_exposed ? function->declared : joined[function->index];
+        set_guarantees(function, function->is_recursive ? NULL : given);
         join_calls(joined, function->body, ctx->scratch);
     }
 }
