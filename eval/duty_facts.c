@@ -29,7 +29,8 @@ static bool is_known_positive(const Fact *fact)
     return true;
 }
 
-/* XLA saturates a cast to an integer, gives a value for a division by zero, and lets a power wrap otherwise. */
+/* XLA saturates a cast to an integer, gives a value for a division by zero, and lets a power wrap otherwise.
+ */
 static bool integers_agree(const Node *node, const Fact *const *inputs)
 {
     if (!node_has_trait(node, TRAIT_ELEMENTWISE) || !dtype_is_integer(node_output_type(node, 0))) return true;
@@ -57,7 +58,8 @@ static bool computes_from_floats(const Node *node)
 static bool has_varying_input(const Node *node, const Fact *const *inputs)
 {
     for (int32_t i = 0; i < node->data_count; i++)
-        if (!inputs[i]->value && !dtype_is_integer(inputs[i]->dtype) && inputs[i]->dtype != DT_BOOL) return true;
+        if (!inputs[i]->value && !dtype_is_integer(inputs[i]->dtype) && inputs[i]->dtype != DT_BOOL)
+            return true;
     return false;
 }
 

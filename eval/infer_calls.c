@@ -9,7 +9,7 @@
 
 enum {
     MAX_DEPTH = 8,
-    MAX_KERNEL_RANK = 5, /* XLA has no such limit */
+    MAX_KERNEL_RANK = 5,       /* XLA has no such limit */
     MAX_JOINS = 4,             /* a loop variable that changes after so many rounds is unknown */
     BASE_STEPS = 1024,         /* for the calls within callees, besides STEPS_PER_NODE */
     STEPS_PER_NODE = 32,       /* of the callees themselves */

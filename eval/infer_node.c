@@ -79,8 +79,8 @@ static const Fact *const *without_approximations(const Node *node, const Fact *c
     return exact ? exact : inputs;
 }
 
-static Status infer_by_kernel(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget, Arena *arena,
-                     Error *err)
+static Status infer_by_kernel(const Node *node, const Fact *const *inputs, Fact *outputs, Budget budget,
+                              Arena *arena, Error *err)
 {
     TRY(evaluate_shapes(node, without_approximations(node, inputs, arena), outputs, arena, err));
     if (all_have_values(outputs, node->output_count) || node->op->def->effect != EFFECT_PURE) return ST_OK;

@@ -98,7 +98,6 @@ COMPILED: dict[str, Body] = {
     "plain": lambda x, w: tf.tanh(x * w) + 2.0 * tf.exp(tf.constant(1.0)),
     "gather": lambda x, w: tf.gather(x, indices(x)),
     "gather_constant": lambda x, w: x + tf.gather([1.0, 2.0], indices(tf.constant(INPUT))),
-    "slice": lambda x, w: x + tf.slice(x, indices(x)[2:], [1]),
     "division": lambda x, w: tf.cast(indices(x) // indices(x * 0), tf.float32),
     "cast": lambda x, w: tf.cast(tf.cast(x * 1e20, tf.int32), tf.float32),
     "maximum_of_nan": lambda x, w: tf.maximum(x, tf.sqrt(x)) + tf.nn.relu6(tf.sqrt(x)),

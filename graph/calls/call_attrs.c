@@ -1,13 +1,14 @@
 #include "graph/calls/call_attrs.h"
 
+#include "base/checked.h"
 #include "proto/wire.h"
 
 enum { CONFIG_ALLOW_SOFT_PLACEMENT = 7 };
 
 static const char *const understood_attrs[] = {
     /* Hints about shapes and names. */
-    "_disable_call_shape_inference", "_handle_dtypes", "_handle_shapes", "_input_shapes", "_original_func_name",
-    "_output_shapes", "_user_specified_name", "_xla_inferred_shapes",
+    "_disable_call_shape_inference", "_handle_dtypes", "_handle_shapes", "_input_shapes",
+    "_original_func_name", "_output_shapes", "_user_specified_name", "_xla_inferred_shapes",
     /* Notes that Python keeps while it traces. */
     "_acd_function_control_output", "_collective_manager_ids", "_construction_context",
     "_has_manual_control_dependencies", "_read_only_resource_inputs", "_stateful_parallelism",
@@ -91,7 +92,8 @@ static bool device_compiles(Str device)
 {
     while (device.size) {
         Str part = str_split(&device, '/');
-        if (str_starts_with(part, STR("device:XLA_")) || str_starts_with(part, STR("device:TPU"))) return true;
+        if (str_starts_with(part, STR("device:XLA_")) || str_starts_with(part, STR("device:TPU")))
+            return true;
     }
     return false;
 }
@@ -133,8 +135,9 @@ bool call_overrides_devices(const Call *call)
 
 bool device_is_always_there(Str device)
 {
-    static const char *const local[] = {"",       "job:localhost", "replica:0",    "task:0",     "cpu:0", "CPU:0",
-                                        "cpu:*",  "CPU:*",         "device:CPU:0", "device:CPU", "device:CPU:*"};
+    static const char *const local[] = {
+        "",      "job:localhost", "replica:0",    "task:0",     "cpu:0",       "CPU:0",
+        "cpu:*", "CPU:*",         "device:CPU:0", "device:CPU", "device:CPU:*"};
     while (device.size) {
         Str part = str_split(&device, '/');
         size_t i = 0;

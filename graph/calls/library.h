@@ -22,8 +22,8 @@ static inline NodeList function_nodes(const Function *function)
     return function->body ? function->body->nodes : function->carried;
 }
 
-/* Brings each function's effect, exposure, duties, recursion, use count and index up to date, and invalidates the
- * graphs whose calls changed their effect. Returns every function, each after those that it names. */
+/* Brings each function's effect, exposure, duties, recursion, use count and index up to date, and invalidates
+ * the graphs whose calls changed their effect. Returns every function, each after those that it names. */
 FunctionList library_survey(Model *model, Arena *scratch);
 
 /* Once the whole model is read. A function that SymbolicGradient differentiates at run time is from then on

@@ -36,8 +36,8 @@ struct Function {
     ParameterList inputs, outputs; /* one for each of `args` and of `results` */
     VEC(ControlResult) control_results;
 
-    bool is_pinned; /* named from outside the graph: it keeps its name and its signature */
-    bool keeps_gradient; /* the object graph exposes it, and a loader may differentiate it */
+    bool is_pinned;       /* named from outside the graph: it keeps its name and its signature */
+    bool keeps_gradient;  /* the object graph exposes it, and a loader may differentiate it */
     const Fact *declared; /* of a pinned function: what its callers promise of each argument; or NULL */
 
     /* Set by library_survey. Edits keep them on the safe side. */

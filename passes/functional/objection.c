@@ -55,7 +55,8 @@ static const char *compiler_objection(const Site *site, size_t callee)
     if (ctx->options->level < 2) return "XLA rounds differently, so only -O2 inlines its function";
     const Node *node = node_needing_compiler(&site->call, callee, ctx->scratch);
     if (!node) return NULL;
-    return str_format(ctx->scratch, "its function may not run the same without XLA, because of the %.*s '%.*s'",
+    return str_format(ctx->scratch,
+                      "its function may not run the same without XLA, because of the %.*s '%.*s'",
                       STR_ARG(node->op->name), STR_ARG(node->name))
         .data;
 }
@@ -67,7 +68,8 @@ static const char *objection(Site *site, size_t callee)
         return "TensorFlow optimizes its function at run time and may round differently, so only -O2 inlines "
                "it";
     if (relies_on_soft_placement(site, call->callees[callee]))
-        return "it allows soft placement, and a device that it uses may be absent; strip-devices removes those";
+        return "it allows soft placement, and a device that it uses may be absent; strip-devices removes "
+               "those";
     if (call_asks_for_compiler(call)) return compiler_objection(site, callee);
     return call_is_marked_noinline(call, callee) ? "its function is marked _noinline" : NULL;
 }

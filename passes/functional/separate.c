@@ -24,7 +24,8 @@ bool function_passes_lists(const Function *function)
 static Function *copy_if_room(Sweep *sweep, Function *function)
 {
     int64_t size = (int64_t)function->body->node_count;
-    if (function->is_recursive || !sweep_has_room(sweep, size) || !rewrite_allowed(sweep->ctx->rw)) return NULL;
+    if (function->is_recursive || !sweep_has_room(sweep, size) || !rewrite_allowed(sweep->ctx->rw))
+        return NULL;
     sweep->node_count += size;
     Function *copy = function_clone(function);
     VEC_PUSH(sweep->ctx->scratch, &sweep->order, copy);

@@ -47,8 +47,8 @@ static bool may_edit(const Site *site)
 {
     const Attr *seal = call_sealing_attr(&site->call);
     if (seal)
-        pass_remark(site->ctx, site->call.node, "TensorFlow or another reader may act on the attribute '%.*s'",
-                    STR_ARG(seal->name));
+        pass_remark(site->ctx, site->call.node,
+                    "TensorFlow or another reader may act on the attribute '%.*s'", STR_ARG(seal->name));
     return !seal && !(call_duties(&site->call) & site->ctx->avoids);
 }
 

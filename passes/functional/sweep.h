@@ -24,13 +24,13 @@ struct Sweep {
     void (*edit)(Site *site);
     void *context; /* the pass's */
 
-    FunctionList order; /* callees first */
-    int64_t node_count; /* of the whole model */
+    FunctionList order;      /* callees first */
+    int64_t node_count;      /* of the whole model */
     const bool *pins_device; /* by index, once it is asked for; see objection.c */
     size_t pins_device_count;
-    Map summaries;      /* see expand.c */
-    NodeList pending;   /* in the current graph */
-    Ancestry rooted;    /* of the current graph, if it is a body */
+    Map summaries;    /* see expand.c */
+    NodeList pending; /* in the current graph */
+    Ancestry rooted;  /* of the current graph, if it is a body */
 };
 
 #define KIND_BIT(kind) (1U << (kind))
