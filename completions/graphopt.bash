@@ -21,13 +21,13 @@ _graphopt() {
         [[ $previous != --format ]] || choices='text dot'
         ;;
     verify)
-        options='--feed --max-steps --max-memory --trials --seed --tolerance --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
+        options='--feed --feeds --max-steps --max-memory --trials --seed --tolerance --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
         ;;
     run)
-        options='--feed --max-steps --max-memory --out-dir --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
+        options='--feed --feeds --max-steps --max-memory --out-dir --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
         ;;
     batch)
-        options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
+        options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
         [[ $previous != --passes ]] || choices='default prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
         [[ $previous != --skip ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
@@ -39,7 +39,7 @@ _graphopt() {
         options='--quiet --help --version'
         ;;
     *)
-        options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --max-steps --max-memory --trials --seed --tolerance --explain --print-changed --list-passes --config --quiet --help --version'
+        options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --explain --print-changed --list-passes --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
         [[ $previous != --passes ]] || choices='default prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
         [[ $previous != --skip ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'

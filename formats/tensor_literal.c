@@ -19,6 +19,7 @@ static Status parse_nested(Literal *literal, int depth)
     Dim count = 0;
     for (; !scan_accept(in, ']'); count++) {
         if (count && !scan_accept(in, ',')) return scan_expected(in, "',' or ']'");
+        if (count && scan_accept(in, ']')) break;
         TRY(parse_nested(literal, depth + 1));
     }
     if (dim_is_known(literal->dims[depth]) && literal->dims[depth] != count)
@@ -51,6 +52,21 @@ static Status parse_typed(Scanner *in, Arena *arena, DType dtype, const Tensor *
     return scan_fail(in, in->start, "expected %s, found %s", dtype_name(dtype), dtype_name((*tensor)->dtype));
 }
 
+/* Outside protobuf text, people write +1 and TRUE, and 010 is ten. */
+static Scanner respelled(Arena *arena, Scanner in)
+{
+    size_t size = (size_t)(in.end - in.start);
+    char *text = arena_copy(arena, in.start, size, 1);
+    for (size_t i = 0; i < size; i++) {
+        bool opens_token =
+            !i || strchr("[, ", text[i - 1]) || (text[i - 1] == '-' && (i == 1 || text[i - 2] != 'e'));
+        bool is_idle = text[i] == '+' || (text[i] == '0' && i + 1 < size && char_is_digit(text[i + 1]));
+        if (opens_token && is_idle) text[i] = ' ';
+        if (text[i] >= 'A' && text[i] <= 'Z') text[i] += 'a' - 'A';
+    }
+    return scanner_of((Str){text, size}, in.err);
+}
+
 static Status parse_untyped(Literal *literal, Arena *arena, const Tensor **tensor)
 {
     Scanner *in = &literal->in;
@@ -66,6 +82,8 @@ static Status parse_untyped(Literal *literal, Arena *arena, const Tensor **tenso
         buffer_add(&literal->elements, (Str){(const char *)&whole, sizeof whole});
         in->at = in->end;
     } else {
+        if (literal->dtype != DT_STRING && dtype_kind(literal->dtype) != KIND_COMPLEX)
+            *in = respelled(arena, *in);
         TRY(parse_nested(literal, 0));
     }
     *tensor =

@@ -1,7 +1,8 @@
 /* The options and steps that every command which runs a model has. */
 #include "lib/evaluation.h"
 
-#include "formats/npy.h"
+#include "formats/narrow.h"
+#include "formats/npz.h"
 #include "graph/flow/flow.h"
 
 #define FIELD(name) offsetof(EvaluationOptions, name)
@@ -14,6 +15,8 @@ const OptionGroup evaluation_options = {
         (const Option[]){
             {"feed", OPTION_REPEATED, FIELD(feeds), "NAME=VALUE",
              .help = "give a tensor the contents of FILE.npy, or a value such as true, 0.5 or [1,2]"},
+            {"feeds", OPTION_PATH, FIELD(archive), "FILE",
+             .help = "feed each array of a .npz file to the tensor of its name"},
             {"max-steps", OPTION_INT, FIELD(max_steps), "N", .least = 1,
              .help = "give up on a run after this many node executions; default 100M"},
             {"max-memory", OPTION_INT, FIELD(max_memory), "N", .least = 1,
@@ -35,22 +38,43 @@ static Status check_fit(Port port, const Tensor *value, Arena *arena, Error *err
                 shape_text(arena, value->shape), shape_text(arena, declared));
 }
 
+static Status find_fed_port(const Graph *graph, Str name, Port *port, Error *err)
+{
+    TRY(find_port(graph, name, port, err));
+    return port->index == CONTROL_PORT ? fail(err, ST_USAGE, "it is not a tensor") : ST_OK;
+}
+
 static Status read_feed(const Graph *graph, Str name, Str text, Feed *feed, Arena *arena, Error *err)
 {
-    TRY(find_port(graph, name, &feed->port, err));
-    if (feed->port.index == CONTROL_PORT) return fail(err, ST_USAGE, "it is not a tensor");
-    DType type = dtype_base(port_type(feed->port));
+    TRY(find_fed_port(graph, name, &feed->port, err));
     if (str_ends_with(text, STR(".npy")) && !str_starts_with(text, STR("@")))
-        TRY(npy_load(arena, str_copy(arena, text).data, &feed->value, err));
-    else
-        TRY(tensor_from_argument(arena, text, type, &feed->value, err));
-    if (type == DT_BF16 && feed->value->dtype == DT_F32) { /* which is how a .npy file holds it */
-        uint16_t *narrow = NEW_ARRAY(arena, uint16_t, feed->value->count);
-        for (int64_t i = 0; i < feed->value->count; i++)
-            narrow[i] = float_to_bfloat16((float)tensor_double(feed->value, i));
-        feed->value = tensor_wrap(arena, type, feed->value->shape, narrow);
-    }
+        text = str_format(arena, "@%.*s", (int)text.size, text.data);
+    TRY(tensor_from_argument(arena, text, dtype_base(port_type(feed->port)), &feed->value, err));
     return check_fit(feed->port, feed->value, arena, err);
+}
+
+/* `seen` has the tensors that are fed already, which --feed wins. */
+static Status add_array(const Graph *graph, NamedTensor array, Map *seen, FeedList *feeds, Error *err)
+{
+    Feed feed = {.value = array.tensor};
+    TRY(find_fed_port(graph, array.name, &feed.port, err));
+    void **slot = map_slot(seen, port_text(seen->arena, feed.port));
+    if (*slot) return ST_OK;
+    *slot = feed.port.node;
+    TRY(tensor_narrow(seen->arena, &feed.value, dtype_base(port_type(feed.port)), err));
+    VEC_PUSH(seen->arena, feeds, feed);
+    return check_fit(feed.port, feed.value, seen->arena, err);
+}
+
+static Status add_archive(const Graph *graph, const char *path, Map *seen, FeedList *feeds, Error *err)
+{
+    NamedTensorList arrays = {0};
+    Status status = npz_load(seen->arena, path, &arrays, err);
+    if (status != ST_OK) return error_wrap(err, status == ST_IO ? ST_IO : ST_USAGE, "--feeds");
+    for (size_t i = 0; i < arrays.count; i++)
+        if (add_array(graph, arrays.items[i], seen, feeds, err) != ST_OK)
+            return error_wrap(err, ST_USAGE, "--feeds: the array '%.*s'", STR_ARG(arrays.items[i].name));
+    return ST_OK;
 }
 
 Status feeds_from_options(const EvaluationOptions *options, const Graph *graph, FeedList *feeds, Arena *arena,
@@ -71,7 +95,7 @@ Status feeds_from_options(const EvaluationOptions *options, const Graph *graph, 
         *slot = feed.port.node;
         VEC_PUSH(arena, feeds, feed);
     }
-    return ST_OK;
+    return options->archive ? add_archive(graph, options->archive, &seen, feeds, err) : ST_OK;
 }
 
 Budget evaluation_budget(const EvaluationOptions *options)

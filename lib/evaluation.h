@@ -7,6 +7,7 @@
 
 typedef struct EvaluationOptions {
     StrList feeds; /* each item is NAME=VALUE */
+    const char *archive;
     int64_t max_steps, max_memory;
 } EvaluationOptions;
 
@@ -14,7 +15,7 @@ extern const OptionGroup evaluation_options;
 
 typedef VEC(Feed) FeedList;
 
-/* Reads --feed. ST_USAGE for a value that does not fit its tensor. */
+/* Reads --feed and --feeds. ST_USAGE for a value that does not fit its tensor. */
 Status feeds_from_options(const EvaluationOptions *options, const Graph *graph, FeedList *feeds, Arena *arena,
                           Error *err);
 

@@ -1,6 +1,7 @@
 /* Turns --outputs, --inputs, --keep, --set, --shape and --cut into edits and roles. */
 #include "lib/roles.h"
 
+#include "formats/narrow.h"
 #include "formats/npy.h"
 #include "formats/tensor_literal.h"
 #include "graph/flow/flow.h"
@@ -86,7 +87,8 @@ Status split_assignment(Str text, Str *name, Str *value, Error *err)
 Status tensor_from_argument(Arena *arena, Str text, DType dtype, const Tensor **tensor, Error *err)
 {
     if (!str_starts_with(text, STR("@"))) return tensor_literal_parse(arena, text, dtype, tensor, err);
-    return npy_load(arena, str_copy(arena, str_drop(text, 1)).data, tensor, err);
+    TRY(npy_load(arena, str_copy(arena, str_drop(text, 1)).data, tensor, err));
+    return tensor_narrow(arena, tensor, dtype, err);
 }
 
 /* Finds a tensor that can take a value from outside. */

@@ -32,7 +32,7 @@ Str port_text(Arena *arena, Port port);
 /* Splits an option's "NAME=VALUE". */
 Status split_assignment(Str text, Str *name, Str *value, Error *err);
 
-/* Reads a literal of type `dtype`, or "@file.npy" of whatever type that has. */
+/* Reads a literal of type `dtype`, or "@file.npy", whose numbers are narrowed to it. */
 Status tensor_from_argument(Arena *arena, Str text, DType dtype, const Tensor **tensor, Error *err);
 
 /* Applies --set, --cut and --shape to a model that passed verify_structure, and marks the roles. The lists

@@ -47,5 +47,5 @@ static: $(BUILD)/static/graphopt
 
 $(BUILD)/static/graphopt: $(OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --static --libs $(PACKAGES))
 	$(STRIP) $@

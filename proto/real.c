@@ -156,7 +156,7 @@ Status scan_real(Scanner *in, const RealType *type, uint64_t *bits)
     const char *start = in->at;
     double value = 0;
     if (!(char_is_digit(first) || first == '.' ? take_decimal(in, &value) : take_named_value(in, &value))) {
-        if (in->at < in->end) in->at = start;
+        if (in->at < in->end || first > '9') in->at = start;
         return scan_expected(in, "a number");
     }
     *bits = type->narrow(value);
