@@ -41,6 +41,10 @@ typedef struct Output Output;
 Status output_open(Output **out, Arena *arena, const char *path, Error *err);
 Output *output_to_buffer(Buffer *buffer);
 
+/* Hands what is written to a function, in blocks. It needs no commit, but output_flush for the last block. */
+Output *output_to_sink(Arena *arena, void (*sink)(void *context, Str piece), void *context);
+void output_flush(Output *out);
+
 /* Whether the path names a descriptor, device or pipe, which is written in place. */
 bool output_is_stream(const char *path);
 
@@ -48,7 +52,7 @@ bool output_is_stream(const char *path);
  * The commit fails if that file has changed, and must come before it is closed. */
 void output_set_source(Output *out, const InputFile *file);
 
-/* Reserves room for about this many bytes in a file. */
+/* Reserves room for about this many bytes. */
 void output_expect(Output *out, size_t size);
 
 void output_write(Output *out, Str bytes);

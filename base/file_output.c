@@ -19,6 +19,8 @@ struct Output {
     Buffer *memory; /* if set, nothing below `size` is used */
     size_t size;
     Buffer pending;
+    void (*sink)(void *context, Str piece); /* if set, there is no descriptor */
+    void *context;
     const char *name;
     int descriptor;
     OpenFile *hold;
@@ -85,15 +87,26 @@ Output *output_to_buffer(Buffer *buffer)
     return out;
 }
 
+Output *output_to_sink(Arena *arena, void (*sink)(void *context, Str piece), void *context)
+{
+    Output *out = NEW(arena, Output);
+    *out = (Output){.pending = {.arena = arena}, .sink = sink, .context = context};
+    return out;
+}
+
 void output_set_source(Output *out, const InputFile *file)
 {
     out->source = file;
-    out->kernel_copies = file->mapped;
+    out->kernel_copies = file->mapped && !out->sink;
 }
 
 void output_expect(Output *out, size_t size)
 {
-    if (!out->memory && !out->pending.data && size >= BLOCK)
+    Buffer *memory = out->memory;
+    if (memory)
+        memory->data = vec_grow(memory->arena, memory->data, memory->size, &memory->capacity,
+                                memory->size + size + size / 16, 1);
+    if (!memory && !out->pending.data && size >= BLOCK)
         out->pending.data = vec_grow(out->pending.arena, NULL, 0, &out->pending.capacity, BLOCK, 1);
     /* Where this fails, the file system finds the blocks one write at a time, which is only slower. */
     if (out->staged.temporary && size >= SMALLEST_RESERVED &&
@@ -103,7 +116,8 @@ void output_expect(Output *out, size_t size)
 
 static void write_fully(Output *out, Str bytes)
 {
-    while (bytes.size && !out->error) {
+    if (out->sink && bytes.size) out->sink(out->context, bytes);
+    while (!out->sink && bytes.size && !out->error) {
         ssize_t written = write(out->descriptor, bytes.data, bytes.size);
         if (written > 0) {
             bytes = str_drop(bytes, (size_t)written);
@@ -115,7 +129,7 @@ static void write_fully(Output *out, Str bytes)
     }
 }
 
-static void flush(Output *out)
+void output_flush(Output *out)
 {
     write_fully(out, buffer_str(&out->pending));
     out->pending.size = 0;
@@ -149,7 +163,7 @@ void output_write(Output *out, Str bytes)
     size_t room = BLOCK - out->pending.size;
     if (bytes.size >= room) {
         buffer_add(&out->pending, (Str){bytes.data, room});
-        flush(out);
+        output_flush(out);
         Str blocks = {bytes.data + room, (bytes.size - room) / BLOCK * BLOCK};
         write_fully(out, copy_from_source(out, blocks));
         bytes = str_drop(bytes, room + blocks.size);
@@ -175,7 +189,7 @@ size_t output_size(const Output *out)
 Status output_commit(Output *out, Error *err)
 {
     if (out->memory) return ST_OK;
-    flush(out);
+    output_flush(out);
     if (out->source && file_has_changed(out->source)) out->error = EFAULT;
     if (!out->error && out->reserved > out->size && ftruncate(out->descriptor, (off_t)out->size) != 0)
         out->error = errno;

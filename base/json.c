@@ -114,10 +114,15 @@ Str json_text(Arena *arena, const json_t *value, size_t flags)
     return text;
 }
 
+Str json_document_text(Arena *arena, const json_t *document)
+{
+    return json_text(arena, document, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+}
+
 void json_write(Output *out, json_t *document)
 {
     Arena arena = {0};
-    output_write(out, json_text(&arena, document, JSON_INDENT(2) | JSON_REAL_PRECISION(6)));
+    output_write(out, json_document_text(&arena, document));
     output_write(out, STR("\n"));
     arena_free(&arena);
     json_decref(document);

@@ -42,5 +42,6 @@ void json_write(Output *out, json_t *document);
 
 /* Any value as terminated text. `flags` are jansson's. */
 Str json_text(Arena *arena, const json_t *value, size_t flags);
+Str json_document_text(Arena *arena, const json_t *document); /* as json_write lays it out */
 
 #endif

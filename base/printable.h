@@ -9,4 +9,7 @@
  * character that reorders text, or of malformed UTF-8 is written as \xNN. */
 Str str_printable(Arena *arena, Str bytes);
 
+/* The same without an arena, cut to fit. `room` is at least 1. */
+void printable_copy(Str bytes, char *text, size_t room);
+
 #endif

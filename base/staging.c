@@ -48,7 +48,9 @@ void staging_discard_all(Guard *guard)
 {
     for (size_t i = 0; i < MAX_STAGED; i++) {
         const char *path = atomic_load(&guard->staged[i]);
-        if (path) remove_tree(AT_FDCWD, path, 0);
+        if (!path) continue;
+        remove_tree(AT_FDCWD, path, 0);
+        atomic_store(&guard->staged[i], NULL);
     }
 }
 

@@ -1,4 +1,4 @@
-/* The one way to carry errors. Only cli/ prints a message and picks an exit status. */
+/* The one way to carry errors. Only cli/ prints a message. */
 #ifndef GRAPHOPT_BASE_STATUS_H
 #define GRAPHOPT_BASE_STATUS_H
 

@@ -19,7 +19,7 @@ typedef VEC(Str) StrList;
 
 #define STR(literal) ((Str){"" literal, sizeof(literal) - 1})
 
-/* The arguments of "%.*s", for messages. Long text is cut; cli/ escapes what a terminal must not see. */
+/* The arguments of "%.*s", for messages. Long text is cut; it is escaped on its way out. */
 #define STR_ARG(s) (int)((s).size > 300 ? 300 : (s).size), ((s).data ? (s).data : "")
 
 static inline Str str_of(const char *text)

@@ -1,264 +1,173 @@
-/* graphopt batch --out-dir DIR MODEL...
- * Each model gets a process of its own, so that not even a crash or a lack of memory harms the others. */
+/* Spreads a batch over worker processes, so that not even a crash or a lack of memory in one member harms the
+ * others. A worker takes one member after another: forking for each would cost more as the batch grows. */
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/parallel.h"
-#include "base/path.h"
-#include "base/staging.h"
-#include "cli/batch_plan.h"
-#include "cli/optimize.h"
+#include "cli/command.h"
 #include "cli/terminal.h"
 
-typedef struct BatchOptions {
-    const char *out_dir, *root;
-    int64_t jobs;
-    bool check;
-} BatchOptions;
+enum { MAX_WORKERS = 512 };
 
-#define FIELD(name) offsetof(BatchOptions, name)
-
-static const OptionGroup batch_options = {
-    .title = "Batch",
-    .size = sizeof(BatchOptions),
-    .options =
-        (const Option[]){
-            {"out-dir", OPTION_PATH, FIELD(out_dir), "DIR", .help = "the folder to write to"},
-            {"root", OPTION_PATH, FIELD(root), "DIR",
-             .help = "give each output the path that its input has within this folder"},
-            {"jobs", OPTION_INT, FIELD(jobs), "N", .letter = 'j', .least = 1, .most = 512,
-             .help = "how many models to work on at once; by default one for each core"},
-            {"check", OPTION_FLAG, FIELD(check),
-             .help = "write no model, and fail if an output is missing or stale"},
-            {0},
-        },
-};
+/* A worker reads a member's index, and answers with this and then the text. */
+typedef struct Answer {
+    size_t status, size;
+} Answer;
 
 typedef struct Worker {
-    pid_t process; /* 0 if idle */
-    FILE *results; /* an unnamed file, which unlike a pipe never makes the worker wait */
+    pid_t process; /* 0 if there is none yet */
+    int socket;
+    bool is_busy;
     size_t member;
 } Worker;
 
-typedef struct Batch {
-    const Invocation *call;
-    const BatchOptions *options;
-    const ReportOptions *report;
-    BatchPlan plan;
-    Worker *workers;
-    size_t worker_count;
-    json_t **entries; /* of the report; NULL until the member has finished */
-    size_t started, finished, announced, failed;
+typedef struct Pool {
+    graphopt_session *session;
+    Worker workers[MAX_WORKERS];
+    size_t size, members, started, finished;
     bool shows_progress;
-} Batch;
+} Pool;
 
-/* Optimizes into a temporary folder, and compares that with the output. */
-static Status check_member(Job *job, JobRequest request, const Invocation *call, Error *err)
+static bool read_fully(int descriptor, void *bytes, size_t size)
 {
-    const char *output = request.output, *scratch = getenv("TMPDIR");
-    if (access(output, F_OK) != 0) return fail(err, ST_DIFFERENT, "%s is missing", output);
-    if (!scratch || !*scratch) scratch = "/tmp";
-    Staged folder;
-    if (!stage_folder(&folder, call->arena, path_join(call->arena, scratch, "graphopt-check")))
-        return fail(err, ST_IO, "%s: %s", scratch, strerror(errno));
+    for (size_t done = 0; done < size;) {
+        ssize_t count = read(descriptor, (char *)bytes + done, size - done);
+        if (count == 0 || (count < 0 && errno != EINTR)) return false;
+        if (count > 0) done += (size_t)count;
+    }
+    return true;
+}
 
-    request.output = path_join(call->arena, folder.temporary, basename(output));
-    Status status = optimize_model(job, &request, call, err);
-    if (status == ST_OK && !same_contents(call->arena, request.output, output))
-        status = fail(err, ST_DIFFERENT, "%s is stale", output);
-    staged_discard(&folder);
-    job->request.output = output;
+static _Noreturn void work(const Pool *pool, int socket)
+{
+    prctl(PR_SET_PDEATHSIG, SIGTERM); /* stopping the batch stops its members */
+    for (size_t i = 0; i < pool->size; i++)
+        if (pool->workers[i].process) close(pool->workers[i].socket);
+    graphopt_status status = GRAPHOPT_OK;
+    for (size_t member; status == GRAPHOPT_OK && read_fully(socket, &member, sizeof member);) {
+        const char *text;
+        status = graphopt_batch_work(pool->session, member, &text);
+        if (status != GRAPHOPT_OK) text = graphopt_error(pool->session);
+        Answer answer = {status, strlen(text) + 1};
+        if (!write_fully(socket, &answer, sizeof answer) || !write_fully(socket, text, answer.size)) break;
+    }
+    _exit(0);
+}
+
+static bool hire(Pool *pool, Worker *worker)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) return false;
+    pid_t process = fork();
+    int cause = errno;
+    if (process <= 0) close(ends[0]);
+    if (process == 0) work(pool, ends[1]);
+    close(ends[1]);
+    if (process > 0) *worker = (Worker){.process = process, .socket = ends[0]};
+    errno = cause;
+    return process > 0;
+}
+
+/* Yields how the worker ended, as wait does. */
+static int dismiss(Worker *worker)
+{
+    int ending = 0;
+    close(worker->socket);
+    waitpid(worker->process, &ending, 0);
+    worker->process = 0;
+    return ending;
+}
+
+static void draw_progress(const Pool *pool)
+{
+    static const char full[] = "##############################";
+    const int width = (int)strlen(full), done = (int)((size_t)width * pool->finished / pool->members);
+    if (pool->shows_progress && pool->finished < pool->members)
+        fprintf(stderr, "[%-*.*s] %zu/%zu", width, done, full, pool->finished, pool->members);
+}
+
+static graphopt_status record(Pool *pool, size_t member, graphopt_status status, const char *outcome)
+{
+    if (pool->shows_progress) fputs("\r\033[K", stderr);
+    TRY(explained(pool->session, graphopt_batch_record(pool->session, member, status, outcome)));
+    pool->finished++;
+    draw_progress(pool);
+    return GRAPHOPT_OK;
+}
+
+static graphopt_status start_next(Pool *pool, Worker *worker)
+{
+    size_t member = pool->started++;
+    if (!worker->process && !hire(pool, worker)) {
+        char cause[200];
+        snprintf(cause, sizeof cause, "cannot start: %s", strerror(errno));
+        return record(pool, member, GRAPHOPT_IO, cause);
+    }
+    worker->is_busy = true;
+    worker->member = member;
+    /* If the worker has died, that shows when its answer is read. */
+    send(worker->socket, &member, sizeof member, MSG_NOSIGNAL);
+    return GRAPHOPT_OK;
+}
+
+static graphopt_status record_loss(Pool *pool, Worker *worker)
+{
+    int ending = dismiss(worker);
+    return WIFSIGNALED(ending) ? record(pool, worker->member, GRAPHOPT_BUG, strsignal(WTERMSIG(ending)))
+                               : record(pool, worker->member, GRAPHOPT_IO, "the work ended early");
+}
+
+static graphopt_status collect(Pool *pool, Worker *worker)
+{
+    worker->is_busy = false;
+    Answer answer;
+    if (!read_fully(worker->socket, &answer, sizeof answer)) return record_loss(pool, worker);
+    char *text = malloc(answer.size);
+    if (!text) return explained(pool->session, GRAPHOPT_NO_MEMORY);
+    graphopt_status status = read_fully(worker->socket, text, answer.size)
+                                 ? record(pool, worker->member, (graphopt_status)answer.status, text)
+                                 : record_loss(pool, worker);
+    free(text);
+    if (worker->process && answer.status != GRAPHOPT_OK) dismiss(worker);
     return status;
 }
 
-static Status write_member(Job *job, JobRequest request, const Invocation *call, Error *err)
+static graphopt_status run_members(Pool *pool)
 {
-    TRY(make_parent_folders(call->arena, request.output, err));
-    return optimize_model(job, &request, call, err);
-}
-
-static json_t *entry_for(const BatchMember *member, Status status, const char *message)
-{
-    json_t *entry = json_pack("{s:o, s:o, s:i}", "input", json_str(str_of(member->input)), "output",
-                              json_str(str_of(member->output)), "status", (int)status);
-    if (status != ST_OK) json_put(entry, STR("error"), json_str(str_of(message)));
-    return entry;
-}
-
-static _Noreturn void work(const Batch *batch, const BatchMember *member, FILE *results)
-{
-    prctl(PR_SET_PDEATHSIG, SIGTERM); /* stopping the batch stops its members */
-    JobRequest request = job_request_from_settings(&batch->call->settings, member->input, member->output);
-    request.format = member->format;
-    Job job = {0};
-    Error err = {{0}};
-    Status status = (batch->options->check ? check_member : write_member)(&job, request, batch->call, &err);
-
-    json_t *entry = entry_for(member, status, err.message);
-    if (status == ST_OK) json_put(entry, STR("report"), report_of_job(&job, batch->report->timings));
-    bool is_told = json_dumpf(entry, results, JSON_COMPACT) == 0 && fflush(results) == 0;
-    _exit(is_told ? ST_OK : ST_IO);
-}
-
-static void draw_progress(const Batch *batch)
-{
-    static const char full[] = "##############################";
-    const int width = (int)strlen(full),
-              done = (int)((size_t)width * batch->finished / batch->plan.members.count);
-    fprintf(stderr, "[%-*.*s] %zu/%zu", width, done, full, batch->finished, batch->plan.members.count);
-}
-
-static json_int_t count_in(const json_t *entry, const char *side, const char *key)
-{
-    return json_integer_value(json_object_get(json_object_get(json_object_get(entry, "report"), side), key));
-}
-
-static void announce(const Batch *batch, size_t index)
-{
-    const json_t *entry = batch->entries[index], *error = json_object_get(entry, "error");
-    const BatchMember *member = &batch->plan.members.items[index];
-    if (error)
-        say_error("%s", json_string_value(error));
-    else if (!batch->call->quiet && !batch->options->check)
-        say("%s -> %s: ops %lld -> %lld", member->input, member->output, count_in(entry, "before", "ops"),
-            count_in(entry, "after", "ops"));
-
-    const json_t *warnings = json_object_get(json_object_get(entry, "report"), "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        say_warning("%s: %s", member->input, json_string_value(json_array_get(warnings, i)));
-}
-
-/* Members are announced in the plan's order, however they finish. */
-static void record(Batch *batch, size_t index, json_t *entry)
-{
-    batch->entries[index] = entry;
-    batch->finished++;
-    batch->failed += json_object_get(entry, "error") != NULL;
-    if (batch->shows_progress) fputs("\r\033[K", stderr);
-    while (batch->announced < batch->started && batch->entries[batch->announced])
-        announce(batch, batch->announced++);
-    if (batch->shows_progress && batch->finished < batch->plan.members.count) draw_progress(batch);
-}
-
-static void record_loss(Batch *batch, size_t index, Status status, const char *cause)
-{
-    const BatchMember *member = &batch->plan.members.items[index];
-    record(batch, index,
-           entry_for(member, status, str_format(batch->call->arena, "%s: %s", member->input, cause).data));
-}
-
-static void start_next(Batch *batch, Worker *worker)
-{
-    size_t index = batch->started++;
-    FILE *results = tmpfile();
-    pid_t process = results ? fork() : -1;
-    if (process == 0) work(batch, &batch->plan.members.items[index], results);
-    if (process > 0) {
-        *worker = (Worker){process, results, index};
-        return;
+    draw_progress(pool);
+    for (;;) {
+        struct pollfd watched[MAX_WORKERS];
+        for (size_t i = 0; i < pool->size; i++) {
+            Worker *worker = &pool->workers[i];
+            while (!worker->is_busy && pool->started < pool->members) TRY(start_next(pool, worker));
+            watched[i] = (struct pollfd){.fd = worker->is_busy ? worker->socket : -1, .events = POLLIN};
+        }
+        if (pool->finished == pool->members) return GRAPHOPT_OK;
+        /* Should polling fail, reading waits instead. */
+        bool has_polled = poll(watched, pool->size, -1) > 0;
+        for (size_t i = 0; i < pool->size; i++)
+            if (has_polled ? watched[i].revents : watched[i].fd >= 0) TRY(collect(pool, &pool->workers[i]));
     }
-    record_loss(batch, index, ST_IO,
-                str_format(batch->call->arena, "cannot start: %s", strerror(errno)).data);
-    if (results) fclose(results);
 }
 
-static void collect(Batch *batch, Worker *worker, int ending)
+graphopt_status run_batch(graphopt_session *session, Operands operands)
 {
-    rewind(worker->results);
-    json_t *entry = json_loadf(worker->results, 0, NULL);
-    fclose(worker->results);
-    worker->process = 0;
-    if (entry)
-        record(batch, worker->member, entry);
-    else if (WIFSIGNALED(ending))
-        record_loss(batch, worker->member, ST_BUG, strsignal(WTERMSIG(ending)));
-    else
-        record_loss(batch, worker->member, ST_IO, "the work ended early");
-}
-
-static void run_members(Batch *batch)
-{
+    const graphopt_batch *batch;
+    TRY(explained(session, graphopt_batch_plan(session, operands.words, operands.count, &batch)));
+    Pool pool = {session, .size = batch->jobs < MAX_WORKERS ? batch->jobs : MAX_WORKERS,
+                 .members = batch->members,
+                 .shows_progress = !batch->is_quiet && is_interactive(STDERR_FILENO)};
     /* A parent that ignores this signal would leave no child to wait for. */
     signal(SIGCHLD, SIG_DFL);
-    size_t count = batch->plan.members.count;
-    if (batch->shows_progress) draw_progress(batch);
-    while (batch->finished < count) {
-        for (size_t i = 0; i < batch->worker_count; i++)
-            while (!batch->workers[i].process && batch->started < count)
-                start_next(batch, &batch->workers[i]);
-        if (batch->finished == count) break;
-
-        int ending;
-        pid_t ended = wait(&ending);
-        for (size_t i = 0; i < batch->worker_count; i++)
-            if (batch->workers[i].process == ended) collect(batch, &batch->workers[i], ending);
-    }
+    graphopt_status status = run_members(&pool);
+    for (size_t i = 0; i < pool.size; i++)
+        if (pool.workers[i].process) dismiss(&pool.workers[i]);
+    TRY(status);
+    return explained(session, graphopt_batch_finish(session));
 }
-
-static Status write_report(const Batch *batch, Error *err)
-{
-    json_t *models = json_array();
-    for (size_t i = 0; i < batch->plan.members.count; i++) json_array_append_new(models, batch->entries[i]);
-    json_t *report = json_pack("{s:i, s:I, s:o}", "schema_version", REPORT_SCHEMA_VERSION, "failed",
-                               (json_int_t)batch->failed, "models", models);
-    Output *out = NULL;
-    Status status =
-        batch->report->path ? output_open(&out, batch->call->arena, batch->report->path, err) : ST_OK;
-    if (status != ST_OK || !out) {
-        json_decref(report);
-        return status;
-    }
-    json_write(out, report);
-    return output_commit(out, err);
-}
-
-static Status run(const Invocation *call, Error *err)
-{
-    const BatchOptions *options = settings_values(&call->settings, &batch_options);
-    const ReportOptions *report = settings_values(&call->settings, &report_options);
-    const FormatOptions *format = settings_values(&call->settings, &format_options);
-    if (!options->out_dir) return fail(err, ST_USAGE, "name the output folder with --out-dir DIR");
-    Batch batch = {
-        call, options, report,
-        .plan = {call->arena, options->out_dir, options->root, format->format, .report = report->path},
-        .shows_progress = !call->quiet && is_interactive(STDERR_FILENO)};
-
-    StrList operands = call->settings.operands;
-    if (!operands.count && isatty(STDIN_FILENO))
-        return fail(err, ST_USAGE, "name the models, or pipe in a list of them");
-    if (!operands.count) VEC_PUSH(call->arena, &operands, STR("-"));
-    TRY(batch_plan(&batch.plan, operands, err));
-
-    size_t count = batch.plan.members.count;
-    batch.worker_count = (size_t)(options->jobs ? options->jobs : parallel_thread_count());
-    batch.workers = NEW_ARRAY(call->arena, Worker, batch.worker_count);
-    batch.entries = NEW_ARRAY(call->arena, json_t *, count);
-    run_members(&batch);
-    TRY(write_report(&batch, err));
-
-    if (batch.failed)
-        return fail(err, ST_DIFFERENT, "%zu of %zu model%s failed", batch.failed, count, plural(count));
-    if (!call->quiet)
-        say("%zu model%s %s", count, plural(count), options->check ? "up to date" : "optimized");
-    return ST_OK;
-}
-
-const Command command_batch = {
-    .name = "batch",
-    .usage = "--out-dir DIR [MODEL|FOLDER]...",
-    .summary = "optimize many models",
-    .description =
-        "Optimizes each model with the same options, in a process of its own. A model keeps its name "
-        "within DIR. A folder is searched for SavedModels and for .pb, .pbtxt, .gtxt and .meta files, and "
-        "DIR "
-        "mirrors it. Without an operand, or for -, paths are read from standard input, one a line.\n"
-        "A model that fails does not stop the others, and makes the exit status 1.",
-    .examples = "graphopt batch --out-dir small -j2 --report=all.json classifier.pb\n"
-                "graphopt batch --out-dir small --check classifier.pb",
-    .most_operands = ANY_NUMBER,
-    .groups = {&batch_options, OPTIMIZING_OPTIONS, &config_options},
-    .run = run,
-};

@@ -1,128 +1,85 @@
-/* The list of commands, and the way from a command line to one of them. */
+/* From a command line to a command. */
 #include "cli/command.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "base/checked.h"
-#include "cli/config.h"
 #include "cli/help.h"
-#include "lib/suggest.h"
-#include "lib/version.h"
+#include "cli/options.h"
+#include "cli/terminal.h"
 
-static const Command *const commands[] = {
-    &command_optimize, &command_inspect, &command_print, &command_check,     &command_diff,
-    &command_verify,   &command_run,     &command_batch, &command_transform, &command_generate,
-};
-
-typedef struct GeneralOptions {
-    bool quiet, help, version;
-} GeneralOptions;
-
-#define FIELD(name) offsetof(GeneralOptions, name)
-
-static const OptionGroup general_options = {
-    .title = "General",
-    .size = sizeof(GeneralOptions),
-    .options =
-        (const Option[]){
-            {"quiet", OPTION_FLAG, FIELD(quiet), .letter = 'q', .help = "print no summary and no progress"},
-            {"help", OPTION_FLAG, FIELD(help), .letter = 'h', .help = "show this help",
-             .command_line_only = true},
-            {"version", OPTION_FLAG, FIELD(version), .help = "show the version", .command_line_only = true},
-            {0},
-        },
-};
-
-const Command *command_at(size_t index)
-{
-    return index < COUNT(commands) ? commands[index] : NULL;
-}
-
-static const Command *command_find(const char *name)
-{
-    for (size_t i = 0; command_at(i); i++)
-        if (strcmp(command_at(i)->name, name) == 0) return command_at(i);
-    return NULL;
-}
-
-Settings command_settings(const Command *command, Arena *arena)
-{
-    Settings settings = {.arena = arena};
-    for (size_t i = 0; i < MAX_OPTION_GROUPS && command->groups[i]; i++)
-        settings_add_group(&settings, command->groups[i]);
-    settings_add_group(&settings, &general_options);
-    return settings;
-}
+enum { MAX_COMMANDS = 32 };
 
 /* A first word that is no command is the model to optimize, unless there is no such file and it is a near
  * miss. */
-static Status check_not_misspelt(const char *word, Error *err)
+static graphopt_status check_not_misspelt(const char *word)
 {
-    if (strpbrk(word, "./-")) return ST_OK;
-    Suggestion guess = {.typed = str_of(word)};
-    for (size_t i = 0; command_at(i); i++) suggestion_consider(&guess, str_of(command_at(i)->name));
-    if (!guess.best.data || access(word, F_OK) == 0) return ST_OK;
-    error_set(err, "'%s' is neither a command nor a file", word);
-    return suggestion_append(&guess, err);
+    if (strpbrk(word, "./-")) return GRAPHOPT_OK;
+    const char *names[MAX_COMMANDS];
+    size_t count = 0;
+    for (; count < MAX_COMMANDS && command_at(count); count++) names[count] = command_at(count)->name;
+    const char *guess = graphopt_nearest(word, names, count);
+    if (!guess || access(word, F_OK) == 0) return GRAPHOPT_OK;
+    return refuse("'%s' is neither a command nor a file; did you mean '%s'?", word, guess);
 }
 
-static Status check_operands(const Command *command, StrList operands, Arena *arena, Error *err)
+static graphopt_status check_operands(const Command *command, Operands operands)
 {
-    const char *usage = usage_text(command, arena);
     if (operands.count < (size_t)command->least_operands)
-        return fail(err, ST_USAGE, "an operand is missing; usage: %s", usage);
+        return refuse("an operand is missing; usage: %s", usage_line(command).text);
     if (command->most_operands != ANY_NUMBER && operands.count > (size_t)command->most_operands)
-        return fail(err, ST_USAGE, "unexpected operand '%s'; usage: %s",
-                    operands.items[command->most_operands].data, usage);
-    return ST_OK;
+        return refuse("unexpected operand '%s'; usage: %s", operands.words[command->most_operands],
+                      usage_line(command).text);
+    return GRAPHOPT_OK;
 }
 
-static Status invoke(const Command *command, Invocation *call, int argc, char **argv, Error *err)
+static graphopt_status obey(graphopt_session *session, const Command *command, const Request *request)
 {
-    call->settings = command_settings(command, call->arena);
-    TRY(settings_parse(&call->settings, argc, argv, err));
-    const GeneralOptions *general = settings_values(&call->settings, &general_options);
-    if (general->help) {
-        help_write(call->out, command, call->arena);
-        return ST_OK;
+    if (request->wants_help) return print_help(session, command);
+    if (request->wants_version) {
+        printf("graphopt %s\n", graphopt_version());
+        return GRAPHOPT_OK;
     }
-    if (general->version) {
-        output_write(call->out, STR("graphopt " GRAPHOPT_VERSION "\n"));
-        return ST_OK;
-    }
-    TRY(check_operands(command, call->settings.operands, call->arena, err));
-    TRY(config_apply(&call->settings, err));
-    call->quiet = general->quiet;
-    return command->run(call, err);
+    Operands operands = request->operands;
+    TRY(check_operands(command, operands));
+    if (command->run) return command->run(session, operands);
+    return explained(session, graphopt_execute(session, operands.words, operands.count));
 }
 
-static Status dispatch(Invocation *call, int argc, char **argv, Error *err)
+static graphopt_status invoke(graphopt_session *session, Terminal *terminal, const Command *command, int argc,
+                              char **argv)
+{
+    terminal->colors_signs = command == command_find("diff");
+    Request request = {.operands.words = (const char **)calloc((size_t)argc, sizeof(char *))};
+    if (!request.operands.words) return explained(session, GRAPHOPT_NO_MEMORY);
+    graphopt_status status = parse_arguments(session, command, argc, argv, &request);
+    if (status == GRAPHOPT_OK) status = obey(session, command, &request);
+    free((void *)request.operands.words);
+    return status;
+}
+
+static graphopt_status dispatch(graphopt_session *session, Terminal *terminal, int argc, char **argv)
 {
     if (argc > 0 && strcmp(basename(argv[0]), "transform_graph") == 0)
-        return invoke(&command_transform, call, argc, argv, err);
-    if (argc < 2) return fail(err, ST_USAGE, "usage: graphopt INPUT -o OUTPUT; graphopt --help says more");
+        return invoke(session, terminal, command_find("transform"), argc, argv);
+    if (argc < 2) return refuse("usage: graphopt INPUT -o OUTPUT; graphopt --help says more");
 
     if (strcmp(argv[1], "help") == 0) {
         const Command *subject = argc > 2 ? command_find(argv[2]) : NULL;
-        help_write(call->out, subject ? subject : &command_optimize, call->arena);
-        return ST_OK;
+        return print_help(session, subject ? subject : command_at(0));
     }
     const Command *command = command_find(argv[1]);
-    if (command) return invoke(command, call, argc - 1, argv + 1, err);
-    TRY(check_not_misspelt(argv[1], err));
-    return invoke(&command_optimize, call, argc, argv, err);
+    if (command) return invoke(session, terminal, command, argc - 1, argv + 1);
+    TRY(check_not_misspelt(argv[1]));
+    return invoke(session, terminal, command_at(0), argc, argv);
 }
 
-Status command_line_run(int argc, char **argv, Arena *arena, Error *err)
+int command_line_run(graphopt_session *session, int argc, char **argv)
 {
-    Invocation call = {.arena = arena};
-    TRY(output_open(&call.out, arena, "-", err));
-    Status status = dispatch(&call, argc, argv, err);
-
-    /* What a failing command printed still counts, and its own message is the one to show. */
-    Error write_error;
-    Status written = output_commit(call.out, &write_error);
-    if (written == ST_OK || (status != ST_OK && status != ST_DIFFERENT)) return status;
-    *err = write_error;
-    return written;
+    Terminal terminal = {0};
+    graphopt_set_callback(session, terminal_show, &terminal);
+    graphopt_status status = terminal_close(&terminal, dispatch(session, &terminal, argc, argv));
+    graphopt_set_callback(session, NULL, NULL);
+    return status == GRAPHOPT_NO_MEMORY ? GRAPHOPT_IO : (int)status;
 }

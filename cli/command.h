@@ -1,46 +1,40 @@
-/* What a command is. Each lives in a file of its own, and commands.c lists them. */
+/* A command as the user sees it, and the way from a command line to one. */
 #ifndef GRAPHOPT_CLI_COMMAND_H
 #define GRAPHOPT_CLI_COMMAND_H
 
-#include "base/file.h"
-#include "cli/options.h"
+#include <stdbool.h>
 
-typedef struct Invocation {
-    Arena *arena;      /* lasts until the process ends */
-    Settings settings; /* read a group's struct with settings_values */
-    Output *out;       /* standard output; committed when the command returns */
-    bool quiet;
-} Invocation;
+#include "lib/graphopt.h"
 
-enum { MAX_OPTION_GROUPS = 24, ANY_NUMBER = -1 };
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { ANY_NUMBER = -1 };
+
+typedef struct Operands {
+    const char **words;
+    size_t count;
+} Operands;
 
 typedef struct Command {
     const char *name;
     const char *usage;       /* what follows the name, such as "A B" */
     const char *summary;     /* one line, in lower case */
     const char *description; /* sentences; --help wraps them, and a newline starts a paragraph */
-    const char
-        *examples; /* whole command lines, one a line. A test runs them among the files of testdata/. */
+    const char *examples;    /* command lines, one a line. A test runs them among the files of testdata/. */
     int least_operands, most_operands;
-    const OptionGroup *groups[MAX_OPTION_GROUPS]; /* besides --help, --version and --quiet */
-    /* The status is the exit status. On a failure the message is printed, unless it was left empty. */
-    Status (*run)(const Invocation *call, Error *err);
+    bool is_built_in; /* the library has no such command */
+    /* NULL for graphopt_execute. It says why it failed. */
+    graphopt_status (*run)(graphopt_session *session, Operands operands);
 } Command;
 
-extern const Command command_optimize, command_batch, command_print, command_check, command_inspect,
-    command_diff, command_run, command_verify, command_transform, command_generate;
+/* The first is the default. NULL past the last, or for an unknown name. */
+const Command *command_at(size_t index);
+const Command *command_find(const char *name);
 
-const Command *command_at(size_t index); /* NULL past the last */
+graphopt_status run_batch(graphopt_session *session, Operands operands);
+graphopt_status run_generate(graphopt_session *session, Operands operands);
 
-/* Every option that the command takes, with its default. */
-Settings command_settings(const Command *command, Arena *arena);
-
-/* Runs a whole command line. */
-Status command_line_run(int argc, char **argv, Arena *arena, Error *err);
-
-static inline const char *operand(const Invocation *call, size_t index)
-{
-    return call->settings.operands.items[index].data;
-}
+/* Runs a whole command line, and yields the exit status. */
+int command_line_run(graphopt_session *session, int argc, char **argv);
 
 #endif

@@ -1,36 +1,31 @@
 /* graphopt generate KIND */
 #include "cli/generate.h"
 
-#include "base/checked.h"
+#include <string.h>
+
+#include "cli/terminal.h"
+
+static graphopt_status print_config_schema(graphopt_session *session)
+{
+    const char *schema;
+    TRY(explained(session, graphopt_config_schema(session, &schema)));
+    puts(schema);
+    return GRAPHOPT_OK;
+}
 
 static const struct {
     const char *name;
-    void (*write)(Output *out, Arena *arena);
+    graphopt_status (*print)(graphopt_session *session);
 } kinds[] = {
-    {"bash", write_bash_completion},
-    {"zsh", write_zsh_completion},
-    {"man", write_man_page},
-    {"config-schema", write_config_schema},
+    {"bash", print_bash_completion},
+    {"zsh", print_zsh_completion},
+    {"man", print_man_page},
+    {"config-schema", print_config_schema},
 };
 
-static Status run(const Invocation *call, Error *err)
+graphopt_status run_generate(graphopt_session *session, Operands operands)
 {
-    for (size_t i = 0; i < COUNT(kinds); i++) {
-        if (strcmp(kinds[i].name, operand(call, 0)) != 0) continue;
-        kinds[i].write(call->out, call->arena);
-        return ST_OK;
-    }
-    return fail(err, ST_USAGE, "cannot generate '%s'; choose %s", operand(call, 0), command_generate.usage);
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (strcmp(kinds[i].name, operands.words[0]) == 0) return kinds[i].print(session);
+    return refuse("cannot generate '%s'; choose %s", operands.words[0], command_find("generate")->usage);
 }
-
-const Command command_generate = {
-    .name = "generate",
-    .usage = "bash|zsh|man|config-schema",
-    .summary = "print a shell's completions, the man page or the config's schema",
-    .description =
-        "Prints a file that a package would have installed, for a program that was copied on its own.",
-    .examples = "graphopt generate bash > graphopt.bash",
-    .least_operands = 1,
-    .most_operands = 1,
-    .run = run,
-};

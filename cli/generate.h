@@ -4,9 +4,8 @@
 
 #include "cli/command.h"
 
-void write_bash_completion(Output *out, Arena *arena);
-void write_zsh_completion(Output *out, Arena *arena);
-void write_man_page(Output *out, Arena *arena);
-void write_config_schema(Output *out, Arena *arena);
+graphopt_status print_bash_completion(graphopt_session *session);
+graphopt_status print_zsh_completion(graphopt_session *session);
+graphopt_status print_man_page(graphopt_session *session);
 
 #endif

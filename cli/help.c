@@ -1,107 +1,117 @@
 /* Lays out --help. */
 #include "cli/help.h"
 
-#include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "cli/options.h"
 #include "cli/terminal.h"
 
 enum { PAGE_WIDTH = 80, HELP_COLUMN = 29 };
 
-const char *usage_text(const Command *command, Arena *arena)
+Phrase usage_line(const Command *command)
 {
-    if (command == &command_optimize)
-        return str_format(arena, "graphopt %s [OPTION]...", command->usage).data;
-    return str_format(arena, "graphopt %s %s [OPTION]...", command->name, command->usage).data;
+    Phrase usage;
+    bool is_named = command != command_at(0);
+    snprintf(usage.text, sizeof usage.text, "graphopt %s%s%s [OPTION]...", is_named ? command->name : "",
+             is_named ? " " : "", command->usage);
+    return usage;
 }
 
-Str option_term(const Option *option, Arena *arena)
+Phrase option_term(const graphopt_option *option)
 {
-    const char *letter = option->letter ? str_format(arena, "-%c, ", option->letter).data : "";
-    return str_format(arena, "%s--%s%s%s", letter, option->name, option->value_name ? " " : "",
-                      option->value_name ? option->value_name : "");
+    Phrase term;
+    const char letter[] = {'-', option->letter, ',', ' ', '\0'};
+    snprintf(term.text, sizeof term.text, "%s--%s%s%s", option->letter ? letter : "", option->name,
+             option->value_name ? " " : "", option->value_name ? option->value_name : "");
+    return term;
 }
 
-const char *option_help_text(const Setting *setting, Arena *arena)
+Phrase option_help(const graphopt_option *option)
 {
-    const Option *option = setting->option;
-    const void *field = setting_field(setting);
-    if (strstr(option->help, "; default ")) return option->help;
-    if (option->kind == OPTION_INT && *(const int64_t *)field > 0)
-        return str_format(arena, "%s (default %" PRId64 ")", option->help, *(const int64_t *)field).data;
-    if (option->kind == OPTION_REAL && *(const double *)field > 0)
-        return str_format(arena, "%s (default %g)", option->help, *(const double *)field).data;
-    return option->help;
+    Phrase help;
+    if (option->default_value)
+        snprintf(help.text, sizeof help.text, "%s (default %s)", option->help, option->default_value);
+    else
+        snprintf(help.text, sizeof help.text, "%s", option->help);
+    return help;
+}
+
+Span span_of(const char *text)
+{
+    return (Span){text, (int)strlen(text)};
+}
+
+Span take_until(Span *rest, char separator)
+{
+    const char *end = memchr(rest->text, separator, (size_t)rest->size);
+    Span taken = {rest->text, end ? (int)(end - rest->text) : rest->size};
+    int passed = taken.size + (end != NULL);
+    *rest = (Span){rest->text + passed, rest->size - passed};
+    return taken;
 }
 
 /* Continues a line that has reached column `indent`. */
-static void write_wrapped(Output *out, Str text, size_t indent)
+static void print_wrapped(Span text, int indent)
 {
-    for (size_t column = indent; text.size;) {
-        Str word = str_split(&text, ' ');
+    for (int column = indent; text.size;) {
+        Span word = take_until(&text, ' ');
         if (column > indent && column + 1 + word.size > PAGE_WIDTH) {
-            output_printf(out, "\n%*s", (int)indent, "");
+            printf("\n%*s", indent, "");
             column = indent;
         }
-        output_printf(out, "%s%.*s", column > indent ? " " : "", STR_ARG(word));
+        printf("%s%.*s", column > indent ? " " : "", word.size, word.text);
         column += (column > indent) + word.size;
     }
-    output_write(out, STR("\n"));
+    putchar('\n');
 }
 
-static void write_heading(Output *out, const char *title)
+static void print_heading(const char *title)
 {
-    output_printf(out, "\n%s%s:%s\n", color_code(STDOUT_FILENO, COLOR_BOLD), title,
-                  color_code(STDOUT_FILENO, COLOR_NONE));
+    printf("\n%s%s:%s\n", color_code(STDOUT_FILENO, COLOR_BOLD), title,
+           color_code(STDOUT_FILENO, COLOR_NONE));
 }
 
-static void write_entry(Output *out, Str term, const char *meaning)
+static void print_option(const graphopt_option *option)
 {
-    if (term.size + 4 > HELP_COLUMN)
-        output_printf(out, "  %s\n%*s", term.data, HELP_COLUMN, "");
+    int width = printf("  %s%s", option->letter ? "" : "    ", option_term(option).text);
+    if (width + 2 > HELP_COLUMN)
+        printf("\n%*s", HELP_COLUMN, "");
     else
-        output_printf(out, "  %-*s", HELP_COLUMN - 2, term.data);
-    write_wrapped(out, str_of(meaning), HELP_COLUMN);
+        printf("%*s", HELP_COLUMN - width, "");
+    Phrase help = option_help(option);
+    print_wrapped(span_of(help.text), HELP_COLUMN);
 }
 
-static void write_options(Output *out, const Settings *settings, Arena *arena)
+static void print_commands(void)
 {
-    const char *title = "";
-    for (size_t i = 0; i < settings->all.count; i++) {
-        const Setting *setting = &settings->all.items[i];
-        if (strcmp(title, setting->group->title) != 0) write_heading(out, setting->group->title);
-        title = setting->group->title;
-
-        Str term = option_term(setting->option, arena);
-        if (!setting->option->letter) term = str_format(arena, "    %s", term.data);
-        write_entry(out, term, option_help_text(setting, arena));
-    }
+    print_heading("Commands, each with its own --help");
+    for (size_t i = 0; command_at(i); i++) printf("  %-12s%s\n", command_at(i)->name, command_at(i)->summary);
 }
 
-static void write_commands(Output *out)
+graphopt_status print_help(graphopt_session *session, const Command *command)
 {
-    write_heading(out, "Commands, each with its own --help");
-    for (size_t i = 0; command_at(i); i++)
-        output_printf(out, "  %-12s%s\n", command_at(i)->name, command_at(i)->summary);
-}
-
-void help_write(Output *out, const Command *command, Arena *arena)
-{
-    bool is_main_page = command == &command_optimize;
-    output_printf(out, "Usage: %s\n", usage_text(command, arena));
-    if (is_main_page) output_write(out, STR("   or: graphopt COMMAND [ARGUMENT]...\n"));
-    for (Str rest = str_of(command->description); rest.size;) {
-        output_write(out, STR("\n"));
-        write_wrapped(out, str_split(&rest, '\n'), 0);
+    Options options;
+    TRY(options_of(session, command, &options));
+    bool is_main_page = command == command_at(0);
+    printf("Usage: %s\n", usage_line(command).text);
+    if (is_main_page) puts("   or: graphopt COMMAND [ARGUMENT]...");
+    for (Span rest = span_of(command->description); rest.size;) {
+        putchar('\n');
+        print_wrapped(take_until(&rest, '\n'), 0);
     }
-    if (is_main_page) write_commands(out);
+    if (is_main_page) print_commands();
 
-    Settings settings = command_settings(command, arena);
-    write_options(out, &settings, arena);
-
-    write_heading(out, "Examples");
-    for (Str rest = str_of(command->examples); rest.size;) {
-        Str line = str_split(&rest, '\n');
-        output_printf(out, "  %.*s\n", (int)line.size, line.data);
+    for (size_t i = 0; i < options.count; i++) {
+        const char *heading = options.items[i]->heading;
+        if (i == 0 || strcmp(heading, options.items[i - 1]->heading) != 0) print_heading(heading);
+        print_option(options.items[i]);
     }
+
+    print_heading("Examples");
+    for (Span rest = span_of(command->examples); rest.size;) {
+        Span line = take_until(&rest, '\n');
+        printf("  %.*s\n", line.size, line.text);
+    }
+    return GRAPHOPT_OK;
 }

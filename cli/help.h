@@ -1,18 +1,26 @@
-/* --help, made from a command's own description and option tables. */
+/* --help, made from a command's own description and options. */
 #ifndef GRAPHOPT_CLI_HELP_H
 #define GRAPHOPT_CLI_HELP_H
 
 #include "cli/command.h"
 
-/* "graphopt diff A B [OPTION]..." */
-const char *usage_text(const Command *command, Arena *arena);
+typedef struct Phrase {
+    char text[1024];
+} Phrase;
 
-/* "-o, --out FILE" */
-Str option_term(const Option *option, Arena *arena);
+Phrase usage_line(const Command *command);         /* "graphopt diff A B [OPTION]..." */
+Phrase option_term(const graphopt_option *option); /* "-o, --out FILE" */
+Phrase option_help(const graphopt_option *option); /* with its default */
 
-/* An option's help, with its default if that is a number worth showing. */
-const char *option_help_text(const Setting *setting, Arena *arena);
+typedef struct Span {
+    const char *text;
+    int size;
+} Span;
 
-void help_write(Output *out, const Command *command, Arena *arena);
+/* The text before the first `separator`, or all of it. Leaves what follows in `rest`. */
+Span take_until(Span *rest, char separator);
+Span span_of(const char *text);
+
+graphopt_status print_help(graphopt_session *session, const Command *command);
 
 #endif

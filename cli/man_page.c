@@ -1,8 +1,10 @@
 /* The man page: each command's --help in roff, and what holds for all of them. */
+#include <string.h>
+
 #include "cli/generate.h"
 #include "cli/help.h"
-#include "lib/version.h"
-#include "passes/registry.h"
+#include "cli/options.h"
+#include "cli/terminal.h"
 
 static const char closing_sections[] =
     ".SH EXIT STATUS\n"
@@ -25,84 +27,96 @@ static const char closing_sections[] =
     "The pages in share/doc/graphopt under the installation prefix describe the passes, the formats and the\n"
     "limits. share/graphopt holds the JSON Schemas of the config and the report.\n";
 
-/* A line of text that roff leaves as it is. */
-static void write_line(Output *out, Str text)
+/* Text that roff leaves as it is, unless it starts a line with a dot. */
+static void print_text(Span text)
 {
-    if (str_starts_with(text, STR(".")) || str_starts_with(text, STR("'"))) output_write(out, STR("\\&"));
-    for (size_t i = 0; i < text.size; i++) {
-        switch (text.data[i]) {
-        case '-': output_write(out, STR("\\-")); break;
-        case '\\': output_write(out, STR("\\e")); break;
-        case '\'': output_write(out, STR("\\(aq")); break;
-        default: output_write(out, (Str){text.data + i, 1});
+    for (int i = 0; i < text.size; i++) {
+        switch (text.text[i]) {
+        case '-': fputs("\\-", stdout); break;
+        case '\\': fputs("\\e", stdout); break;
+        case '\'': fputs("\\(aq", stdout); break;
+        default: putchar(text.text[i]);
         }
     }
-    output_write(out, STR("\n"));
 }
 
-static void write_entry(Output *out, Str term, const char *meaning)
+static void print_line(Span text)
 {
-    output_write(out, STR(".TP\n.B\n"));
-    write_line(out, term);
-    write_line(out, str_of(meaning));
+    if (text.size && strchr(".'", text.text[0])) fputs("\\&", stdout);
+    print_text(text);
+    putchar('\n');
 }
 
-static bool has_group(const Command *command, const OptionGroup *group, Arena *arena)
+static void print_entry(const char *term, const char *meaning)
 {
-    Settings settings = command_settings(command, arena);
-    for (size_t i = 0; i < settings.all.count; i++)
-        if (settings.all.items[i].group == group) return true;
+    fputs(".TP\n.B\n", stdout);
+    print_line(span_of(term));
+    print_line(span_of(meaning));
+}
+
+static bool has_option(const Options *options, const graphopt_option *option)
+{
+    for (size_t i = 0; i < options->count; i++)
+        if (strcmp(options->items[i]->name, option->name) == 0 &&
+            strcmp(options->items[i]->help, option->help) == 0)
+            return true;
     return false;
 }
 
-/* Options that the default command has too are described there, and only named here. */
-static void write_options(Output *out, const Command *command, Arena *arena)
+/* Options that are `described` already are only named. */
+static void print_options(const Options *options, const Options *described)
 {
-    Buffer shared = {.arena = arena};
-    Settings settings = command_settings(command, arena);
-    for (size_t i = 0; i < settings.all.count; i++) {
-        const Setting *setting = &settings.all.items[i];
-        if (command != &command_optimize && has_group(&command_optimize, setting->group, arena))
-            buffer_printf(&shared, "%s --%s", shared.size ? "," : "As for optimize:", setting->option->name);
-        else
-            write_entry(out, option_term(setting->option, arena), option_help_text(setting, arena));
+    for (size_t i = 0; i < options->count; i++)
+        if (!has_option(described, options->items[i]))
+            print_entry(option_term(options->items[i]).text, option_help(options->items[i]).text);
+    size_t named = 0;
+    for (size_t i = 0; i < options->count; i++) {
+        if (!has_option(described, options->items[i])) continue;
+        printf("%s \\-\\-", named++ ? "," : ".PP\nAs for optimize:");
+        print_text(span_of(options->items[i]->name));
     }
-    if (!shared.size) return;
-    output_write(out, STR(".PP\n"));
-    write_line(out, buffer_str(&shared));
+    if (named) putchar('\n');
 }
 
-static void write_command(Output *out, const Command *command, Arena *arena)
+static graphopt_status print_commands(graphopt_session *session)
 {
-    output_printf(out, ".SS %s\n", command->name);
-    for (Str rest = str_of(command->description); rest.size;) {
-        write_line(out, str_split(&rest, '\n'));
-        if (rest.size) output_write(out, STR(".PP\n"));
+    Options options, described = {0};
+    for (size_t i = 0; command_at(i); i++) {
+        printf(".SS %s\n", command_at(i)->name);
+        for (Span rest = span_of(command_at(i)->description); rest.size;) {
+            print_line(take_until(&rest, '\n'));
+            if (rest.size) puts(".PP");
+        }
+        TRY(options_of(session, command_at(i), &options));
+        print_options(&options, &described);
+        if (i == 0) described = options;
     }
-    write_options(out, command, arena);
+    return GRAPHOPT_OK;
 }
 
-void write_man_page(Output *out, Arena *arena)
+graphopt_status print_man_page(graphopt_session *session)
 {
-    output_write(out, STR(".\\\" Made by `graphopt generate man`; `make generated` brings it up to date.\n"
-                          ".TH GRAPHOPT 1 \"\" \"graphopt " GRAPHOPT_VERSION "\"\n"
-                          ".nh\n.ad l\n"
-                          ".SH NAME\ngraphopt \\- optimize TensorFlow graphs\n"
-                          ".SH SYNOPSIS\n.nf\n"));
-    for (size_t i = 0; command_at(i); i++) write_line(out, str_of(usage_text(command_at(i), arena)));
+    printf(".\\\" Made by `graphopt generate man`; `make generated` brings it up to date.\n"
+           ".TH GRAPHOPT 1 \"\" \"graphopt %s\"\n"
+           ".nh\n.ad l\n"
+           ".SH NAME\ngraphopt \\- optimize TensorFlow graphs\n"
+           ".SH SYNOPSIS\n.nf\n",
+           graphopt_version());
+    for (size_t i = 0; command_at(i); i++) print_line(span_of(usage_line(command_at(i)).text));
 
-    output_write(out,
-                 STR(".fi\n.SH DESCRIPTION\n"
-                     "Options may follow operands. Results go to standard output; the summary, progress and\n"
-                     "errors go to standard error.\n"));
-    for (size_t i = 0; command_at(i); i++) write_command(out, command_at(i), arena);
+    puts(".fi\n.SH DESCRIPTION\n"
+         "Options may follow operands. Results go to standard output; the summary, progress and\n"
+         "errors go to standard error.");
+    TRY(print_commands(session));
 
-    output_write(out, STR(".SH PASSES\n"));
-    for (size_t i = 0; pass_at(i); i++) write_entry(out, str_of(pass_at(i)->name), pass_at(i)->help);
+    puts(".SH PASSES");
+    const char *name, *help;
+    for (size_t i = 0; (name = graphopt_pass_at(i, &help)); i++) print_entry(name, help);
 
-    output_write(out, STR(".SH EXAMPLES\nThe models are those of share/graphopt/examples.\n.PP\n.EX\n"));
+    puts(".SH EXAMPLES\nThe models are those of share/graphopt/examples.\n.PP\n.EX");
     for (size_t i = 0; command_at(i); i++)
-        for (Str rest = str_of(command_at(i)->examples); rest.size;) write_line(out, str_split(&rest, '\n'));
-    output_write(out, STR(".EE\n"));
-    output_write(out, str_of(closing_sections));
+        for (Span rest = span_of(command_at(i)->examples); rest.size;) print_line(take_until(&rest, '\n'));
+    puts(".EE");
+    fputs(closing_sections, stdout);
+    return GRAPHOPT_OK;
 }

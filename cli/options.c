@@ -1,83 +1,116 @@
-/* Turns option tables into getopt_long's. */
+/* Turns the library's options into getopt_long's. */
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <string.h>
+#include <strings.h>
 
-#include "lib/suggest.h"
-#include "lib/wording.h"
+#include "cli/terminal.h"
 
-/* getopt_long returns this plus the setting's index for a long option, and OPERAND for what is no option. */
-enum { FIRST_LONG_CODE = 256, OPERAND = 1 };
+/* getopt_long returns this plus the option's index for a long option, and OPERAND for what is no option. */
+enum { FIRST_LONG_CODE = 256, OPERAND = 1, NAME_SIZE = 48 };
 
-static struct option *long_options(const Settings *settings)
+static const graphopt_option quiet_option = {"quiet", 'q', .heading = "General",
+                                             .help = "print no summary and no progress"};
+static const graphopt_option help_option = {"help", 'h', .heading = "General", .help = "show this help"};
+static const graphopt_option version_option = {"version", .heading = "General", .help = "show the version"};
+
+graphopt_status options_of(graphopt_session *session, const Command *command, Options *options)
 {
-    struct option *table = NEW_ARRAY(settings->arena, struct option, settings->all.count + 1);
-    for (size_t i = 0; i < settings->all.count; i++) {
-        const Option *option = settings->all.items[i].option;
-        int argument = option->kind == OPTION_FLAG ? optional_argument : required_argument;
-        table[i] = (struct option){option->name, argument, NULL, FIRST_LONG_CODE + (int)i};
+    size_t count = 0;
+    if (command->is_built_in) {
+        options->items[count++] = &quiet_option;
+    } else {
+        TRY(explained(session, graphopt_choose_command(session, command->name)));
+        while (count < MAX_OPTIONS - 2 && (options->items[count] = graphopt_option_at(session, count)))
+            count++;
     }
-    return table;
+    options->items[count++] = &help_option;
+    options->items[count++] = &version_option;
+    options->count = count;
+    return GRAPHOPT_OK;
 }
 
-static const char *short_options(const Settings *settings)
+typedef struct Syntax {
+    struct option longs[MAX_OPTIONS + 1];
+    char shorts[2 * MAX_OPTIONS + 3];
+} Syntax;
+
+static void describe_syntax(const Options *options, Syntax *syntax)
 {
-    Buffer letters = {.arena = settings->arena};
     /* Operands come back in place, even under POSIXLY_CORRECT, and the messages are left to us. */
-    buffer_add(&letters, STR("-:"));
-    for (size_t i = 0; i < settings->all.count; i++) {
-        const Option *option = settings->all.items[i].option;
-        if (!option->letter) continue;
-        buffer_add_char(&letters, option->letter);
-        if (option->kind != OPTION_FLAG) buffer_add_char(&letters, ':');
+    *syntax = (Syntax){.shorts = "-:"};
+    char *letters = syntax->shorts + strlen(syntax->shorts);
+    for (size_t i = 0; i < options->count; i++) {
+        const graphopt_option *option = options->items[i];
+        int argument = option->value_name ? required_argument : optional_argument;
+        syntax->longs[i] = (struct option){option->name, argument, NULL, FIRST_LONG_CODE + (int)i};
+        if (option->letter) *letters++ = option->letter;
+        if (option->letter && option->value_name) *letters++ = ':';
     }
-    buffer_add_char(&letters, '\0');
-    return letters.data;
 }
 
-static Setting *setting_for_code(const Settings *settings, int code)
+static const graphopt_option *option_for_code(const Options *options, int code)
 {
-    if (code >= FIRST_LONG_CODE) return &settings->all.items[code - FIRST_LONG_CODE];
-    Setting *setting = settings->all.items;
-    while (setting->option->letter != code) setting++;
-    return setting;
+    for (size_t i = 0; i < options->count; i++)
+        if (code == FIRST_LONG_CODE + (int)i || code == options->items[i]->letter) return options->items[i];
+    return NULL;
 }
 
-static Status refuse_long_option(const Settings *settings, Str word, Error *err)
+static graphopt_status refuse_long_option(const Options *options, const char *word)
 {
-    Suggestion guess = {.typed = str_split(&word, '=')};
-    StrList longer = {0};
-    for (size_t i = 0; i < settings->all.count; i++) {
-        Str name = str_format(settings->arena, "--%s", settings->all.items[i].option->name);
-        suggestion_consider(&guess, name);
-        if (str_starts_with(name, guess.typed)) VEC_PUSH(settings->arena, &longer, name);
+    char typed[300], spellings[MAX_OPTIONS][NAME_SIZE], longer[MAX_OPTIONS * (NAME_SIZE + 2)];
+    snprintf(typed, sizeof typed, "%.*s", (int)strcspn(word, "="), word);
+    const char *names[MAX_OPTIONS];
+    size_t matches = 0, size = 0;
+    for (size_t i = 0; i < options->count; i++) {
+        snprintf(spellings[i], NAME_SIZE, "--%s", options->items[i]->name);
+        names[i] = spellings[i];
+        if (strncmp(names[i], typed, strlen(typed)) == 0)
+            size += (size_t)snprintf(longer + size, sizeof longer - size, "%s%s", matches++ ? ", " : "",
+                                     names[i]);
     }
-    if (longer.count > 1)
-        return fail(err, ST_USAGE, "'%.*s' could be any of %s", STR_ARG(guess.typed),
-                    names_text(settings->arena, longer, SIZE_MAX));
-    error_set(err, "unknown option '%.*s'", STR_ARG(guess.typed));
-    return suggestion_append(&guess, err);
+    if (matches > 1) return refuse("'%s' could be any of %s", typed, longer);
+    const char *guess = graphopt_nearest(typed, names, options->count);
+    return guess ? refuse("unknown option '%s'; did you mean '%s'?", typed, guess)
+                 : refuse("unknown option '%s'", typed);
 }
 
-Status settings_parse(Settings *settings, int argc, char **argv, Error *err)
+static graphopt_status read_flag(const graphopt_option *option, const char *value, bool *flag)
 {
-    const struct option *longs = long_options(settings);
-    const char *shorts = short_options(settings);
+    *flag = !value || strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0;
+    if (*flag || strcasecmp(value, "false") == 0 || strcmp(value, "0") == 0) return GRAPHOPT_OK;
+    return refuse("--%s: expected true or false, not '%s'", option->name, value);
+}
+
+static graphopt_status take_option(graphopt_session *session, const graphopt_option *option, Request *request)
+{
+    if (option == &help_option) return read_flag(option, optarg, &request->wants_help);
+    if (option == &version_option) return read_flag(option, optarg, &request->wants_version);
+    return explained(session, graphopt_set(session, option->name, optarg));
+}
+
+graphopt_status parse_arguments(graphopt_session *session, const Command *command, int argc, char **argv,
+                                Request *request)
+{
+    Options options;
+    TRY(options_of(session, command, &options));
+    Syntax syntax;
+    describe_syntax(&options, &syntax);
+    Operands *operands = &request->operands;
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1;) {
-        if (code == OPERAND) {
-            VEC_PUSH(settings->arena, &settings->operands, str_of(argv[optind - 1]));
-            continue;
-        }
-        if (code == ':') return fail(err, ST_USAGE, "%s needs a value", argv[optind - 1]);
-        if (code == '?' && optopt) return fail(err, ST_USAGE, "unknown option '-%c'", optopt);
-        if (code == '?') return refuse_long_option(settings, str_of(argv[optind - 1]), err);
-        Setting *setting = setting_for_code(settings, code);
-
-        setting->is_given = true;
-        Status status = setting_assign(setting, settings->arena, optarg ? optarg : "true", err);
-        if (status != ST_OK) return error_wrap(err, status, "--%s", setting->option->name);
+    for (int code; (code = getopt_long(argc, argv, syntax.shorts, syntax.longs, NULL)) != -1;) {
+        const graphopt_option *option = option_for_code(&options, code);
+        const char *word = argv[optind - 1];
+        if (option)
+            TRY(take_option(session, option, request));
+        else if (code == OPERAND)
+            operands->words[operands->count++] = word;
+        else if (code == ':')
+            return refuse("%s needs a value", word);
+        else
+            return optopt ? refuse("unknown option '-%c'", optopt) : refuse_long_option(&options, word);
     }
-    for (int i = optind; i < argc; i++) VEC_PUSH(settings->arena, &settings->operands, str_of(argv[i]));
-    return ST_OK;
+    for (int i = optind; i < argc; i++) operands->words[operands->count++] = argv[i];
+    return GRAPHOPT_OK;
 }

@@ -2,10 +2,10 @@
 #include "lib/container_job.h"
 
 #include "base/str_list.h"
-#include "cli/terminal.h"
 #include "formats/container.h"
 #include "lib/freeze_job.h"
 #include "lib/initializers.h"
+#include "lib/wording.h"
 
 static bool writes_container(const ContainerJob *job)
 {

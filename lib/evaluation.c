@@ -103,9 +103,10 @@ Budget evaluation_budget(const EvaluationOptions *options)
     return (Budget){.bytes = options->max_memory, .work = INT64_MAX};
 }
 
-Status evaluation_open(Job *job, const Settings *settings, const char *path, Error *err)
+Status evaluation_open(Job *job, const Settings *settings, LoadedModel *model, Error *err)
 {
-    JobRequest request = {.input = path,
+    JobRequest request = {.input = model->file.path,
+                          .loaded = model,
                           .source = *(const SourceOptions *)settings_values(settings, &source_options),
                           .freeze = *(const FreezeOptions *)settings_values(settings, &freeze_options),
                           .roles = *(const RoleOptions *)settings_values(settings, &role_options)};

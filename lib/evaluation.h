@@ -23,7 +23,7 @@ Budget evaluation_budget(const EvaluationOptions *options);
 
 /* job_open with the command's options. A SavedModel, or a model given --checkpoint, is set to be frozen,
  * which is how its variables get their values. */
-Status evaluation_open(Job *job, const Settings *settings, const char *path, Error *err);
+Status evaluation_open(Job *job, const Settings *settings, LoadedModel *model, Error *err);
 
 /* The container's table initializers, and then --keep. */
 NodeList evaluation_initializers(Job *job);

@@ -1,11 +1,11 @@
 /* Finds the checkpoint, and runs the passes that freezing needs before and after it. */
 #include "lib/freeze_job.h"
 
-#include "cli/terminal.h"
 #include "formats/confine.h"
 #include "formats/container.h"
 #include "graph/ir/function.h"
 #include "lib/initializers.h"
+#include "lib/wording.h"
 #include "passes/pipeline.h"
 #include "passes/registry.h"
 

@@ -5,8 +5,9 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "base/guard.h"
 #include "base/path.h"
-#include "cli/terminal.h"
+#include "lib/wording.h"
 
 enum { NAMES_SHOWN = 4 };
 
@@ -61,7 +62,10 @@ Status job_open(Job *job, const JobRequest *request, Error *err)
 {
     *job = (Job){.request = *request};
     double start = seconds_now();
-    TRY(source_open_valid(&job->file, request->input, &request->source, err));
+    guard_progress("opening");
+    TRY(request->loaded ? loaded_model_lend(request->loaded, &request->source, &job->file, err)
+                        : source_open(&job->file, request->input, &request->source, err));
+    TRY(source_check(&job->file, err));
     job->seconds.load = seconds_now() - start;
     return start_job(job, err);
 }
@@ -113,54 +117,99 @@ static void warn_of_misleading_name(Job *job)
             job_warn(job, "the output is a binary GraphDef, although its name ends in %s", extension);
 }
 
-Status job_save(Job *job, Error *err)
+static bool is_bare_graph(Format format)
 {
-    warn_of_misleading_name(job);
+    return format == FORMAT_BINARY || format == FORMAT_TEXT || format == FORMAT_LISTING;
+}
+
+bool job_redirect(Job *job, const char *output)
+{
+    Format aim = job->container.output_format;
+    Format format = job->request.format ? aim : format_for_output(output, &job->file);
+    if (format != aim && !(is_bare_graph(format) && is_bare_graph(aim))) return false;
+    job->request.output = output;
+    job->container.output_format = format;
+    return true;
+}
+
+/* What is done once, however often the result is written. */
+static void finish(Job *job)
+{
+    if (job->is_finished) return;
+    job->is_finished = true;
     container_job_finish(&job->container);
     job->after = census_take(job->file.model, &job->arena);
+}
+
+/* To the request's output if `out` is NULL. */
+static Status write_result(Job *job, Output *out, Error *err)
+{
+    guard_progress("writing");
+    finish(job);
     double start = seconds_now();
-    Status status = model_file_save(&job->file, job->request.output, job->container.output_format,
-                                    &job->after.bytes, err);
+    Format format = job->container.output_format;
+    Status status = out ? model_file_write(&job->file, out, format, err)
+                        : model_file_save(&job->file, job->request.output, format, &job->after.bytes, err);
+    if (out) job->after.bytes = output_size(out);
     job->seconds.save = seconds_now() - start;
     return status;
 }
 
-static void say_guessed_outputs(Job *job)
+Status job_save(Job *job, Error *err)
+{
+    warn_of_misleading_name(job);
+    return write_result(job, NULL, err);
+}
+
+Status job_write(Job *job, Output *out, Error *err)
+{
+    TRY(write_result(job, out, err));
+    if (!file_has_changed(&job->file.input)) return ST_OK;
+    return fail(err, ST_IO, "%s was changed or cut short while it was in use", job->request.input);
+}
+
+static void say_guessed_outputs(Job *job, const Invocation *call)
 {
     StrList names = {0};
     for (size_t i = 0; i < job->roles.outputs.count; i++)
         VEC_PUSH(&job->arena, &names, job->roles.outputs.items[i].node->name);
     if (names.count)
-        say("  no --outputs given, so kept what nothing consumes: %s",
+        say(call, GRAPHOPT_NOTE, "  no --outputs given, so kept what nothing consumes: %s",
             names_text(&job->arena, names, NAMES_SHOWN));
 }
 
-static void say_indented(StrList lines)
+static void say_indented(const Invocation *call, StrList lines)
 {
-    for (size_t i = 0; i < lines.count; i++) say("  %.*s", (int)lines.items[i].size, lines.items[i].data);
+    for (size_t i = 0; i < lines.count; i++)
+        say(call, GRAPHOPT_NOTE, "  %.*s", (int)lines.items[i].size, lines.items[i].data);
 }
 
-void job_summarize(Job *job, bool quiet)
+void job_summarize(Job *job, const Invocation *call)
 {
     const Census *before = &job->before, *after = &job->after;
-    if (!quiet) {
-        say("%s -> %s", input_name(job->request.input),
+    if (!is_quiet(call)) {
+        say(call, GRAPHOPT_NOTE, "%s -> %s", input_name(job->request.input),
             is_standard_stream(job->request.output) ? "standard output" : job->request.output);
-        say("  nodes %zu -> %zu, ops %zu -> %zu, size %s -> %s", before->nodes, after->nodes, before->ops,
-            after->ops, size_text(&job->arena, before->bytes), size_text(&job->arena, after->bytes));
-        if (before->functions) say("  functions %zu -> %zu", before->functions, after->functions);
-        if (job->roles.outputs_are_guessed && job->journal.rounds) say_guessed_outputs(job);
-        say_indented(job->container.notes);
-        say_indented(job->verification);
+        say(call, GRAPHOPT_NOTE, "  nodes %zu -> %zu, ops %zu -> %zu, size %s -> %s", before->nodes,
+            after->nodes, before->ops, after->ops, size_text(&job->arena, before->bytes),
+            size_text(&job->arena, after->bytes));
+        if (before->functions)
+            say(call, GRAPHOPT_NOTE, "  functions %zu -> %zu", before->functions, after->functions);
+        if (job->roles.outputs_are_guessed && job->journal.rounds) say_guessed_outputs(job, call);
+        say_indented(call, job->container.notes);
+        say_indented(call, job->verification);
     }
     for (size_t i = 0; i < job->container.warnings.count; i++)
-        say_warning("%.*s", (int)job->container.warnings.items[i].size,
-                    job->container.warnings.items[i].data);
+        say(call, GRAPHOPT_WARNING, "%.*s", (int)job->container.warnings.items[i].size,
+            job->container.warnings.items[i].data);
 }
 
 void job_close(Job *job)
 {
-    model_file_close(&job->file);
+    if (job->request.loaded)
+        loaded_model_take_back(job->request.loaded, &job->file);
+    else
+        model_file_close(&job->file);
     container_job_close(&job->container);
     arena_free(&job->arena);
 }

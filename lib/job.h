@@ -5,6 +5,7 @@
 
 #include "lib/census.h"
 #include "lib/container_job.h"
+#include "lib/invocation.h"
 #include "lib/roles.h"
 #include "lib/source.h"
 #include "passes/pipeline.h"
@@ -18,6 +19,7 @@ typedef struct JobRequest {
     RoleOptions roles;
     bool may_round;           /* as -O2 may */
     const Settings *settings; /* for the options of other groups; NULL for their defaults */
+    LoadedModel *loaded;      /* if set, `input` has been read already */
 } JobRequest;
 
 /* Must not move once it is open. */
@@ -30,6 +32,7 @@ typedef struct Job {
     Roles roles;
     Census before, after;
     StrList verification; /* lines for the summary, from --verify */
+    bool is_finished;
     struct {
         double load, optimize, save;
     } seconds;
@@ -47,7 +50,12 @@ Status job_prepare(Job *job, Error *err);
 /* May be called any number of times. */
 Status job_run(Job *job, const Pipeline *pipeline, Error *err);
 
+/* Aims at another output. False if that needs another kind of model than the job has made. */
+bool job_redirect(Job *job, const char *output);
+
+/* To the request's output, or to a stream. Either may be called any number of times. */
 Status job_save(Job *job, Error *err);
+Status job_write(Job *job, Output *out, Error *err);
 
 /* The struct that `group` fills. */
 const void *job_options(Job *job, const OptionGroup *group);
@@ -56,8 +64,8 @@ const void *job_options(Job *job, const OptionGroup *group);
 void job_note(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 void job_warn(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* The summary, with its notes, on standard error. Warnings are shown even if `quiet`. */
-void job_summarize(Job *job, bool quiet);
+/* The summary with its notes, unless --quiet, and the warnings. */
+void job_summarize(Job *job, const Invocation *call);
 
 void job_close(Job *job);
 

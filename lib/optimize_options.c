@@ -1,17 +1,38 @@
 /* The options of optimizing that no single step owns. */
 #include "lib/optimize_options.h"
 
-static const char *format_name_at(size_t index)
-{
-    return index <= FORMAT_SAVED_MODEL ? format_name((Format)index) : NULL;
-}
+const OptionGroup output_options = {
+    .title = "Output",
+    .size = sizeof(OutputOptions),
+    .options =
+        (const Option[]){
+            {"out", OPTION_PATH, offsetof(OutputOptions, path), "FILE", .letter = 'o',
+             .help =
+                 "where to write: .pbtxt is protobuf text, .gtxt the listing, .meta a MetaGraphDef, and any "
+                 "other a binary GraphDef; a SavedModel stays one if there is no extension"},
+            {0},
+        },
+};
+
+const OptionGroup explain_options = {
+    .title = "Understanding the result",
+    .size = sizeof(ExplainOptions),
+    .options =
+        (const Option[]){
+            {"explain", OPTION_LIST, offsetof(ExplainOptions, nodes), "LIST",
+             .help = "say what happened to these nodes, or why they are still there"},
+            {"print-changed", OPTION_FLAG, offsetof(ExplainOptions, print_changed),
+             .help = "show the nodes that each pass removes and adds"},
+            {0},
+        },
+};
 
 const OptionGroup format_options = {
     .title = "Output",
     .size = sizeof(FormatOptions),
     .options =
         (const Option[]){
-            {"format", OPTION_TEXT, offsetof(FormatOptions, format), "FORMAT", .choice = format_name_at,
+            {"format", OPTION_TEXT, offsetof(FormatOptions, format), "FORMAT", .choice = format_name_by_index,
              .help = "write pb, pbtxt, gtxt, meta or saved-model, whatever the name suggests"},
             {0},
         },

@@ -3,9 +3,18 @@
 #ifndef GRAPHOPT_LIB_OPTIMIZE_OPTIONS_H
 #define GRAPHOPT_LIB_OPTIMIZE_OPTIONS_H
 
-#include "cli/verify.h"
 #include "lib/pipeline_options.h"
 #include "lib/report.h"
+#include "lib/verification.h"
+
+typedef struct OutputOptions {
+    const char *path;
+} OutputOptions;
+
+typedef struct ExplainOptions {
+    StrList nodes;
+    bool print_changed;
+} ExplainOptions;
 
 typedef struct FormatOptions {
     const char *format;
@@ -17,7 +26,7 @@ typedef struct GateOptions {
     StrList forbidden_ops;
 } GateOptions;
 
-extern const OptionGroup format_options, gate_options;
+extern const OptionGroup output_options, format_options, gate_options, explain_options;
 
 /* In the order of --help. */
 #define OPTIMIZING_OPTIONS \

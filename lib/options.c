@@ -33,6 +33,25 @@ const void *settings_values(const Settings *settings, const OptionGroup *group)
     return default_values(settings->arena, group);
 }
 
+Setting *settings_find(const Settings *settings, const char *name)
+{
+    for (size_t i = 0; i < settings->all.count; i++)
+        if (strcmp(settings->all.items[i].option->name, name) == 0) return &settings->all.items[i];
+    return NULL;
+}
+
+const char *setting_number_text(const Setting *setting, Arena *arena)
+{
+    const Option *option = setting->option;
+    const void *field = setting_field(setting);
+    if (strstr(option->help, "; default ")) return NULL;
+    if (option->kind == OPTION_INT && *(const int64_t *)field > 0)
+        return str_format(arena, "%" PRId64, *(const int64_t *)field).data;
+    if (option->kind == OPTION_REAL && *(const double *)field > 0)
+        return str_format(arena, "%g", *(const double *)field).data;
+    return NULL;
+}
+
 static Status parse_flag(const char *text, bool *value, Error *err)
 {
     *value = strcasecmp(text, "true") == 0 || strcmp(text, "1") == 0;
@@ -96,10 +115,8 @@ static Status parse_list(const Option *option, const char *text, StrList *list, 
     return ST_OK;
 }
 
-Status setting_assign(Setting *setting, Arena *arena, const char *text, Error *err)
+static Status assign(const Option *option, void *field, Arena *arena, const char *text, Error *err)
 {
-    const Option *option = setting->option;
-    void *field = setting_field(setting);
     switch (option->kind) {
     case OPTION_FLAG: return parse_flag(text, field, err);
     case OPTION_INT: return parse_int(option, text, field, err);
@@ -113,4 +130,19 @@ Status setting_assign(Setting *setting, Arena *arena, const char *text, Error *e
     }
     *(const char **)field = text;
     return check_choice(option, str_of(text), arena, err);
+}
+
+/* A refused value leaves the option as it was. */
+Status setting_assign(Setting *setting, Arena *arena, const char *text, Error *err)
+{
+    static const size_t sizes[] = {
+        [OPTION_FLAG] = sizeof(bool),       [OPTION_INT] = sizeof(int64_t), [OPTION_REAL] = sizeof(double),
+        [OPTION_TEXT] = sizeof(char *),     [OPTION_PATH] = sizeof(char *), [OPTION_LIST] = sizeof(StrList),
+        [OPTION_REPEATED] = sizeof(StrList)};
+    void *field = setting_field(setting);
+    char before[sizeof(StrList)];
+    memcpy(before, field, sizes[setting->option->kind]);
+    Status status = assign(setting->option, field, arena, text, err);
+    if (status != ST_OK) memcpy(field, before, sizes[setting->option->kind]);
+    return status;
 }

@@ -50,10 +50,14 @@ typedef struct Setting {
 typedef struct Settings {
     Arena *arena;
     VEC(Setting) all;
-    StrList operands; /* each is terminated */
 } Settings;
 
 void settings_add_group(Settings *settings, const OptionGroup *group);
+
+Setting *settings_find(const Settings *settings, const char *name); /* or NULL */
+
+/* The value, if it is a number above 0 that the option's help does not give; else NULL. */
+const char *setting_number_text(const Setting *setting, Arena *arena);
 
 /* Checks one value and stores it, or adds it to a list. Borrows `text`. */
 Status setting_assign(Setting *setting, Arena *arena, const char *text, Error *err);

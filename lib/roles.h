@@ -2,9 +2,9 @@
 #ifndef GRAPHOPT_LIB_ROLES_H
 #define GRAPHOPT_LIB_ROLES_H
 
-#include "cli/options.h"
 #include "graph/edit/journal.h"
 #include "graph/ir/model.h"
+#include "lib/options.h"
 
 typedef struct RoleOptions {
     StrList outputs, inputs, keep;

@@ -39,6 +39,33 @@ Status source_open(ModelFile *file, const char *path, const SourceOptions *optio
 Status source_open_valid(ModelFile *file, const char *path, const SourceOptions *options, Error *err)
 {
     TRY(source_open(file, path, options, err));
+    return source_check(file, err);
+}
+
+Status source_open_bytes(ModelFile *file, const char *name, Str bytes, const SourceOptions *options,
+                         Error *err)
+{
+    return model_file_open_bytes(file, name, bytes, options->tags, &op_table, err);
+}
+
+Status loaded_model_lend(LoadedModel *loaded, const SourceOptions *options, ModelFile *file, Error *err)
+{
+    *file = loaded->file;
+    if (loaded->is_spent) TRY(model_file_reopen(file, &loaded->file, options->tags, err));
+    loaded->is_spent = true;
+    /* Writing still copies from the mapping, and notices if it has changed. */
+    file->input = loaded->file.input;
+    file->input.hold = NULL;
+    return ST_OK;
+}
+
+void loaded_model_take_back(const LoadedModel *loaded, ModelFile *file)
+{
+    if (file->model != loaded->file.model) model_file_close(file);
+}
+
+Status source_check(const ModelFile *file, Error *err)
+{
     Status status = verify_structure(file->model, err);
-    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(path));
+    return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(file->path));
 }

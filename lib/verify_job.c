@@ -1,8 +1,8 @@
 /* The result is verified once. Only if it is wrong does the pipeline run again, verifying after each pass. */
 #include "lib/verify_job.h"
 
-#include "cli/verify.h"
 #include "lib/pipeline_options.h"
+#include "lib/verification.h"
 
 typedef struct Verifier {
     const Settings *settings;

@@ -4,7 +4,7 @@
 # make static               one file without run-time dependencies: build/static/graphopt
 # make generated            rewrites the files that are made from the option tables
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/.*GRAPHOPT_VERSION "\(.*\)"/\1/p' lib/version.h)
+VERSION := $(shell sed -n 's/.*GRAPHOPT_VERSION "\(.*\)"/\1/p' lib/graphopt.h)
 SHARE = $(DESTDIR)$(PREFIX)/share
 BIN = $(DESTDIR)$(PREFIX)/bin
 ZSH_FOLDER ?= zsh/site-functions

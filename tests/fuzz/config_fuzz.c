@@ -1,6 +1,6 @@
 /* The JSON of --config. */
-#include "cli/config.h"
 #include "harness.h"
+#include "lib/config.h"
 
 void fuzz_one(Arena *arena, Str input)
 {

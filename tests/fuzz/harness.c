@@ -59,9 +59,10 @@ void run_graphopt(Arena *arena, const char *const *arguments)
     VEC_PUSH(arena, &argv, (char *)"graphopt");
     for (; *arguments; arguments++) VEC_PUSH(arena, &argv, (char *)str_copy(arena, str_of(*arguments)).data);
     VEC_PUSH(arena, &argv, NULL);
-    Error err = {0};
-    Status status = command_line_run((int)argv.count - 1, argv.items, arena, &err);
-    require(status != ST_BUG, "graphopt finds no fault of its own", &err);
+    graphopt_session *session = graphopt_new();
+    int status = command_line_run(session, (int)argv.count - 1, argv.items);
+    graphopt_free(session);
+    require(status != GRAPHOPT_BUG, "graphopt finds no fault of its own", NULL);
 }
 
 static Str as_listing(Arena *arena, Str graph_def, ListingStyle style)

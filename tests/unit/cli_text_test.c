@@ -2,9 +2,9 @@
 #include "format_fixture.h"
 
 #include "base/printable.h"
-#include "cli/terminal.h"
 #include "lib/suggest.h"
 #include "lib/text_file.h"
+#include "lib/wording.h"
 
 static void only_plain_text_is_left_unescaped(void **state)
 {

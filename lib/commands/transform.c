@@ -1,11 +1,11 @@
 /* graphopt transform --in_graph=... --out_graph=... --transforms=..., the command line of transform_graph. */
 #include <glob.h>
 
-#include "cli/command.h"
-#include "cli/terminal.h"
 #include "graph/flow/verify.h"
+#include "lib/commands/command.h"
 #include "lib/job.h"
 #include "lib/suggest.h"
+#include "lib/wording.h"
 #include "passes/transforms/transforms.h"
 
 typedef struct TransformOptions {
@@ -113,10 +113,11 @@ static Status transform(Job *job, const TransformOptions *options, Recipe recipe
         TRY(transform_apply(&work, transform_find(recipe.items[i].name), &recipe.items[i], err));
     warn_of_new_faults(&work, faults, call->arena);
     TRY(job_save(job, err));
-    job_summarize(job, call->quiet);
+    job_summarize(job, call);
     const StrList warnings[] = {work.absent_inputs, work.absent_outputs, work.warnings};
     for (size_t list = 0; list < COUNT(warnings); list++)
-        for (size_t i = 0; i < warnings[list].count; i++) say_warning("%s", warnings[list].items[i].data);
+        for (size_t i = 0; i < warnings[list].count; i++)
+            say(call, GRAPHOPT_WARNING, "%s", warnings[list].items[i].data);
     return ST_OK;
 }
 
@@ -136,18 +137,6 @@ static Status run(const Invocation *call, Error *err)
 
 const Command command_transform = {
     .name = "transform",
-    .usage = "--in_graph=FILE --out_graph=FILE --transforms=RECIPE",
-    .summary = "run a recipe written for TensorFlow's transform_graph",
-    .description =
-        "Takes the command line of transform_graph, as does graphopt itself when it is called by that name.\n"
-        "The transforms are add_default_attributes, flatten_atrous_conv, fold_batch_norms, fold_constants, "
-        "fold_old_batch_norms, inline_partitionedcall, merge_duplicate_nodes, obfuscate_names, "
-        "quantize_weights, "
-        "remove_attribute, remove_control_dependencies, remove_device, remove_nodes, rename_attribute, "
-        "rename_node, rename_op, round_weights, set_device, sort_by_execution_order and strip_unused_nodes.",
-    .examples =
-        "graphopt transform --in_graph=classifier.pb --out_graph=folded.pb --inputs=image,is_training "
-        "--outputs=scores --transforms='strip_unused_nodes remove_nodes(op=Identity) fold_constants'",
     .groups = {&transform_options},
     .run = run,
 };

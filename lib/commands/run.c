@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "cli/command.h"
-#include "cli/terminal.h"
 #include "formats/listing.h"
 #include "formats/npy.h"
+#include "lib/commands/command.h"
 #include "lib/evaluation.h"
+#include "lib/wording.h"
 
 typedef struct RunOptions {
     const char *folder;
@@ -84,7 +84,6 @@ static Status run_model(Job *job, const Invocation *call, Error *err)
 {
     const EvaluationOptions *options = settings_values(&call->settings, &evaluation_options);
     FeedList feeds = {0};
-    TRY(evaluation_open(job, &call->settings, operand(call, 0), err));
     TRY(prepare(job, options, &feeds, err));
     PortList outputs = evaluation_outputs(job);
     RunRequest request = {.feeds = feeds.items,
@@ -107,25 +106,20 @@ static Status run_model(Job *job, const Invocation *call, Error *err)
 
 static Status run(const Invocation *call, Error *err)
 {
-    Job job;
-    Status status = run_model(&job, call, err);
+    const SourceOptions *source = settings_values(&call->settings, &source_options);
+    LoadedModel model = {0};
+    Job job = {0};
+    Status status = source_open(&model.file, operand(call, 0), source, err);
+    if (status == ST_OK) status = evaluation_open(&job, &call->settings, &model, err);
+    if (status == ST_OK) status = run_model(&job, call, err);
     job_close(&job);
+    model_file_close(&model.file);
     return status;
 }
 
 const Command command_run = {
     .name = "run",
-    .usage = "MODEL --feed NAME=FILE.npy...",
-    .summary = "evaluate a model on the CPU",
-    .description =
-        "Runs a model as TensorFlow would, and prints its outputs. The nodes named by --keep run first, "
-        "in order, so that initializers can set up variables and tables. A SavedModel's variables "
-        "take their saved values.\n"
-        "The exit status is 3 where TensorFlow would fail, and 6 for an op that graphopt cannot evaluate.",
-    .examples = "graphopt run running_sum.gtxt --feed steps=4 --feed start=0.5\n"
-                "graphopt run running_sum.gtxt --feed steps=4 --feed start=0.5 --out-dir results",
     .least_operands = 1,
-    .most_operands = 1,
     .groups = {&evaluation_options, &run_options, &role_options, &source_options, &freeze_options},
     .run = run,
 };

@@ -1,13 +1,11 @@
 /* graphopt diff A B */
-#include <unistd.h>
-
 #include "base/checked.h"
-#include "cli/command.h"
-#include "cli/terminal.h"
 #include "formats/dot.h"
 #include "formats/listing.h"
+#include "lib/commands/command.h"
 #include "lib/comparison.h"
 #include "lib/source.h"
+#include "lib/wording.h"
 
 typedef struct DiffOptions {
     double tolerance;
@@ -44,20 +42,13 @@ typedef struct Diff {
 
 static void report(Diff *diff, DotMark mark, const char *kind, Str subject, StrList details)
 {
-    static const struct {
-        char sign;
-        Color color;
-    } styles[] = {[DOT_REMOVED] = {'-', COLOR_RED},
-                  [DOT_ADDED] = {'+', COLOR_GREEN},
-                  [DOT_CHANGED] = {'~', COLOR_YELLOW}};
+    static const char signs[] = {[DOT_REMOVED] = '-', [DOT_ADDED] = '+', [DOT_CHANGED] = '~'};
     if (mark == DOT_CHANGED && !details.count) return;
     diff->counts[mark]++;
     if (!diff->out) return;
     if (diff->heading) output_line(diff->out, "in function %.*s:", STR_ARG(diff->heading->name));
     diff->heading = NULL;
-    output_printf(diff->out, "%s%c%s ", color_code(STDOUT_FILENO, styles[mark].color), styles[mark].sign,
-                  color_code(STDOUT_FILENO, COLOR_NONE));
-    output_line(diff->out, "%s%.*s", kind, (int)subject.size, subject.data);
+    output_line(diff->out, "%c %s%.*s", signs[mark], kind, (int)subject.size, subject.data);
     for (size_t i = 0; i < details.count; i++)
         output_line(diff->out, "    %.*s", (int)details.items[i].size, details.items[i].data);
 }
@@ -150,15 +141,7 @@ static Status run(const Invocation *call, Error *err)
 
 const Command command_diff = {
     .name = "diff",
-    .usage = "A B",
-    .summary = "show how two models differ in structure",
-    .description =
-        "Lists the nodes and functions that only A has (-), that only B has (+), and that differ (~). "
-        "The order of nodes, attributes and control inputs, the encoding of tensors and spelt-out "
-        "defaults make no difference. The exit status is 1 if anything else does.",
-    .examples = "graphopt diff classifier.pb classifier.pb --tolerance=1e-6",
     .least_operands = 2,
-    .most_operands = 2,
     .groups = {&diff_options, &source_options},
     .run = run,
 };

@@ -1,6 +1,6 @@
 /* Checks by running them that two models compute the same. */
-#ifndef GRAPHOPT_CLI_VERIFY_H
-#define GRAPHOPT_CLI_VERIFY_H
+#ifndef GRAPHOPT_LIB_VERIFICATION_H
+#define GRAPHOPT_LIB_VERIFICATION_H
 
 #include "lib/evaluation.h"
 
@@ -15,5 +15,9 @@ extern const OptionGroup comparison_options;
  * evaluated. */
 Status verify_models(Job *reference, Model *candidate, const Settings *settings, bool is_exact,
                      StrList *summary, Error *err);
+
+/* The whole of `graphopt verify`. The summary's lines are its results. */
+Status verify_loaded_models(LoadedModel *reference, LoadedModel *candidate, const Invocation *call,
+                            Error *err);
 
 #endif

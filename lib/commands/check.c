@@ -1,8 +1,8 @@
 /* graphopt check MODEL */
-#include "cli/command.h"
-#include "cli/terminal.h"
 #include "graph/flow/verify.h"
+#include "lib/commands/command.h"
 #include "lib/source.h"
+#include "lib/wording.h"
 
 static Status check(ModelFile *file, const Invocation *call, Error *err)
 {
@@ -12,7 +12,7 @@ static Status check(ModelFile *file, const Invocation *call, Error *err)
     for (size_t i = 0; i < faults.count; i++) output_line(call->out, "%s: %s", name, faults.items[i].message);
     if (faults.count)
         return fail(err, ST_INVALID, "%s: %zu fault%s", name, faults.count, plural(faults.count));
-    if (!call->quiet) say("%s: valid", name);
+    if (!is_quiet(call)) say(call, GRAPHOPT_NOTE, "%s: valid", name);
     return ST_OK;
 }
 
@@ -26,15 +26,7 @@ static Status run(const Invocation *call, Error *err)
 
 const Command command_check = {
     .name = "check",
-    .usage = "MODEL",
-    .summary = "list what makes a model invalid",
-    .description =
-        "Lists a model's faults, one a line: dangling inputs, repeated or illegal names, illegal cycles, "
-        "edges between loop frames, and nodes that contradict their op's signature. The exit status is 3 "
-        "if there is any.",
-    .examples = "graphopt check classifier.pb",
     .least_operands = 1,
-    .most_operands = 1,
     .groups = {&source_options},
     .run = run,
 };

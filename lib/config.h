@@ -1,8 +1,9 @@
 /* --config: options from a JSON file. docs/config.md has the form. */
-#ifndef GRAPHOPT_CLI_CONFIG_H
-#define GRAPHOPT_CLI_CONFIG_H
+#ifndef GRAPHOPT_LIB_CONFIG_H
+#define GRAPHOPT_LIB_CONFIG_H
 
-#include "cli/command.h"
+#include "base/json.h"
+#include "lib/commands/command.h"
 
 #define PASS_OPTIONS_KEY "pass-options"
 
@@ -14,5 +15,7 @@ Status config_parse(Settings *settings, Str text, Error *err);
 
 /* What a config may set: the options of every command that takes one. */
 Settings configurable_settings(Arena *arena);
+
+json_t *config_schema(Arena *arena);
 
 #endif

@@ -1,5 +1,5 @@
 /* Finds a batch's models, and refuses clashes before anything is written. */
-#include "cli/batch_plan.h"
+#include "lib/commands/batch_plan.h"
 
 #include <sys/stat.h>
 

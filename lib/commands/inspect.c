@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/checked.h"
-#include "cli/command.h"
-#include "cli/terminal.h"
+#include "lib/commands/command.h"
 #include "lib/inspection.h"
+#include "lib/wording.h"
 
 enum { ROWS_SHOWN = 20, FAULTS_SHOWN = 5, NAME_COLUMN = 48, LINE_WIDTH = 100 };
 
@@ -230,16 +230,7 @@ static Status run(const Invocation *call, Error *err)
 
 const Command command_inspect = {
     .name = "inspect",
-    .usage = "MODEL",
-    .summary = "show a model's inputs, outputs and size",
-    .description =
-        "Describes a model, valid or not: its inputs, outputs and signatures, its ops, parameters, "
-        "estimated FLOPs, largest constants and loops, and placeholders that look like training "
-        "flags. It ends with a command line that optimizes the model.",
-    .examples = "graphopt inspect classifier.pb\n"
-                "graphopt inspect classifier.pb --json",
     .least_operands = 1,
-    .most_operands = 1,
     .groups = {&inspect_options, &source_options},
     .run = run,
 };

@@ -1,7 +1,6 @@
 /* Compares listings as sets of lines: a line names its node, so order says nothing more. */
-#include "cli/changes.h"
+#include "lib/changes.h"
 
-#include "cli/terminal.h"
 #include "formats/listing.h"
 
 static Str listing_of(const Model *model, Arena *arena)
@@ -15,8 +14,9 @@ static Str listing_of(const Model *model, Arena *arena)
 }
 
 /* Functions may hold equal lines, so each line of `other` cancels only one. */
-static void say_lines_not_in(Str text, Str other, char sign, Color color, Arena *arena)
+static void say_lines_not_in(ChangePrinter *printer, Str text, Str other, char sign)
 {
+    Arena *arena = &printer->arena;
     Map counts = {.arena = arena};
     while (other.size) {
         void **count = map_slot(&counts, str_split(&other, '\n'));
@@ -29,7 +29,7 @@ static void say_lines_not_in(Str text, Str other, char sign, Color color, Arena 
         if (count && *count)
             --*count;
         else
-            say_in_color(color, "%c %.*s", sign, (int)line.size, line.data);
+            say(printer->call, GRAPHOPT_CHANGE, "%c %.*s", sign, (int)line.size, line.data);
     }
 }
 
@@ -39,17 +39,18 @@ static Status print_change(void *context, const Pass *pass, Error *err)
     ChangePrinter *printer = context;
     Arena arena = {0};
     Str listing = listing_of(printer->model, &arena);
-    say_in_color(COLOR_BOLD, "== %s", pass->name);
-    say_lines_not_in(printer->listing, listing, '-', COLOR_RED, &printer->arena);
-    say_lines_not_in(listing, printer->listing, '+', COLOR_GREEN, &printer->arena);
+    say(printer->call, GRAPHOPT_CHANGE, "== %s", pass->name);
+    say_lines_not_in(printer, printer->listing, listing, '-');
+    say_lines_not_in(printer, listing, printer->listing, '+');
     arena_free(&printer->arena);
-    *printer = (ChangePrinter){printer->model, arena, listing};
+    *printer = (ChangePrinter){printer->call, printer->model, arena, listing};
     return ST_OK;
 }
 
-void change_printer_attach(ChangePrinter *printer, Pipeline *pipeline, const Model *model)
+void change_printer_attach(ChangePrinter *printer, Pipeline *pipeline, const Model *model,
+                           const Invocation *call)
 {
-    *printer = (ChangePrinter){.model = model};
+    *printer = (ChangePrinter){.call = call, .model = model};
     printer->listing = listing_of(model, &printer->arena);
     pipeline->after_change = print_change;
     pipeline->context = printer;

@@ -1,6 +1,6 @@
 /* Which models a batch has, and where each one's output goes. */
-#ifndef GRAPHOPT_CLI_BATCH_PLAN_H
-#define GRAPHOPT_CLI_BATCH_PLAN_H
+#ifndef GRAPHOPT_LIB_COMMANDS_BATCH_PLAN_H
+#define GRAPHOPT_LIB_COMMANDS_BATCH_PLAN_H
 
 #include "base/str.h"
 

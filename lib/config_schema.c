@@ -1,8 +1,6 @@
 /* The JSON Schema of a config. */
 #include "base/json.h"
-#include "cli/config.h"
-#include "cli/generate.h"
-#include "cli/help.h"
+#include "lib/config.h"
 
 static json_t *string_schema(const Option *option)
 {
@@ -46,13 +44,19 @@ static void add_to_pass(json_t *passes, const Option *option, Arena *arena)
                         json_pack("{s:s}", "$ref", str_format(arena, "#/properties/%s", option->name).data));
 }
 
-void write_config_schema(Output *out, Arena *arena)
+static const char *description_of(const Setting *setting, Arena *arena)
+{
+    const char *help = setting->option->help, *number = setting_number_text(setting, arena);
+    return number ? str_format(arena, "%s (default %s)", help, number).data : help;
+}
+
+json_t *config_schema(Arena *arena)
 {
     json_t *properties = json_pack("{s:{s:s}}", "$schema", "type", "string"), *passes = json_object();
     Settings settings = configurable_settings(arena);
     for (size_t i = 0; i < settings.all.count; i++) {
         const Setting *setting = &settings.all.items[i];
-        json_t *property = json_pack("{s:s}", "description", option_help_text(setting, arena));
+        json_t *property = json_pack("{s:s}", "description", description_of(setting, arena));
         json_object_update(property, value_schema(setting->option));
         json_object_set_new(properties, setting->option->name, property);
         if (setting->option->pass) add_to_pass(passes, setting->option, arena);
@@ -62,5 +66,5 @@ void write_config_schema(Output *out, Arena *arena)
     json_t *schema = json_pack("{s:s, s:s}", "$schema", "https://json-schema.org/draft/2020-12/schema",
                                "title", "graphopt config");
     json_object_update(schema, closed_object(properties));
-    json_write(out, schema);
+    return schema;
 }

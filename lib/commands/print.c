@@ -1,8 +1,8 @@
 /* graphopt print MODEL */
 #include "base/checked.h"
-#include "cli/command.h"
 #include "formats/dot.h"
 #include "formats/listing.h"
+#include "lib/commands/command.h"
 #include "lib/roles.h"
 #include "lib/source.h"
 
@@ -79,13 +79,7 @@ static Status run(const Invocation *call, Error *err)
 
 const Command command_print = {
     .name = "print",
-    .usage = "MODEL",
-    .summary = "show a model, one node a line or as a picture",
-    .description = "Prints a model, valid or not, with one node a line and long constants cut short.",
-    .examples = "graphopt print classifier.pb\n"
-                "graphopt print classifier.pb --format=dot --around=scores | dot -Tsvg > scores.svg",
     .least_operands = 1,
-    .most_operands = 1,
     .groups = {&print_options, &source_options},
     .run = run,
 };

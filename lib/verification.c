@@ -1,14 +1,13 @@
 /* graphopt verify A B, and the check behind --verify. A trial counts only if the reference gets through it,
  * since a run that failed may stop failing. */
-#include "cli/verify.h"
+#include "lib/verification.h"
 
 #include <math.h>
 
-#include "cli/command.h"
-#include "cli/terminal.h"
 #include "eval/compare.h"
 #include "eval/feeds.h"
 #include "eval/infer.h"
+#include "lib/wording.h"
 
 typedef struct ComparisonOptions {
     int64_t trials, seed;
@@ -240,7 +239,6 @@ static Status prepare_second(Job *second, Job *first, Error *err)
 
 static Status compare_with_second(Job *first, Job *second, const Invocation *call, Error *err)
 {
-    TRY(evaluation_open(second, &call->settings, operand(call, 1), err));
     TRY(job_prepare(first, err));
     TRY(prepare_second(second, first, err));
     StrList summary = {0};
@@ -249,32 +247,14 @@ static Status compare_with_second(Job *first, Job *second, const Invocation *cal
     return status;
 }
 
-static Status run(const Invocation *call, Error *err)
+Status verify_loaded_models(LoadedModel *reference, LoadedModel *candidate, const Invocation *call,
+                            Error *err)
 {
-    Job first;
-    Job second;
-    Status status = evaluation_open(&first, &call->settings, operand(call, 0), err);
-    if (status == ST_OK) {
-        status = compare_with_second(&first, &second, call, err);
-        job_close(&second);
-    }
+    Job first = {0}, second = {0};
+    Status status = evaluation_open(&first, &call->settings, reference, err);
+    if (status == ST_OK) status = evaluation_open(&second, &call->settings, candidate, err);
+    if (status == ST_OK) status = compare_with_second(&first, &second, call, err);
+    job_close(&second);
     job_close(&first);
     return status;
 }
-
-const Command command_verify = {
-    .name = "verify",
-    .usage = "A B",
-    .summary = "check that two models compute the same values",
-    .description =
-        "Runs both models on the same generated feeds, and prints the largest difference for each output "
-        "of A. Variables that they write are compared too. The nodes named by --keep run first.\n"
-        "The exit status is 1 if they differ, with the first node that diverges, and 6 if something "
-        "could not be evaluated.",
-    .examples = "graphopt verify running_sum.gtxt running_sum.gtxt --trials 20\n"
-                "graphopt verify classifier.pb classifier.pb --outputs=scores --set is_training=false",
-    .least_operands = 2,
-    .most_operands = 2,
-    .groups = {VERIFYING_OPTIONS, &role_options, &source_options, &freeze_options},
-    .run = run,
-};

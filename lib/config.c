@@ -1,6 +1,6 @@
 /* A config's keys are the long options. Its values become the words that the command line would have had,
  * so that both go through one parser. */
-#include "cli/config.h"
+#include "lib/config.h"
 
 #include "base/json.h"
 #include "base/map.h"
@@ -29,22 +29,15 @@ typedef struct Reader {
     Error *err;
 } Reader;
 
-static Setting *find_setting(const Settings *settings, const char *name)
-{
-    for (size_t i = 0; i < settings->all.count; i++)
-        if (strcmp(settings->all.items[i].option->name, name) == 0) return &settings->all.items[i];
-    return NULL;
-}
-
 Settings configurable_settings(Arena *arena)
 {
     Settings known = {.arena = arena};
-    for (size_t i = 0; command_at(i); i++) {
-        Settings settings = command_settings(command_at(i), arena);
-        if (!find_setting(&settings, "config")) continue;
+    for (size_t i = 0; command_by_index(i); i++) {
+        Settings settings = command_settings(command_by_index(i), arena);
+        if (!settings_find(&settings, "config")) continue;
         for (size_t j = 0; j < settings.all.count; j++) {
             Setting setting = settings.all.items[j];
-            if (!setting.option->command_line_only && !find_setting(&known, setting.option->name))
+            if (!setting.option->command_line_only && !settings_find(&known, setting.option->name))
                 VEC_PUSH(arena, &known.all, setting);
         }
     }
@@ -130,12 +123,12 @@ static Status refuse_key(const Reader *r, const char *key, const char *pass)
 /* `pass` is NULL at the top level. */
 static Status read_key(const Reader *r, const char *key, json_t *value, const char *pass)
 {
-    Setting *unused = find_setting(&r->known, key);
+    Setting *unused = settings_find(&r->known, key);
     if (!unused || !belongs_to(unused->option, pass)) return refuse_key(r, key, pass);
     if (unused->is_given) return fail(r->err, ST_USAGE, "'%s' is set twice", key);
     unused->is_given = true;
 
-    Setting *setting = find_setting(r->settings, key);
+    Setting *setting = settings_find(r->settings, key);
     if (!setting || (setting->is_given && !json_is_object(value))) setting = unused;
     Status status = read_value(r, setting, value);
     return status == ST_OK ? ST_OK : error_wrap(r->err, status, "%s", key);

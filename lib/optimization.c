@@ -1,0 +1,75 @@
+#include "lib/optimization.h"
+
+#include "base/path.h"
+#include "lib/changes.h"
+#include "lib/explain.h"
+#include "lib/verify_job.h"
+
+static Status run_passes(Job *job, const Invocation *call, Error *err)
+{
+    const Settings *settings = &call->settings;
+    const PipelineOptions *options = settings_values(settings, &pipeline_options);
+    const ExplainOptions *explain = settings_values(settings, &explain_options);
+    /* What preparing did is not the passes' work. */
+    if (options->max_rewrites >= 0)
+        job->journal.rewrite_limit = job->journal.rewrites + options->max_rewrites;
+
+    Pipeline pipeline = pipeline_from_settings(settings);
+    ChangePrinter printer = {0};
+    if (explain->print_changed) change_printer_attach(&printer, &pipeline, job->file.model, call);
+    Status status = job_run(job, &pipeline, err);
+    change_printer_free(&printer);
+    return status;
+}
+
+/* Explanations are results, and go to standard output unless the model or the report does. */
+static Status explain(Job *job, Questions questions, const Invocation *call, Error *err)
+{
+    const ReportOptions *report = settings_values(&call->settings, &report_options);
+    if (!is_standard_stream(job->request.output) && !is_standard_stream(report->path))
+        return explain_write(call->out, job, questions, err);
+
+    Buffer text = {.arena = &job->arena};
+    Output *out = output_to_buffer(&text);
+    TRY(explain_write(out, job, questions, err));
+    TRY(output_commit(out, err));
+    for (Str rest = buffer_str(&text); rest.size;) {
+        Str line = str_split(&rest, '\n');
+        say(call, GRAPHOPT_NOTE, "%.*s", (int)line.size, line.data);
+    }
+    return ST_OK;
+}
+
+Status optimize_model(Job *job, const JobRequest *request, const Invocation *call, Error *err)
+{
+    const GateOptions *gates = settings_values(&call->settings, &gate_options);
+    const ExplainOptions *explaining = settings_values(&call->settings, &explain_options);
+    TRY(job_open(job, request, err));
+    Questions questions = explain_watch(job, explaining->nodes);
+    TRY(job_prepare(job, err));
+    TRY(run_passes(job, call, err));
+    TRY(explain(job, questions, call, err));
+    Status status = forbid_ops(job, gates->forbidden_ops, err);
+    if (status != ST_OK) return error_wrap(err, status, "%s", input_name(request->input));
+    return gates->verify ? verify_job(job, &call->settings, err) : ST_OK;
+}
+
+Status open_report(const JobRequest *request, const Invocation *call, Output **report, Error *err)
+{
+    const char *path = ((const ReportOptions *)settings_values(&call->settings, &report_options))->path;
+    *report = NULL;
+    if (!path) return ST_OK;
+    if (paths_collide(path, request->output, call->arena) ||
+        (!is_standard_stream(path) && paths_collide(path, request->input, call->arena)))
+        return fail(err, ST_USAGE, "--report: '%s' would overwrite a model", path);
+    return output_open(report, call->arena, path, err);
+}
+
+Status conclude(Job *job, Status saved, Output *report, const Invocation *call, Error *err)
+{
+    const ReportOptions *options = settings_values(&call->settings, &report_options);
+    if (report && saved == ST_OK) json_write(report, report_of_job(job, options->timings));
+    TRY(report ? output_finish(report, saved, err) : saved);
+    job_summarize(job, call);
+    return ST_OK;
+}
