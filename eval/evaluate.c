@@ -2,7 +2,7 @@
 
 #include "base/denormals.h"
 #include "eval/infer_calls.h"
-#include "graph/ir/function.h"
+#include "graph/calls/call.h"
 
 static bool is_index_type(DType type)
 {
@@ -50,8 +50,7 @@ Status evaluate_shapes(const Node *node, const Fact *const *inputs, Fact *output
 {
     know_nothing(node, outputs);
     ShapeFunction shape = node->op->def->shape;
-    Effect effect = EFFECT_OBSERVABLE;
-    if (!shape && call_effect(node, &effect)) shape = shape_of_call;
+    if (!shape && node_call_kind(node) != CALL_NONE) shape = shape_of_call;
     if (!shape) return ST_OK;
 
     ShapeCtx c = {node, inputs, outputs, node->data_count, node->output_count, arena, err};

@@ -3,6 +3,7 @@
 #include "formats/library.h"
 
 #include "formats/node_def.h"
+#include "graph/ir/raw_edit.h"
 #include "graph/value/attr_proto.h"
 #include "proto/fields.h"
 #include "proto/wire.h"

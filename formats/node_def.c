@@ -1,6 +1,7 @@
 /* Reads a NodeDef in place, sharing whatever an earlier node spelt with the same bytes, and writes one. */
 #include "formats/node_def.h"
 
+#include "graph/ir/raw_edit.h"
 #include "graph/value/attr_proto.h"
 #include "graph/value/tensor_proto.h"
 #include "proto/fields.h"

@@ -1,5 +1,6 @@
 /* Counts nodes by op. */
 #include "lib/census.h"
+#include "graph/ir/function.h"
 
 #include <stdlib.h>
 

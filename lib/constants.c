@@ -1,5 +1,6 @@
 /* Sizes constants without reading their elements, but for strings. */
 #include "lib/constants.h"
+#include "graph/ir/function.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
 #include "lib/flops.h"
+#include "graph/ir/function.h"
 
 #include "eval/infer.h"
 #include "lib/census.h"

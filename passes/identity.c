@@ -10,7 +10,7 @@ static bool bypass(PassCtx *ctx, Node *node)
 /* Rules are not tried on what the caller may feed. */
 static bool take_default(PassCtx *ctx, Node *node)
 {
-    if (node_hides_shape(node)) return false;
+    if (!node_has_plain_op(node)) return false;
     rewrite_forward(ctx->rw, node, node_input(node, 0));
     return true;
 }

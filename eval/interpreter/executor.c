@@ -5,6 +5,7 @@
  * else is ready, so that a read that is not ordered against a write comes first in every form of a graph. */
 #include "base/guard.h"
 #include "eval/interpreter/plan.h"
+#include "graph/calls/call.h"
 #include "graph/ir/function.h"
 
 enum { STEPS_BETWEEN_NEWS = 256 };

@@ -43,18 +43,19 @@ static Function *find_callee(const Node *node, CallKind kind, size_t index)
     return attr ? model_find_function(node->graph->model, attr->funcs[attr->is_list ? index : 0].name) : NULL;
 }
 
-bool call_effect(const Node *node, Effect *effect)
+Effect node_effect(const Node *node)
 {
-    CallKind kind = node_call_kind(node);
-    if (kind == CALL_NONE) return false;
+    Effect effect = node->op->def->effect;
+    CallKind kind = effect == EFFECT_OBSERVABLE ? node_call_kind(node) : CALL_NONE;
+    if (kind == CALL_NONE) return effect;
     size_t count = count_callees(node, kind);
-    *effect = count ? EFFECT_PURE : EFFECT_OBSERVABLE;
+    if (count) effect = EFFECT_PURE;
     for (size_t i = 0; i < count; i++) {
         const Function *callee = find_callee(node, kind, i);
         Effect its = callee ? callee->effect : EFFECT_OBSERVABLE;
-        if (its < *effect) *effect = its;
+        if (its < effect) effect = its;
     }
-    return true;
+    return effect;
 }
 
 bool call_is_lowered(const Node *node)
@@ -178,4 +179,11 @@ static void count_use(void *context, Function *function)
 void node_count_function_uses(const Node *node)
 {
     node_visit_functions(node, count_use, NULL);
+}
+
+Function *function_clone(Function *original)
+{
+    Function *copy = function_clone_uncounted(original);
+    FOR_EACH_NODE(node, copy->body) node_count_function_uses(node);
+    return copy;
 }

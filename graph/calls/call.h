@@ -34,6 +34,9 @@ static inline int32_t parameter_index(const Node *node)
 
 CallKind node_call_kind(const Node *node);
 
+/* The op's effect, or that of the functions that it calls. */
+Effect node_effect(const Node *node);
+
 /* False unless the node is a call, each callee has a body, and all counts and types agree. */
 bool call_resolve(const Node *node, Arena *arena, Call *call);
 
@@ -84,5 +87,8 @@ void node_visit_functions(const Node *node, FunctionVisitor visit, void *context
 
 /* Adds a new node's references to the use counts. */
 void node_count_function_uses(const Node *node);
+
+/* Adds a copy under a fresh name. The nodes keep their names. It implements no interface. */
+Function *function_clone(Function *original);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "graph/edit/rewriter_internal.h"
 #include "graph/ir/function.h"
+#include "graph/ir/raw_edit.h"
 
 static const char *graph_label(Arena *arena, const Graph *graph)
 {

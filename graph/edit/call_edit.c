@@ -1,6 +1,7 @@
 /* Keeps a call's inputs, ports and attributes in step with its callees. */
 #include "graph/edit/call_edit.h"
 
+#include "graph/ir/raw_edit.h"
 #include "proto/wire.h"
 
 enum { NODE_FULL_TYPE = 7 };

@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "graph/edit/builder.h"
 #include "graph/edit/rewriter_internal.h"
+#include "graph/ir/raw_edit.h"
 
 typedef struct Visit {
     const Node *original;

@@ -2,6 +2,7 @@
 #include "graph/edit/rewriter.h"
 #include "graph/flow/order.h"
 #include "graph/flow/verify.h"
+#include "graph/ir/raw_edit.h"
 
 static void drop_dangling_colocations(Node *node, const Attr *classes)
 {

@@ -1,8 +1,8 @@
 /* The rewriter's plain edits and its bookkeeping. rewrite_dependencies.c has the edits that carry over what
  * a dropped edge meant. */
-#include "graph/edit/builder.h"
 #include "graph/edit/rewriter_internal.h"
 #include "graph/ir/model.h"
+#include "graph/ir/raw_edit.h"
 #include "proto/fields.h"
 #include "proto/wire.h"
 
@@ -208,8 +208,15 @@ void rewrite_drop_attr(Rewriter *rw, Node *node, Str name)
     note_edit(rw, node);
 }
 
+void rewrite_relabel(Rewriter *rw, Node *node, const Op *op, AttrList attrs)
+{
+    node_set_op(node, op, attrs);
+    note_edit(rw, node);
+}
+
 void rewrite_set_device(Rewriter *rw, Node *node, Str device)
 {
+    if (str_equal(node->extra->device, device)) return;
     node_set_device(node, device);
     note_edit(rw, node);
 }

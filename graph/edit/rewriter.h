@@ -95,6 +95,7 @@ void rewrite_overwrite(Rewriter *rw, Node *node, NodeSpec spec); /* keeps only t
 void rewrite_refresh(Node *node); /* after edits that make it live more often */
 void rewrite_set_attr(Rewriter *rw, Node *node, const Attr *attr);
 void rewrite_drop_attr(Rewriter *rw, Node *node, Str name);
+void rewrite_relabel(Rewriter *rw, Node *node, const Op *op, AttrList attrs); /* keeps every edge */
 void rewrite_set_device(Rewriter *rw, Node *node, Str device);
 void rewrite_rename(Rewriter *rw, Node *node, Str name);
 void rewrite_remove(Rewriter *rw, Node *node); /* its users must be removed in the same rewrite */

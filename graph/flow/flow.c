@@ -15,7 +15,7 @@ typedef struct Assumptions {
 
 static const char *frame_label(Flow *flow, const Frame *frame)
 {
-    return frame->parent ? str_format(&flow->arena, "frame '%.*s'", STR_ARG(frame->name)).data
+    return frame->parent ? str_format(flow->arena, "frame '%.*s'", STR_ARG(frame->name)).data
                          : "the root frame";
 }
 
@@ -25,7 +25,7 @@ static void note_fault(Flow *flow, Node *node, Frame *frame, const char *problem
     flow->has_flags = true;
     frame->is_faulty = true;
     if (!flow->fault)
-        flow->fault = str_format(&flow->arena, "node '%.*s': %s", STR_ARG(node->name), problem).data;
+        flow->fault = str_format(flow->arena, "node '%.*s': %s", STR_ARG(node->name), problem).data;
 }
 
 static void check_edge(Flow *flow, const Edge *edge, Frame *frame)
@@ -35,7 +35,7 @@ static void check_edge(Flow *flow, const Edge *edge, Frame *frame)
     other->is_faulty = true;
     const char *problem = "";
     if (!flow->fault)
-        problem = str_format(&flow->arena, "input '%.*s' is in %s, but its other inputs are in %s",
+        problem = str_format(flow->arena, "input '%.*s' is in %s, but its other inputs are in %s",
                              STR_ARG(edge->source->name), frame_label(flow, other), frame_label(flow, frame))
                       .data;
     note_fault(flow, edge->user, frame, problem);
@@ -54,9 +54,9 @@ static Frame *entered_frame(Flow *flow, Node *enter, Frame *parent, const Assump
     Frame **slot = (Frame **)map_slot(&flow->frames_by_name, name);
     if (!*slot) {
         bool regular = assumed && !assumed->none_regular && !map_get(&assumed->irregular, name);
-        *slot = NEW(&flow->arena, Frame);
+        *slot = NEW(flow->arena, Frame);
         **slot = (Frame){.name = name, .parent = parent, .depth = parent->depth + 1, .is_regular = regular};
-        VEC_PUSH(&flow->arena, &flow->frames, *slot);
+        VEC_PUSH(flow->arena, &flow->frames, *slot);
         (*slot)->position = enter->position;
         (*slot)->number = (uint32_t)flow->frames.count;
     }
@@ -117,7 +117,7 @@ static bool has_port_scopes(const Node *node)
 static const Scope *with_feeds(Flow *flow, Node *node, const Scope *branches)
 {
     int32_t count = node->output_count > 0 ? node->output_count : 1;
-    Scope *scopes = NEW_ARRAY(&flow->arena, Scope, count);
+    Scope *scopes = NEW_ARRAY(flow->arena, Scope, count);
     for (int32_t i = 0; i < count; i++) {
         const Scope *unfed = branches ? &branches[i] : node->scope;
         bool is_fed = port_is_fed(port_of(node, i)) || node->output_count <= 0;
@@ -139,7 +139,7 @@ static void set_port_scopes(Flow *flow, Frame *frame, Node *node)
         scopes = with_feeds(flow, node, scopes);
 
     if (node->id >= flow->port_scopes.count) {
-        VEC_RESERVE(&flow->arena, &flow->port_scopes, node->graph->id_limit);
+        VEC_RESERVE(flow->arena, &flow->port_scopes, node->graph->id_limit);
         while (flow->port_scopes.count < node->graph->id_limit)
             flow->port_scopes.items[flow->port_scopes.count++] = NULL;
     }
@@ -178,10 +178,10 @@ static void enlist(Flow *flow, Frame *frame, Node *node)
         if (!edge_is_back_edge(edge)) check_edge(flow, edge, frame);
     if (!node_is_control_flow(node)) return;
 
-    if (node_is_enter(node)) VEC_PUSH(&flow->arena, &node->frame->enters, node);
-    if (node_is_loop_merge(node)) VEC_PUSH(&flow->arena, &frame->merges, node);
-    if (node_is_next_iteration(node)) VEC_PUSH(&flow->arena, &frame->next_iterations, node);
-    if (node_is_exit(node)) VEC_PUSH(&flow->arena, &frame->exits, node);
+    if (node_is_enter(node)) VEC_PUSH(flow->arena, &node->frame->enters, node);
+    if (node_is_loop_merge(node)) VEC_PUSH(flow->arena, &frame->merges, node);
+    if (node_is_next_iteration(node)) VEC_PUSH(flow->arena, &frame->next_iterations, node);
+    if (node_is_exit(node)) VEC_PUSH(flow->arena, &frame->exits, node);
     if (!frame->parent && (node_is_exit(node) || node_is_next_iteration(node)))
         note_fault(flow, node, frame, "it belongs in a loop, but is in the root frame");
     if (node_is(node, OP_LoopCond) && frame->parent) {
@@ -227,7 +227,7 @@ static bool confirm_loops(const Graph *graph, Assumptions *assumed)
         if (!frame->is_regular) continue;
         if (is_regular(flow, frame)) {
             frame->counter = find_counter(frame);
-            frame->guard = frame->last_guard;
+            frame->guard = scope_find_guard(frame);
             continue;
         }
         frame->is_regular = false;
@@ -237,12 +237,11 @@ static bool confirm_loops(const Graph *graph, Assumptions *assumed)
     return confirmed;
 }
 
-static void reset(Flow *flow)
+static void reset(Flow *flow, Arena *arena)
 {
-    Arena arena = flow->arena;
-    arena_reset(&arena);
+    arena_reset(arena);
     *flow = (Flow){.arena = arena, .has_flags = flow->has_flags};
-    flow->frames_by_name.arena = flow->branches.arena = &flow->arena;
+    flow->frames_by_name.arena = flow->branches.arena = flow->arena;
     flow->always.jump = &flow->always;
     flow->unannotated = *scope_opaque(flow, &flow->always, true);
 }
@@ -259,7 +258,7 @@ void flow_update(Graph *graph)
     int sweeps = 0;
     do {
         assumed.none_regular = sweeps++ >= OPTIMISTIC_SWEEPS;
-        reset(flow);
+        reset(flow, &graph->flow_arena);
         mark_state(graph, order);
         for (size_t i = 0; i < order.count; i++) {
             Frame *frame = node_input_frame(sweep_up(order, i));
@@ -269,11 +268,6 @@ void flow_update(Graph *graph)
     } while (!confirm_loops(graph, &assumed));
     arena_free(&scratch);
     flow->version = graph->version;
-}
-
-void flow_free(Graph *graph)
-{
-    if (graph->flow) arena_free(&graph->flow->arena);
 }
 
 FrameList flow_frames(const Graph *graph)

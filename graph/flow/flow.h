@@ -13,7 +13,7 @@
 #ifndef GRAPHOPT_GRAPH_FLOW_FLOW_H
 #define GRAPHOPT_GRAPH_FLOW_FLOW_H
 
-#include "graph/ir/graph.h"
+#include "graph/calls/call.h"
 
 struct Scope {
     const Scope *parent; /* NULL for the root, which is always live */
@@ -43,14 +43,12 @@ struct Frame {
     const Scope *body;   /* if regular */
     Node *counter;       /* if regular: a Merge that the condition depends on, or NULL */
     const Scope *guard;  /* an outer scope that is known to hold in the body: that of a copied first test */
-    const Scope *last_guard; /* the same, but it depends on which questions were asked since flow_update */
 };
 
 typedef VEC(Frame *) FrameList;
 
 /* Brings the annotations up to date. The graph must have no illegal cycle or missing input. */
 void flow_update(Graph *graph);
-void flow_free(Graph *graph);
 
 /* The loop frames, each after its parent. */
 FrameList flow_frames(const Graph *graph);
@@ -95,7 +93,10 @@ bool flow_has_state(const Graph *graph);
 /* Whether the node itself, not an ancestor, is a reason for NODE_AFTER_EFFECT. */
 bool node_has_ordered_effect(const Node *node);
 
-/* Whether a node's result depends on nothing but the values of its inputs: it is pure, is no control flow,
+/* Whether it is pure, and is not there for its place in the graph, as control flow, results and veils are. */
+bool node_has_plain_op(const Node *node);
+
+/* Whether a node's result depends on nothing but the values of its inputs: it has a plain op,
  * and touches no ref, handle or mutable tensor. Only such a node may be folded, merged or moved. */
 bool node_is_computation(const Node *node);
 

@@ -6,7 +6,7 @@
 #include "graph/ir/node.h"
 
 struct Flow {
-    Arena arena;
+    Arena *arena; /* the graph's flow_arena */
     uint64_t version;
     Frame root;
     Scope always;
@@ -33,6 +33,9 @@ bool scope_descends(const Scope *scope, const Scope *ancestor); /* or is it */
 /* The scope of an ordinary node, and of a Merge that closes no loop. */
 const Scope *scope_of_all_inputs(Flow *flow, Frame *frame, const Node *node);
 const Scope *scope_of_any_input(Flow *flow, const Node *merge);
+
+/* Frame.guard of a regular loop, from the scopes that its constant Enters bring in; or NULL. */
+const Scope *scope_find_guard(const Frame *frame);
 
 /* What a Switch tests, the same for Switches that must agree. */
 Port switch_predicate(const Node *node);

@@ -16,7 +16,7 @@ static void scope_init(Scope *scope, const Scope *parent, bool erratic)
 
 const Scope *scope_opaque(Flow *flow, const Scope *parent, bool erratic)
 {
-    Scope *scope = NEW(&flow->arena, Scope);
+    Scope *scope = NEW(flow->arena, Scope);
     scope_init(scope, parent, erratic);
     return scope;
 }
@@ -26,7 +26,7 @@ const Scope *scope_branches(Flow *flow, const Scope *parent, Port predicate, int
     uintptr_t key[] = {(uintptr_t)parent, predicate.node->id, (uintptr_t)predicate.index, (uintptr_t)count};
     void **slot = map_slot_copying(&flow->branches, (Str){(const char *)key, sizeof key});
     if (*slot) return *slot;
-    Scope *branches = NEW_ARRAY(&flow->arena, Scope, count);
+    Scope *branches = NEW_ARRAY(flow->arena, Scope, count);
     for (int32_t i = 0; i < count; i++) {
         scope_init(&branches[i], parent, false);
         branches[i].predicate = predicate;
@@ -43,13 +43,23 @@ bool scope_descends(const Scope *scope, const Scope *ancestor)
     return scope == ancestor;
 }
 
-static bool holds_in_body(Frame *frame, const Scope *test)
+static bool holds_in_body(const Frame *frame, const Scope *test)
 {
-    if (test == frame->last_guard) return true;
-    if (test->branch != 1 || test->branch_count != 2 || !follows_from_first_test(frame, test->predicate))
-        return false;
-    frame->last_guard = test;
-    return true;
+    return test == frame->guard ||
+           (test->branch == 1 && test->branch_count == 2 && follows_from_first_test(frame, test->predicate));
+}
+
+const Scope *scope_find_guard(const Frame *frame)
+{
+    for (size_t i = frame->enters.count; i-- > 0;) {
+        const Node *enter = frame->enters.items[i];
+        const Scope *at = node_is_constant_enter(enter) ? enter->scope : NULL;
+        for (int steps = 0; at && steps < MAX_CONDITIONS && at->predicate.node; steps++, at = at->parent) {
+            if (scope_descends(frame->entry, at)) break;
+            if (holds_in_body(frame, at)) return at;
+        }
+    }
+    return NULL;
 }
 
 /* Whether, wherever `scope` is live, the predicate of `test` selects its branch. */
@@ -125,7 +135,7 @@ static bool covers_all_branches(Flow *flow, const Node *merge)
     if (!first->predicate.node || first->branch_count > merge->data_count) return false;
     const Scope *branches = first - first->branch;
     bool few[8] = {false};
-    bool *seen = first->branch_count <= 8 ? few : NEW_ARRAY(&flow->arena, bool, first->branch_count);
+    bool *seen = first->branch_count <= 8 ? few : NEW_ARRAY(flow->arena, bool, first->branch_count);
     int32_t missing = first->branch_count;
     FOR_EACH_DATA_INPUT(edge, merge) {
         const Scope *scope = port_scope(edge_source(edge));

@@ -73,13 +73,13 @@ static void mark_written_buffers(Node *writer, Arena *arena)
 
 static void spread(Node *from, NodeList *pending, Flow *flow)
 {
-    VEC_PUSH(&flow->arena, pending, from);
+    VEC_PUSH(flow->arena, pending, from);
     while (pending->count) {
         const Node *node = VEC_POP(pending);
         FOR_EACH_USE(use, node) {
             uint32_t gained = inherited_flags(use, flow) & ~use->user->flags;
             use->user->flags |= gained;
-            if (gained) VEC_PUSH(&flow->arena, pending, use->user);
+            if (gained) VEC_PUSH(flow->arena, pending, use->user);
         }
     }
 }
@@ -108,14 +108,14 @@ void mark_state(Graph *graph, NodeList order)
         Node *node = sweep_up(order, i);
         node->flags &= ~(uint32_t)STATE_FLAGS;
         if (node_effect(node) > EFFECT_READS && !may_give_ref(node)) continue;
-        VEC_PUSH(&flow->arena, &sources, node);
+        VEC_PUSH(flow->arena, &sources, node);
         flow->has_writers |= may_write(node);
-        if (writes_in_place(node)) VEC_PUSH(&flow->arena, &in_place_writers, node);
+        if (writes_in_place(node)) VEC_PUSH(flow->arena, &in_place_writers, node);
     }
     for (size_t i = 0; i < in_place_writers.count; i++)
-        mark_written_buffers(in_place_writers.items[i], &flow->arena);
+        mark_written_buffers(in_place_writers.items[i], flow->arena);
     for (size_t i = 0; in_place_writers.count && i < order.count; i++)
-        if (sweep_up(order, i)->flags & NODE_MUTABLE) VEC_PUSH(&flow->arena, &sources, order.items[i]);
+        if (sweep_up(order, i)->flags & NODE_MUTABLE) VEC_PUSH(flow->arena, &sources, order.items[i]);
 
     NodeList pending = {0};
     for (size_t i = 0; i < sources.count; i++) {
@@ -129,8 +129,13 @@ bool flow_has_state(const Graph *graph)
     return graph->flow->has_flags;
 }
 
+bool node_has_plain_op(const Node *node)
+{
+    return node->op->def->effect == EFFECT_PURE && !node_is_control_flow(node) &&
+           !node_is(node, OP__Retval) && !node_hides_shape(node);
+}
+
 bool node_is_computation(const Node *node)
 {
-    return node->op->def->effect == EFFECT_PURE && !(node->flags & (NODE_PINNED | NODE_MUTABLE)) &&
-           !node_is_control_flow(node) && !node_is(node, OP__Retval) && !node_hides_shape(node);
+    return !(node->flags & (NODE_PINNED | NODE_MUTABLE)) && node_has_plain_op(node);
 }

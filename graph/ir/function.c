@@ -1,12 +1,22 @@
 /* Making, copying and retyping functions. */
 #include "graph/ir/function.h"
 
-#include "graph/calls/call.h"
+#include "graph/ir/node.h"
+#include "graph/ir/raw_edit.h"
 
 Function *model_find_function(const Model *model, Str name)
 {
     const Op *op = map_get(&model->ops, name);
     return op ? op->function : NULL;
+}
+
+GraphList graphs_of(const Model *model, Arena *arena)
+{
+    GraphList graphs = {0};
+    VEC_PUSH(arena, &graphs, model->graph);
+    for (size_t i = 0; i < model->functions.count; i++)
+        if (model->functions.items[i]->body) VEC_PUSH(arena, &graphs, model->functions.items[i]->body);
+    return graphs;
 }
 
 void graph_invalidate(Graph *graph)
@@ -248,7 +258,7 @@ static void copy_nodes(Graph *to, const Graph *from)
     }
 }
 
-Function *function_clone(Function *original)
+Function *function_clone_uncounted(Function *original)
 {
     Model *model = original->body->model;
     Arena *arena = &model->arena;
@@ -275,6 +285,5 @@ Function *function_clone(Function *original)
         result.node = graph_find(copy->body, result.node->name);
         VEC_PUSH(arena, &copy->control_results, result);
     }
-    FOR_EACH_NODE(node, copy->body) node_count_function_uses(node);
     return copy;
 }

@@ -56,17 +56,13 @@ struct Function {
 
 Function *model_find_function(const Model *model, Str name);
 
-/* The effect of a node that calls functions: directly, as PartitionedCall, or as If, Case or While.
- * False for any other node. */
-bool call_effect(const Node *node, Effect *effect);
+/* The top-level graph, then each function body. */
+GraphList graphs_of(const Model *model, Arena *arena);
 
 /* Adds an empty function to the library. It is called `base`, or that with a suffix. */
 Function *function_new(Model *model, Str base);
 
-/* Adds a copy under a fresh name. The nodes keep their names. It implements no interface. */
-Function *function_clone(Function *original);
-
-/* Raw edits of the signature, for a function that is not exposed. Every call must be edited to match, and
+/* Edits of the signature, for a function that is not exposed. Every call must be edited to match, and
  * function_update_signature must follow. Names are made unique. */
 Node *function_add_argument(Function *function, Str name, DType type);
 Node *function_add_result(Function *function, Str name, Port source);
@@ -87,6 +83,9 @@ void function_update_signature(Function *function);
 /* For loaders: adds the node of a parameter whose name is known to be free. */
 Node *function_declare_argument(Function *function, Parameter parameter, DType type);
 Node *function_declare_result(Function *function, Parameter parameter, DType type, Port source);
+
+/* function_clone, but the functions that the copy names do not learn of their new uses. */
+Function *function_clone_uncounted(Function *original);
 
 /* Makes analyses and passes look at a graph again, after a change to what its callers or callees promise. */
 void graph_invalidate(Graph *graph);

@@ -1,4 +1,4 @@
-/* Nodes and edges. Loaders build a graph with the functions here; passes edit it through the rewriter. */
+/* Nodes and edges. Loaders build a graph with raw_edit.h; passes edit it through the rewriter. */
 #ifndef GRAPHOPT_GRAPH_IR_GRAPH_H
 #define GRAPHOPT_GRAPH_IR_GRAPH_H
 
@@ -113,23 +113,21 @@ struct Graph {
     VEC(NodeDigest) digests; /* by position */
     uint64_t order_version;
     Flow *flow;
+    Arena flow_arena;
     uint64_t facts_version;
     bool takes_every_branch; /* while infer_facts_in_every_branch runs */
     bool may_have_dead_nodes, may_have_failing_nodes;
     Arena facts_arena; /* emptied when the facts are inferred anew: copy what must outlive them */
 };
 
-Graph *graph_new(Model *model, Function *function);
-void graph_reserve(Graph *graph, size_t node_count);
+/* What a node has instead of NULL. */
+extern const NodeExtra no_extra;
+extern const Edge no_inputs[1];
 
-/* Borrows the name and the list of attributes. A repeated name is flagged for the verifier. */
-Node *graph_add_node(Graph *graph, Str name, const Op *op, AttrList attrs);
+void graph_reserve(Graph *graph, size_t node_count);
 
 /* NULL if there is no such node, or no longer. */
 Node *graph_find(const Graph *graph, Str name);
-
-/* For loaders, once every node is added: the node of that name, or a NODE_MISSING stand-in. */
-Node *graph_resolve(Graph *graph, Str name);
 
 /* Whether the op of `graph->op_counts.items[index]` is in use and satisfies `wanted`, as below. */
 bool graph_op_satisfies(const Graph *graph, size_t index, bool (*wanted)(const Node *node));
@@ -146,17 +144,6 @@ Str graph_fresh_name(Graph *graph, Str wanted);
 
 /* Drops removed nodes from `nodes`. */
 void graph_compact(Graph *graph);
-
-/* Raw edits, which keep the use lists true and nothing else. Each may move the node's edges. */
-void node_reserve_inputs(Node *node, int32_t count);
-Edge *node_add_input(Node *node, Port source); /* a data input goes before the control inputs */
-void node_remove_input(Node *node, int32_t index);
-void node_clear_inputs(Node *node);
-void edge_set_source(Edge *edge, Port source); /* data stays data, and control stays control */
-void node_set_op(Node *node, const Op *op, AttrList attrs);
-void node_set_device(Node *node, Str device);
-void node_rename(Node *node, Str name); /* the name must be free */
-void node_remove(Node *node);           /* its users must go too */
 
 /* On a graph that outgrows the cache, a sweep mostly waits for memory. So it asks for a node some steps
  * before it gets there, and halfway, when that has arrived, for what the node points to. */

@@ -1,9 +1,22 @@
 #include "graph/ir/model.h"
 
-#include "graph/flow/flow.h"
-#include "graph/ir/function.h"
-
 static const OpDef opaque_op = {.effect = EFFECT_OBSERVABLE};
+
+static Str name_of(const void *node)
+{
+    return ((const Node *)node)->name;
+}
+
+Graph *graph_new(Model *model, Function *function)
+{
+    Arena *arena = &model->arena;
+    Graph *graph = NEW(arena, Graph);
+    *graph = (Graph){.model = model, .arena = arena, .function = function, .version = 1};
+    graph->names.arena = graph->name_counts.arena = arena;
+    graph->names.key_of = name_of;
+    VEC_PUSH(arena, &model->graphs, graph);
+    return graph;
+}
 
 Model *model_new(const OpTable *op_table)
 {
@@ -21,7 +34,7 @@ void model_free(Model *model)
     if (!model) return;
     for (size_t i = 0; i < model->graphs.count; i++) {
         arena_free(&model->graphs.items[i]->facts_arena);
-        flow_free(model->graphs.items[i]);
+        arena_free(&model->graphs.items[i]->flow_arena);
     }
     arena_free(&model->kernel_arena);
     Arena arena = model->arena; /* the model itself lies in it */
@@ -59,13 +72,4 @@ const Attr *model_dtype_attr(Model *model, DType type)
 {
     if (!model->dtype_attrs[type]) model->dtype_attrs[type] = attr_of_type(&model->arena, "dtype", type);
     return model->dtype_attrs[type];
-}
-
-GraphList graphs_of(const Model *model, Arena *arena)
-{
-    GraphList graphs = {0};
-    VEC_PUSH(arena, &graphs, model->graph);
-    for (size_t i = 0; i < model->functions.count; i++)
-        if (model->functions.items[i]->body) VEC_PUSH(arena, &graphs, model->functions.items[i]->body);
-    return graphs;
 }

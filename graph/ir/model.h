@@ -32,8 +32,7 @@ struct Model {
 Model *model_new(const OpTable *op_table);
 void model_free(Model *model);
 
-/* The top-level graph, then each function body. */
-GraphList graphs_of(const Model *model, Arena *arena);
+Graph *graph_new(Model *model, Function *function);
 
 /* The one Op of that name. Borrows the name. */
 Op *model_op(Model *model, Str name);

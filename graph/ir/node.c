@@ -1,6 +1,6 @@
 #include "graph/ir/node.h"
 
-#include "graph/ir/function.h"
+#include "graph/ir/model.h"
 
 /* The last producer that wrote an unknown shape as an empty one. */
 enum { LAST_PRODUCER_WITHOUT_SCALAR_SHAPES = 21 };
@@ -170,13 +170,6 @@ bool node_uses_only_first_output(const Node *node)
     FOR_EACH_USE(use, node)
         if (use->port > 0) return false;
     return !node->role || (node->role->fetched | node->role->fed) <= port_bit(0);
-}
-
-Effect node_effect(const Node *node)
-{
-    Effect effect = node->op->def->effect;
-    if (effect != EFFECT_OBSERVABLE) return effect;
-    return call_effect(node, &effect) ? effect : EFFECT_OBSERVABLE;
 }
 
 const Fact unknown_fact = {.shape = {RANK_UNKNOWN, NULL}};

@@ -196,9 +196,6 @@ static inline Edge *node_sole_use(const Node *node)
     return node->use_count == 1 && !node->role ? node->uses : NULL;
 }
 
-/* The op's effect, or that of the functions that it calls. */
-Effect node_effect(const Node *node);
-
 /* Facts. They stay true through sound rewrites, so they may be dated but never wrong. */
 
 extern const Fact unknown_fact;

@@ -2,6 +2,7 @@
 #include "base/checked.h"
 #include "formats/dot.h"
 #include "formats/listing.h"
+#include "graph/ir/function.h"
 #include "lib/commands/command.h"
 #include "lib/roles.h"
 #include "lib/source.h"

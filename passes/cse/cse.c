@@ -40,9 +40,8 @@ static bool is_mergeable_flow(const Node *node)
 static bool is_steady_read(const Node *node)
 {
     bool reads = node_is(node, OP_ReadVariableOp) || node_is(node, OP_ResourceGather) ||
-                 node_is(node, OP_VariableShape) || node->op->def->effect == EFFECT_PURE;
-    return reads && !(node->flags & (NODE_AFTER_EFFECT | NODE_MUTABLE)) && !node_is_control_flow(node) &&
-           !node_is(node, OP__Retval) && !node_hides_shape(node);
+                 node_is(node, OP_VariableShape) || node_has_plain_op(node);
+    return reads && !(node->flags & (NODE_AFTER_EFFECT | NODE_MUTABLE));
 }
 
 static bool may_have_duplicate(const Node *node)

@@ -54,7 +54,8 @@ static void retype(Rewriter *rw, Node *node, Variable *const *inputs)
 static void freeze_forwarder(Rewriter *rw, Node *node, const Use *use)
 {
     if (str_starts_with(node->op->name, STR("Ref")))
-        node_set_op(node, model_op(rw->graph->model, str_drop(node->op->name, strlen("Ref"))), node->attrs);
+        rewrite_relabel(rw, node, model_op(rw->graph->model, str_drop(node->op->name, strlen("Ref"))),
+                        node->attrs);
     else if (!node_is(node, OP__Arg))
         retype(rw, node, use->inputs);
 }

@@ -66,7 +66,7 @@ NodeList import_settle(Importer *importer)
     for (; importer->first_unsettled < all->count; importer->first_unsettled++) {
         Node *copy = all->items[importer->first_unsettled];
         if (call_overrides_devices(importer->call) || !copy->extra->device.size)
-            node_set_device(copy, importer->call->node->extra->device);
+            rewrite_set_device(importer->ctx->rw, copy, importer->call->node->extra->device);
         node_count_function_uses(copy);
         VEC_PUSH(importer->ctx->scratch, &added, copy);
     }

@@ -143,7 +143,8 @@ void site_finish_callee(const Site *site, const PassCtx *inside)
 void site_replace(const Site *site, NodeSpec spec)
 {
     Node *node = site->call.node;
-    node_set_op(node, node->op, NO_ATTRS); /* its private attributes are about calling */
+    /* Its private attributes are about calling. */
+    rewrite_relabel(site->ctx->rw, node, node->op, NO_ATTRS);
     rewrite_replace(site->ctx->rw, node, spec);
     for (size_t i = 0; i < site->call.callee_count; i++) site->call.callees[i]->use_count--;
     VEC_PUSH(site->ctx->scratch, &site->ctx->rw->orphans, node);

@@ -86,7 +86,7 @@ Status rename_op(TransformCtx *c)
     TRY(step_required(c->step, "new_op_name", &new_name, c->err));
     FOR_EACH_NODE(node, c->graph) {
         if (!str_equal(node->op->name, old_name)) continue;
-        node_set_op(node, model_op(c->job->model, new_name), node->attrs);
+        rewrite_relabel(c->rw, node, model_op(c->job->model, new_name), node->attrs);
         node->facts = NULL;
         rewrite_commit(c->rw, "op", node);
     }

@@ -3,6 +3,7 @@
 
 #include <complex.h>
 
+#include "graph/ir/raw_edit.h"
 #include "graph/value/attr_proto.h"
 #include "graph/value/tensor_proto.h"
 #include "ops/convert.h"

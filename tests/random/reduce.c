@@ -2,6 +2,7 @@
  * step is kept only if the verdict stays, and the check itself refuses what is invalid or has a race. */
 #include "eval/infer.h"
 #include "graph/calls/call.h"
+#include "graph/ir/raw_edit.h"
 #include "lib/roles.h"
 #include "program.h"
 

@@ -10,6 +10,7 @@
 #include "../conformance/op_table_page.h"
 #include "base/file.h"
 #include "eval/infer.h"
+#include "graph/ir/raw_edit.h"
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
 

@@ -1,5 +1,6 @@
 /* The order in which analyses sweep a graph, and the parts of it that they choose. */
 #include "graph/flow/order.h"
+#include "graph/ir/raw_edit.h"
 #include "model_fixture.h"
 
 static void assert_names(Graph *graph, NodeList nodes, const char *expected)
