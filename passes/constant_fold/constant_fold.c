@@ -9,6 +9,7 @@
 #include "eval/infer.h"
 #include "eval/rounding.h"
 #include "graph/flow/order.h"
+#include "passes/growth.h"
 
 /* A result that is too large to keep is still computed up to this size, in case a smaller one follows. */
 enum { MAX_INTERMEDIATE_BYTES = 16 << 20 };
@@ -27,6 +28,8 @@ typedef struct Folder {
     PassCtx *ctx;
     Plan *plans; /* by position */
     int64_t intermediate_bytes;
+    int64_t largest_link; /* of a chain that is still computed */
+    int64_t allowance;    /* for one fold */
 } Folder;
 
 int64_t stored_bytes(const Tensor *value)
@@ -41,13 +44,6 @@ int64_t stored_bytes(const Tensor *value)
         bytes += 2 + (int64_t)string.size;
     }
     return bytes;
-}
-
-/* What a constant that was read took in the file, where a last value that repeats counts once. */
-static int64_t held_bytes(const Tensor *value)
-{
-    return value->dtype == DT_STRING ? stored_bytes(value)
-                                     : value->stored * (int64_t)dtype_size(value->dtype);
 }
 
 const Tensor *make_permanent(PassCtx *ctx, const Tensor *value, const Tensor *source)
@@ -102,7 +98,9 @@ static bool feeds_derived_node(const Folder *folder, const Node *node)
 
 static void remark_growth(PassCtx *ctx, const Node *node, int64_t growth)
 {
-    pass_remark(ctx, node, "folding it would add %lld bytes, more than --max-const-bytes", (long long)growth);
+    pass_remark(ctx, node, "folding it would add %lld bytes, %s", (long long)growth,
+                growth > ctx->options->max_const_bytes ? "more than --max-const-bytes"
+                                                       : "and all such folds would outgrow the model");
 }
 
 static int64_t held_input_bytes(const Node *node)
@@ -111,6 +109,31 @@ static int64_t held_input_bytes(const Node *node)
     FOR_EACH_DATA_INPUT(edge, node)
         bytes += min_i64(held_bytes(port_fact(edge_source(edge))->value), INT32_MAX);
     return min_i64(bytes, INT32_MAX);
+}
+
+/* Whether it works on more than a few constants that the graph spells out, as a Fill does. */
+static bool is_link(const Node *node)
+{
+    FOR_EACH_DATA_INPUT(edge, node) {
+        const Tensor *value = port_fact(edge_source(edge))->value;
+        if (!value || tensor_bytes(value) > SMALL_BUDGET.bytes) return true;
+    }
+    return false;
+}
+
+/* The values along a chain can take memory in the square of its length. Stopping when memory is used up would
+ * only leave the rest to the next round, so the largest links are refused beforehand. */
+static int64_t largest_affordable_link(const Folder *folder, NodeList order)
+{
+    Demand demand = {0};
+    for (size_t i = 0; i < order.count; i++) {
+        const Node *node = order.items[i];
+        if (folder->plans[i].is_derived && !has_all_values(node) && is_link(node))
+            demand_add(&demand, expected_bytes(node), 1);
+    }
+    int64_t budget = MAX_TOTAL_BYTES / 2;
+    if (demand_cutoff(&demand, budget) == INT64_MAX) return INT64_MAX;
+    return demand_cutoff(&demand, budget + BYTES_PER_INPUT_BYTE * graph_bytes(folder->ctx->graph));
 }
 
 static void compute_value(Folder *folder, Node *node, Plan *plan)
@@ -126,7 +149,7 @@ static void compute_value(Folder *folder, Node *node, Plan *plan)
             return;
         }
     }
-    if (folder->intermediate_bytes > MAX_TOTAL_BYTES) {
+    if (folder->intermediate_bytes > MAX_TOTAL_BYTES || (bytes > folder->largest_link && is_link(node))) {
         pass_remark(ctx, node, "folding has used up its memory");
         return;
     }
@@ -248,8 +271,9 @@ static void fold_ports(PassCtx *ctx, Node *node, const bool *used)
     }
 }
 
-static void fold(PassCtx *ctx, Node *node, const Plan *plan)
+static void fold(const Folder *folder, Node *node, const Plan *plan)
 {
+    PassCtx *ctx = folder->ctx;
     bool *used = NULL;
     if (node->output_count > 1) {
         used = NEW_ARRAY(ctx->scratch, bool, node->output_count);
@@ -267,7 +291,7 @@ static void fold(PassCtx *ctx, Node *node, const Plan *plan)
     }
     if (!any_wanted) return;
     growth -= frees_inputs ? plan->freed : 0;
-    if (growth > ctx->options->max_const_bytes) {
+    if (growth > folder->allowance) {
         remark_growth(ctx, node, growth);
         return;
     }
@@ -278,9 +302,31 @@ static void fold(PassCtx *ctx, Node *node, const Plan *plan)
     rewrite_commit(ctx->rw, "fold", node);
 }
 
+static bool ends_expression(const Node *node)
+{
+    FOR_EACH_USE(use, node)
+        if (!edge_is_control(use) && !has_foldable_value(use->user)) return true;
+    return node_is_named(node);
+}
+
+static int64_t allowance_for_folds(const Folder *folder, NodeList order)
+{
+    Demand demand = {0};
+    for (size_t i = 0; i < order.count; i++) {
+        const Node *node = sweep_up(order, i);
+        if (!has_foldable_value(node) || !ends_expression(node)) continue;
+        int64_t growth = -folder->plans[i].freed;
+        for (int32_t port = 0; port < node->output_count; port++)
+            if (node->facts[port].value) growth += stored_bytes(node->facts[port].value);
+        if (growth <= folder->ctx->options->max_const_bytes) demand_add(&demand, growth, 1);
+    }
+    return growth_allowance(folder->ctx, &demand);
+}
+
 static void sweep_backward(Folder *folder, NodeList order)
 {
     PassCtx *ctx = folder->ctx;
+    folder->allowance = allowance_for_folds(folder, order);
     for (size_t i = order.count; i-- > 0;)
         if (!(sweep_down(order, i)->flags & NODE_DEAD))
             hold_inputs(folder, order.items[i], folder->plans[i].must_stay);
@@ -288,7 +334,7 @@ static void sweep_backward(Folder *folder, NodeList order)
         Node *node = sweep_down(order, i);
         if ((node->flags & (NODE_REMOVED | NODE_DEAD)) || node->output_count < 1 || !is_foldable(ctx, node))
             continue;
-        if (!folder->plans[i].must_stay) fold(ctx, node, &folder->plans[i]);
+        if (!folder->plans[i].must_stay) fold(folder, node, &folder->plans[i]);
     }
 }
 
@@ -297,8 +343,9 @@ static Status run(PassCtx *ctx)
     fold_constant_loops(ctx);
     flow_update(ctx->graph);
     NodeList order = graph_order(ctx->graph);
-    Folder folder = {ctx, NEW_ARRAY(ctx->scratch, Plan, order.count), 0};
+    Folder folder = {.ctx = ctx, .plans = NEW_ARRAY(ctx->scratch, Plan, order.count)};
     if (mark_derived(&folder, order)) {
+        folder.largest_link = largest_affordable_link(&folder, order);
         sweep_forward(&folder, order);
         sweep_backward(&folder, order);
     }
