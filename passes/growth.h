@@ -1,7 +1,8 @@
 /* The model's budget for rewrites that add bytes. Each graph gets as much as it holds, and a share of a fixed
  * amount. If the rewrites of one kind would exceed that, the largest are all refused.
  *
- * The answer depends only on the model as it is now, not on what was spent, so a second run refuses the same. */
+ * The answer depends only on the model as it is now, not on what was spent, so a second run refuses the same.
+ */
 #ifndef GRAPHOPT_PASSES_GROWTH_H
 #define GRAPHOPT_PASSES_GROWTH_H
 
@@ -23,7 +24,8 @@ int64_t graph_bytes(const Graph *graph);
 /* What a constant that was read took in the file, where a last value that repeats counts once. */
 int64_t held_bytes(const Tensor *value);
 
-/* How many bytes one rewrite may add to ctx->graph, given what all of them would. At most --max-const-bytes. */
+/* How many bytes one rewrite may add to ctx->graph, given what all of them would. At most --max-const-bytes.
+ */
 int64_t growth_allowance(const PassCtx *ctx, const Demand *demand);
 
 /* The same, for giving one user of a shared constant a copy of its own. Ask once in a run of a pass. */

@@ -27,7 +27,6 @@ typedef struct Run {
     Arena arena, scratch;
     Map progress;
     bool knows_input;
-    bool had_fault[FAULT_KIND_COUNT];
 } Run;
 
 PassList default_passes(Arena *arena, int level)
@@ -106,9 +105,7 @@ static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *i
 static void note_input(Run *run)
 {
     if (run->knows_input) return;
-    FaultList faults = verify_model(run->model, &run->scratch);
-    for (size_t i = 0; i < faults.count; i++) run->had_fault[faults.items[i].kind] = true;
-    run->had_fault[FAULT_STRUCTURE] = false;
+    verify_remember_faults(run->model, &run->scratch);
     run->knows_input = true;
     GraphList graphs = graphs_of(run->model, &run->scratch);
     for (size_t i = 0; i < graphs.count; i++) note_input_fusions(graphs.items[i], &run->scratch);
@@ -121,7 +118,7 @@ static Status check_for_new_faults(Run *run, const Pass *culprit)
     FaultList faults = verify_model(run->model, &run->scratch);
     for (size_t i = 0; i < faults.count; i++) {
         const Fault *fault = &faults.items[i];
-        if (run->had_fault[fault->kind] || (culprit && fault->kind == FAULT_COLOCATION)) continue;
+        if (fault_is_remembered(fault) || (culprit && fault->kind == FAULT_COLOCATION)) continue;
         if (culprit)
             return fail(run->err, ST_BUG, "pass %s broke the graph: %s", culprit->name, fault->message);
         return fail(run->err, ST_BUG, "a pass broke the graph (--verify-each names it): %s", fault->message);

@@ -134,7 +134,7 @@ Node *add_bare_copy(Rewriter *rw, const Node *original, Str name)
     AttrList attrs = attrs_without(rw->graph->arena, original->attrs, STR("_class"));
     attrs = attrs_without(rw->graph->arena, attrs, STR("_output_shapes"));
     Node *copy = add_new_node(rw, name, original->op, attrs, original->extra);
-    copy->flags |= original->flags & NODE_CAME_FUSED;
+    copy->flags |= original->flags & NODE_ORIGIN;
     return copy;
 }
 

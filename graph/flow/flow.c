@@ -24,6 +24,7 @@ static void note_fault(Flow *flow, Node *node, Frame *frame, const char *problem
     node->flags |= NODE_PINNED;
     flow->has_flags = true;
     frame->is_faulty = true;
+    VEC_PUSH(flow->arena, &flow->faulty_nodes, node);
     if (!flow->fault)
         flow->fault = str_format(flow->arena, "node '%.*s': %s", STR_ARG(node->name), problem).data;
 }
@@ -310,4 +311,9 @@ Str flow_claim_frame_name(Graph *graph, Str wanted)
 const char *flow_fault(const Graph *graph)
 {
     return graph->flow->fault;
+}
+
+NodeList flow_faulty_nodes(const Graph *graph)
+{
+    return graph->flow->faulty_nodes;
 }

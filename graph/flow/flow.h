@@ -61,6 +61,7 @@ Str flow_claim_frame_name(Graph *graph, Str wanted);
 
 /* The first fault of frames that flow_update found, such as an edge between two frames; or NULL. */
 const char *flow_fault(const Graph *graph);
+NodeList flow_faulty_nodes(const Graph *graph); /* of all such faults */
 
 /* For the rewriter: annotates a node, not a loop's Merge, Exit or NextIteration, from its inputs. */
 void flow_annotate(Node *node);

@@ -17,6 +17,7 @@ struct Flow {
     VEC(const Scope *)
     port_scopes; /* by node id: one scope for each port, where they differ from the node's */
     const char *fault;
+    NodeList faulty_nodes;
     bool has_writers;
     bool has_flags; /* some node may have a flag that the next update must clear */
 };

@@ -24,7 +24,8 @@ static void add_fault(Verifier *v, FaultKind kind, const Node *node)
     v->is_broken |= kind == FAULT_STRUCTURE;
     if (node) error_prefix(&v->err, "node '%.*s'", STR_ARG(node->name));
     if (v->graph->function) error_prefix(&v->err, "function '%.*s'", STR_ARG(v->graph->function->name));
-    VEC_PUSH(v->arena, &v->faults, (Fault){kind, v->graph, str_copy(v->arena, str_of(v->err.message)).data});
+    VEC_PUSH(v->arena, &v->faults,
+             (Fault){kind, v->graph, (Node *)node, str_copy(v->arena, str_of(v->err.message)).data});
 }
 
 #define REPORT(v, kind, node, ...) (error_set(&(v)->err, __VA_ARGS__), add_fault(v, kind, node))
@@ -147,4 +148,51 @@ Status verify_structure(Model *model, Error *err)
 FaultList verify_model(Model *model, Arena *arena)
 {
     return check_model(model, arena, false);
+}
+
+static const uint32_t marks[FAULT_KIND_COUNT] = {[FAULT_FRAME] = NODE_CAME_MISFRAMED,
+                                                 [FAULT_SIGNATURE] = NODE_CAME_MISTYPED,
+                                                 [FAULT_COLOCATION] = NODE_CAME_MISPLACED};
+
+static NodeList nodes_at_fault(const Fault *fault)
+{
+    if (fault->kind == FAULT_FRAME) return flow_faulty_nodes(fault->graph);
+    return (NodeList){(Node **)&fault->node, fault->node != NULL, 1};
+}
+
+/* Such a node can be dissolved, which hands its fault to its users. */
+static void mark_misread_inputs(const Node *node)
+{
+    if (!node_is(node, OP__Retval) && !node_is(node, OP_Identity) && !node_is_control_flow(node)) return;
+    FOR_EACH_DATA_INPUT(edge, node) edge->source->flags |= NODE_CAME_MISREAD;
+}
+
+static bool has_misread_input(const Node *node)
+{
+    FOR_EACH_DATA_INPUT(edge, node)
+        if (edge->source->flags & NODE_CAME_MISREAD) return true;
+    return false;
+}
+
+void verify_remember_faults(Model *model, Arena *scratch)
+{
+    FaultList faults = verify_model(model, scratch);
+    for (size_t i = 0; i < faults.count; i++) {
+        NodeList nodes = nodes_at_fault(&faults.items[i]);
+        if (faults.items[i].kind == FAULT_SIGNATURE) mark_misread_inputs(faults.items[i].node);
+        model->came_misnamed |= faults.items[i].kind == FAULT_NAME;
+        for (size_t k = 0; k < nodes.count; k++) nodes.items[k]->flags |= marks[faults.items[i].kind];
+    }
+}
+
+/* New nodes are named after old ones. And one edge between frames puts all that follows it in doubt, so any
+ * such node that is left excuses the rest. */
+bool fault_is_remembered(const Fault *fault)
+{
+    if (fault->kind == FAULT_NAME) return fault->graph->model->came_misnamed;
+    if (fault->kind == FAULT_SIGNATURE && has_misread_input(fault->node)) return true;
+    NodeList nodes = nodes_at_fault(fault);
+    for (size_t i = 0; i < nodes.count; i++)
+        if (nodes.items[i]->flags & marks[fault->kind]) return true;
+    return false;
 }

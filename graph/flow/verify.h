@@ -18,6 +18,7 @@ typedef enum FaultKind {
 typedef struct Fault {
     FaultKind kind;
     const Graph *graph;
+    Node *node;          /* NULL for a fault of frames, which stands for all of them in the graph */
     const char *message; /* one line that names the node, and the function if it is in one */
 } Fault;
 
@@ -28,6 +29,12 @@ Status verify_structure(Model *model, Error *err);
 
 /* Every fault of every graph. Where the structure is faulty, frames are not looked at. */
 FaultList verify_model(Model *model, Arena *arena);
+
+/* Marks the nodes that have a tolerated fault. */
+void verify_remember_faults(Model *model, Arena *scratch);
+
+/* Whether that found this fault on this node, or on the one that it is a copy of. */
+bool fault_is_remembered(const Fault *fault);
 
 /* Whether an entry of a node's `_class` names a node that does not exist. */
 bool colocation_dangles(const Node *node, Str entry);

@@ -246,7 +246,7 @@ static void copy_nodes(Graph *to, const Graph *from)
     FOR_EACH_NODE(node, from) {
         Node *copy = graph_add_node(to, node->name, node->op, node->attrs);
         copy->extra = node->extra;
-        copy->flags |= node->flags & (NODE_NEW | NODE_CAME_FUSED);
+        copy->flags |= node->flags & (NODE_NEW | NODE_ORIGIN);
         if (node->role) node_mark_target(copy);
     }
     FOR_EACH_NODE(node, from) {

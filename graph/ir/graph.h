@@ -46,18 +46,25 @@ typedef struct Role {
 
 typedef enum NodeFlag {
     NODE_REMOVED = 1 << 0,
-    NODE_MISSING = 1 << 1,      /* stands for a name that inputs use but no node has; not in `nodes` */
-    NODE_DUPLICATE = 1 << 2,    /* an earlier node has this name */
-    NODE_MISORDERED = 1 << 3,   /* was written with a data input after a control input */
-    NODE_NEW = 1 << 4,          /* was built by a pass, and has no place in the file's order yet */
-    NODE_DEAD = 1 << 5,         /* set with the facts: it executes in no run */
-    NODE_AFTER_EFFECT = 1 << 6, /* see flow.h */
-    NODE_MUTABLE = 1 << 7,      /* see flow.h */
-    NODE_QUEUED = 1 << 8,       /* is on the rewriter's worklist */
-    NODE_WELL_TYPED = 1 << 9,   /* was found so since its last edit; ask node_is_well_typed */
-    NODE_PINNED = 1 << 10,      /* see flow.h */
-    NODE_FAILS = 1 << 11,       /* set with the facts: it fails whenever it executes */
-    NODE_CAME_FUSED = 1 << 12,  /* in the input, Grappler would fuse it with its user; copies keep this */
+    NODE_MISSING = 1 << 1,        /* stands for a name that inputs use but no node has; not in `nodes` */
+    NODE_DUPLICATE = 1 << 2,      /* an earlier node has this name */
+    NODE_MISORDERED = 1 << 3,     /* was written with a data input after a control input */
+    NODE_NEW = 1 << 4,            /* was built by a pass, and has no place in the file's order yet */
+    NODE_DEAD = 1 << 5,           /* set with the facts: it executes in no run */
+    NODE_AFTER_EFFECT = 1 << 6,   /* see flow.h */
+    NODE_MUTABLE = 1 << 7,        /* see flow.h */
+    NODE_QUEUED = 1 << 8,         /* is on the rewriter's worklist */
+    NODE_WELL_TYPED = 1 << 9,     /* was found so since its last edit; ask node_is_well_typed */
+    NODE_PINNED = 1 << 10,        /* see flow.h */
+    NODE_FAILS = 1 << 11,         /* set with the facts: it fails whenever it executes */
+    NODE_CAME_FUSED = 1 << 12,    /* in the input, Grappler would fuse it with its user */
+    NODE_CAME_MISTYPED = 1 << 13, /* in the input, it had such a fault; see verify.h */
+    NODE_CAME_MISFRAMED = 1 << 14,
+    NODE_CAME_MISPLACED = 1 << 15,
+    NODE_CAME_MISREAD = 1 << 16, /* in the input, a node that only passes it on took it for another type */
+    /* What a copy takes over. */
+    NODE_ORIGIN =
+        NODE_CAME_FUSED | NODE_CAME_MISTYPED | NODE_CAME_MISREAD | NODE_CAME_MISFRAMED | NODE_CAME_MISPLACED,
 } NodeFlag;
 
 /* What sweeps read comes first, since on a large graph they wait for memory. */

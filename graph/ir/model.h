@@ -20,6 +20,7 @@ struct Model {
     FunctionList functions; /* in the file's order; see function.h */
     Str library_other_fields;
 
+    bool came_misnamed;        /* the input had a name that TensorFlow refuses; see verify.h */
     bool allows_approximation; /* whether facts may come from kernels that are not bit-exact */
     Arena kernel_arena;        /* working memory for inference, empty between nodes */
     Map ops;

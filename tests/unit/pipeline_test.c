@@ -8,6 +8,7 @@
     "function f(a: f32) -> (r: f32) {\n return r = a\n}\n" \
     "x = Placeholder() dtype=f32\n" \
     "n = Placeholder() dtype=i32\n" \
+    "mistyped = Neg(n) T=f32\n" \
     "y = Neg(x)"
 
 static Status run_faulty_pass(void **state, Status (*run)(PassCtx *ctx), bool verify_each, Error *err)
@@ -29,6 +30,7 @@ static Status break_a_type(PassCtx *ctx)
     return ST_OK;
 }
 
+/* The input has a fault of the same kind. */
 static void a_new_fault_stops_the_run(void **state)
 {
     Error err;
@@ -41,6 +43,20 @@ static void verify_each_names_the_culprit(void **state)
     Error err;
     assert_int_equal(run_faulty_pass(state, break_a_type, true, &err), ST_BUG);
     assert_mentions(err.message, "pass faulty broke the graph");
+}
+
+static Status copy_the_fault(PassCtx *ctx)
+{
+    Node *old = node_named(ctx->graph, "mistyped");
+    node_mark_target(build_copy(ctx->rw, old, STR("copy"), PORTS(node_input(old, 0))));
+    rewrite_commit(ctx->rw, "copy", old);
+    return ST_OK;
+}
+
+static void a_copy_may_have_the_fault_of_its_original(void **state)
+{
+    Error err;
+    assert_int_equal(run_faulty_pass(state, copy_the_fault, true, &err), ST_OK);
 }
 
 static Status use_another_graph(PassCtx *ctx)
@@ -79,6 +95,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         MODEL_TEST(a_new_fault_stops_the_run), MODEL_TEST(verify_each_names_the_culprit),
-        MODEL_TEST(the_builder_names_both_graphs), MODEL_TEST(rules_that_cycle_are_stopped)};
+        MODEL_TEST(a_copy_may_have_the_fault_of_its_original), MODEL_TEST(the_builder_names_both_graphs),
+        MODEL_TEST(rules_that_cycle_are_stopped)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
