@@ -3,72 +3,20 @@
 #include <float.h>
 #include <math.h>
 
-/* Whether the op neither tells a denormal operand from a zero nor gives a denormal result. */
 static bool flushes(const Node *node)
 {
-    switch (node->op->code) {
-    case OP_Add:
-    case OP_AddV2:
-    case OP_BatchMatMul:
-    case OP_BatchMatMulV2:
-    case OP_BiasAdd:
-    case OP_Conv2D:
-    case OP_DepthwiseConv2dNative:
-    case OP_Div:
-    case OP_Equal:
-    case OP_Greater:
-    case OP_GreaterEqual:
-    case OP_Less:
-    case OP_LessEqual:
-    case OP_MatMul:
-    case OP_Mul:
-    case OP_NotEqual:
-    case OP_RealDiv:
-    case OP_Relu:
-    case OP_Relu6:
-    case OP_Sigmoid:
-    case OP_Softmax:
-    case OP_Square:
-    case OP_SquaredDifference:
-    case OP_Sub: return true;
-    default: return false;
-    }
-}
-
-/* Whether the op's result holds no denormal unless input 0 does. */
-static bool adds_no_denormals(const Node *node)
-{
-    switch (node->op->code) {
-    case OP_Abs:
-    case OP_ExpandDims:
-    case OP_Identity:
-    case OP_MaxPool:
-    case OP_Neg:
-    case OP_Reshape:
-    case OP_Slice:
-    case OP_Squeeze:
-    case OP_StridedSlice:
-    case OP_Tanh:
-    case OP_Transpose: return true;
-    default: return false;
-    }
-}
-
-/* Its elements are multiples of the type's epsilon, from +0 up. */
-static bool is_uniform_noise(Port port)
-{
-    return node_is(port.node, OP_RandomUniform) && !port_is_fed(port);
+    return node_has_float_trait(node, FLOAT_FLUSHES);
 }
 
 static bool is_never_denormal(Port port)
 {
     for (int depth = 0; depth < MATCH_DEPTH; depth++) {
-        if (is_uniform_noise(port)) return true;
+        if (node_has_float_trait(port.node, FLOAT_NEVER_DENORMAL) && !port_is_fed(port)) return true;
         const Node *node = computed_by(port);
         if (!node) return false;
         if (node_is(node, OP_Cast)) return !dtype_rounds(port_type(node_input(node, 0)));
         if (flushes(node)) return true;
-        if (!adds_no_denormals(node)) return false;
+        if (!node_has_float_trait(node, FLOAT_ADDS_NO_DENORMALS)) return false;
         port = node_input(node, 0);
     }
     return false;
@@ -107,34 +55,19 @@ bool flushing_is_unseen(const Node *node, Port operand)
     return is_never_denormal(operand) || all_uses_are(node, use_flushes);
 }
 
+/* A sum with a number that is no zero hides the sign too. */
 static bool use_ignores_zero_sign(const Edge *use)
 {
+    const Node *user = use->user;
     double other;
-    switch (use->user->op->code) {
-    case OP_Abs:
-    case OP_Equal:
-    case OP_Exp:
-    case OP_Greater:
-    case OP_GreaterEqual:
-    case OP_Less:
-    case OP_LessEqual:
-    case OP_NotEqual:
-    case OP_Sigmoid:
-    case OP_Softmax:
-    case OP_Square:
-    case OP_SquaredDifference: return true;
-    case OP_Add:
-    case OP_AddV2:
-    case OP_Sub:
-        return use->user->data_count == 2 &&
-               port_uniform(node_input(use->user, 1 - edge_index(use)), &other) && fabs(other) >= FLT_MIN;
-    default: return false;
-    }
+    if (node_has_float_trait(user, FLOAT_IGNORES_ZERO_SIGN)) return true;
+    return (node_is_add(user) || node_is(user, OP_Sub)) && user->data_count == 2 &&
+           port_uniform(node_input(user, 1 - edge_index(use)), &other) && fabs(other) >= FLT_MIN;
 }
 
 static bool is_never_negative_zero(Port port)
 {
-    return is_uniform_noise(port) || computed_with(port, OP_Square) || computed_with(port, OP_Sigmoid);
+    return node_has_float_trait(port.node, FLOAT_NEVER_NEGATIVE_ZERO) && !port_is_fed(port);
 }
 
 bool zero_sign_is_unseen(const Node *node, Port operand)

@@ -52,17 +52,10 @@ static bool is_real(DType type)
 /* The input that all the elements of a node's result are copied from, or -1. */
 static int32_t repeated_input(const Node *node)
 {
-    switch (node->op->code) {
-    case OP_Fill: return 1;
-    case OP_BroadcastTo:
-    case OP_ExpandDims:
-    case OP_Identity:
-    case OP_Reshape:
-    case OP_Squeeze:
-    case OP_Tile:
-    case OP_Transpose: return 0;
-    default: return -1;
-    }
+    Family family = node_family(node);
+    if (node_is(node, OP_Identity)) return 0;
+    bool repeats = family == FAMILY_VIEW || family == FAMILY_TRANSPOSE || family == FAMILY_REPEAT;
+    return repeats ? node_first_input_among(node, node_row(node)->moves) : -1;
 }
 
 /* Zeros stay zeros through a Sum, a Cast or an addition to zeros. Ones stay ones through the last two. */
@@ -152,43 +145,23 @@ static bool undoes_no_broadcast(const Node *sum)
            ports_have_same_shape(node_input(own, 0), node_input(sum, 0));
 }
 
-bool node_is_view(Node *node)
+static bool keeps_sizes(Node *node)
 {
-    switch (node->op->code) {
-    case OP_ExpandDims:
-    case OP_Reshape:
-    case OP_Squeeze: return true;
-    case OP_Pack: return node->data_count == 1;
-    case OP_Unpack: return node->output_count == 1;
-    case OP_Transpose: return transposes_only_ones(node);
-    case OP_StridedSlice:
-        return has_unit_strides(node) && same_but_for_ones(input_shape(node, 0), output_shape(node));
-    /* These only add elements or only take some away. A reduction of one element copies it. */
-    case OP_All:
-    case OP_Any:
-    case OP_BroadcastTo:
-    case OP_Max:
-    case OP_Mean:
-    case OP_Min:
-    case OP_Prod:
-    case OP_Slice:
-    case OP_Tile: return same_but_for_ones(input_shape(node, 0), output_shape(node));
-    case OP_Sum:
-        return same_but_for_ones(input_shape(node, 0), output_shape(node)) || undoes_no_broadcast(node);
-    default: return false;
-    }
+    return same_but_for_ones(input_shape(node, 0), output_shape(node));
 }
 
-/* The input that spells the shape of a node's result, or -1. */
-static int32_t shape_input(const Node *node)
+bool node_is_view(Node *node)
 {
-    switch (node->op->code) {
-    case OP_Fill:
-    case OP_RandomStandardNormal:
-    case OP_RandomUniform: return 0;
-    case OP_BroadcastTo:
-    case OP_Reshape: return 1;
-    default: return -1;
+    switch (node_family(node)) {
+    case FAMILY_VIEW: return true;
+    case FAMILY_JOIN: return node_is(node, OP_Pack) && node->data_count == 1;
+    case FAMILY_SPLIT: return node_is(node, OP_Unpack) && node->output_count == 1;
+    case FAMILY_TRANSPOSE: return transposes_only_ones(node);
+    /* These only add elements or only take some away. A reduction of one element copies it. */
+    case FAMILY_SLICE: return (!node_is(node, OP_StridedSlice) || has_unit_strides(node)) && keeps_sizes(node);
+    case FAMILY_REPEAT: return node_moves_input(node, 0) && keeps_sizes(node);
+    case FAMILY_REDUCTION: return keeps_sizes(node) || (node_is(node, OP_Sum) && undoes_no_broadcast(node));
+    default: return false;
     }
 }
 
@@ -199,15 +172,14 @@ static bool has_shape_of_input(Node *node, int32_t index)
         return node->data_count == 2 && (input_shape(node, 1 - index).rank == 0 ||
                                          port_equal(node_input(node, 0), node_input(node, 1)));
     if (node_has_trait(node, TRAIT_ELEMENTWISE) && node->data_count == 1) return true;
-    return index == 0 && (node_is(node, OP_BiasAdd) || node_is(node, OP_Softmax) ||
-                          node_is(node, OP_Identity) || node_is(node, OP_ZerosLike));
+    return index == 0 && node_has_trait(node, TRAIT_SAME_SHAPE);
 }
 
 bool shape_parent(Port port, Port *parent)
 {
     Node *node = port.node;
     if (port.index != 0 || node_is_fed(node) || !node_is_well_typed(node)) return false;
-    int32_t spelling = shape_input(node);
+    int32_t spelling = node_first_input_among(node, node_row(node)->spells_shape);
     const Node *shape = spelling < 0 ? NULL : operand_of(node, spelling, OP_Shape);
     if (shape) {
         *parent = node_input(shape, 0);

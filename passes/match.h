@@ -4,7 +4,7 @@
 
 #include "base/checked.h"
 #include "graph/flow/flow.h"
-#include "graph/ir/node.h"
+#include "graph/ir/node_traits.h"
 
 /* How far a question follows a chain of producers, so that each takes constant time. */
 enum { MATCH_DEPTH = 16 };

@@ -1,5 +1,6 @@
 /* Passes that run only when asked, because they take away something that a caller may want: checks and
  * printing, placement, and attributes that merely spell out their defaults. */
+#include "graph/ir/node_traits.h"
 #include "passes/registry.h"
 
 /* Applies `strip` once to every node, whatever is known of it. */
@@ -12,25 +13,12 @@ static Status strip_each(PassCtx *ctx, const char *rule, bool (*strip)(PassCtx *
 
 static bool only_reports(const Node *node)
 {
-    return node_is(node, OP_Assert) || node_is(node, OP_PrintV2);
-}
-
-static bool reports_and_passes_on(const Node *node)
-{
-    switch (node->op->code) {
-    case OP_CheckNumerics:
-    case OP_CheckNumericsV2:
-    case OP_DebugIdentity:
-    case OP_DebugIdentityV2:
-    case OP_DebugIdentityV3:
-    case OP_Print: return true;
-    default: return false;
-    }
+    return node_family(node) == FAMILY_REPORT;
 }
 
 static bool is_debug_node(const Node *node)
 {
-    return only_reports(node) || reports_and_passes_on(node);
+    return only_reports(node) || node_family(node) == FAMILY_PROBE;
 }
 
 static bool strip_debug_node(PassCtx *ctx, Node *node)

@@ -69,8 +69,7 @@ static Port find_origin(Sizes *sizes, Port port, Dim symbol)
 
 static bool only_measures(const Node *node)
 {
-    return node_is(node, OP_Shape) || node_is(node, OP_Size) || node_is(node, OP_Rank) ||
-           node_is(node, OP_ZerosLike) || node_is(node, OP_OnesLike);
+    return node_has_trait(node, TRAIT_READS_ONLY_SHAPE) && !node_is(node, OP_ShapeN);
 }
 
 static void measure(PassCtx *ctx, Node *node, Port source)

@@ -76,10 +76,7 @@ static bool cancel_expansion(PassCtx *ctx, Node *squeeze)
 
 static bool is_reduction(const Node *node)
 {
-    static const OpCode reductions[] = {OP_All, OP_Any, OP_Max, OP_Mean, OP_Min, OP_Prod, OP_Sum};
-    for (size_t i = 0; i < COUNT(reductions); i++)
-        if (node_is(node, reductions[i])) return true;
-    return false;
+    return node_family(node) == FAMILY_REDUCTION;
 }
 
 /* Operands of one shape were not broadcast, whatever that shape is. */

@@ -116,54 +116,41 @@ static bool read_batch_norm(const Node *node, BatchNorm norm, const Channels *ch
     return true;
 }
 
+static bool is_arithmetic(const Node *node)
+{
+    return node_is_add(node) || node_is(node, OP_Sub) || node_is(node, OP_Mul) || node_is(node, OP_Div) ||
+           node_is(node, OP_RealDiv);
+}
+
+bool node_is_batch_norm(const Node *node)
+{
+    return node_family(node) == FAMILY_BATCH_NORM || node_is(node, OP_BatchNormWithGlobalNormalization);
+}
+
 bool may_be_step(const Node *node, int32_t data)
 {
-    switch (node->op->code) {
-    case OP_Add:
-    case OP_AddV2:
-    case OP_BiasAdd:
-    case OP_BiasAddV1:
-    case OP_Div:
-    case OP_Mul:
-    case OP_RealDiv:
-    case OP_Sub: return port_value(node_input(node, 1 - data)) != NULL;
-    case OP_BatchNormWithGlobalNormalization:
-    case OP_FusedBatchNorm:
-    case OP_FusedBatchNormV2:
-    case OP_FusedBatchNormV3:
-    case OP_Neg: return data == 0;
-    default: return false;
-    }
+    if (is_arithmetic(node) || node_family(node) == FAMILY_BIAS)
+        return port_value(node_input(node, 1 - data)) != NULL;
+    return data == 0 && (node_is_batch_norm(node) || node_is(node, OP_Neg));
 }
 
 bool read_step(Node *node, int32_t data, const Channels *channels, Affine *step)
 {
     affine_reset(step);
-    switch (node->op->code) {
-    case OP_Add:
-    case OP_AddV2:
-    case OP_Div:
-    case OP_Mul:
-    case OP_RealDiv:
-    case OP_Sub: return read_arithmetic(node, data, channels, step);
-    case OP_Neg:
-        for (int64_t c = 0; c < step->count; c++) step->scale[c] = -1;
-        return true;
-    case OP_BiasAdd:
-    case OP_BiasAddV1: return data == 0 && read_bias(node, channels, step);
-    case OP_FusedBatchNorm:
-    case OP_FusedBatchNormV2:
-    case OP_FusedBatchNormV3:
-        return data == 0 && !node_attr_bool(node, "is_training") && node_uses_only_first_output(node) &&
-               read_batch_norm(node, (BatchNorm){1, 2, 3, 4, node_attr_float(node, "epsilon")}, channels,
-                               step);
-    case OP_BatchNormWithGlobalNormalization: {
+    if (is_arithmetic(node)) return read_arithmetic(node, data, channels, step);
+    if (data != 0) return false;
+    if (node_family(node) == FAMILY_BIAS) return read_bias(node, channels, step);
+    if (node_family(node) == FAMILY_BATCH_NORM)
+        return !node_attr_bool(node, "is_training") && node_uses_only_first_output(node) &&
+               read_batch_norm(node, (BatchNorm){1, 2, 3, 4, node_attr_float(node, "epsilon")}, channels, step);
+    if (node_is(node, OP_BatchNormWithGlobalNormalization)) {
         int32_t gamma = node_attr_bool(node, "scale_after_normalization") ? 4 : 0;
         BatchNorm norm = {gamma, 3, 1, 2, node_attr_float(node, "variance_epsilon")};
-        return data == 0 && read_batch_norm(node, norm, channels, step);
+        return read_batch_norm(node, norm, channels, step);
     }
-    default: return false;
-    }
+    if (!node_is(node, OP_Neg)) return false;
+    for (int64_t c = 0; c < step->count; c++) step->scale[c] = -1;
+    return true;
 }
 
 /* After a view, the channels are the last axes that hold as many elements. */
@@ -202,11 +189,9 @@ static bool blocks_no_channels(const Node *node, const Channels *channels)
 
 bool carry_channels(Node *node, Shape other_side, Channels *channels)
 {
-    switch (node->op->code) {
-    case OP_Identity: return true;
-    case OP_Pad: return pads_no_channels(node, channels);
-    case OP_BatchToSpaceND:
-    case OP_SpaceToBatchND: return blocks_no_channels(node, channels);
-    default: return channels->inner == 0 && node_is_view(node) && regroup_channels(other_side, channels);
-    }
+    if (node_is(node, OP_Identity)) return true;
+    if (node_is(node, OP_Pad)) return pads_no_channels(node, channels);
+    if (node_is(node, OP_BatchToSpaceND) || node_is(node, OP_SpaceToBatchND))
+        return blocks_no_channels(node, channels);
+    return channels->inner == 0 && node_is_view(node) && regroup_channels(other_side, channels);
 }

@@ -30,6 +30,8 @@ void affine_compose(const Affine *first, const Affine *second, Affine *result);
 bool affine_scales(const Affine *affine);
 bool affine_shifts(const Affine *affine);
 
+bool node_is_batch_norm(const Node *node);
+
 /* Whether the op, and a constant beside input `data`, make read_step worth trying. */
 bool may_be_step(const Node *node, int32_t data);
 

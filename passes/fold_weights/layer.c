@@ -3,18 +3,9 @@
 
 bool node_is_layer(const Node *node)
 {
-    switch (node->op->code) {
-    case OP_BatchMatMul:
-    case OP_BatchMatMulV2:
-    case OP_Conv2D:
-    case OP_Conv2DBackpropInput:
-    case OP_Conv3D:
-    case OP_Conv3DBackpropInputV2:
-    case OP_DepthwiseConv2dNative:
-    case OP_Einsum:
-    case OP_MatMul: return true;
-    default: return false;
-    }
+    Family family = node_family(node);
+    return family == FAMILY_CONVOLUTION || family == FAMILY_DEPTHWISE || family == FAMILY_TRANSPOSED_CONVOLUTION ||
+           family == FAMILY_MATRIX_PRODUCT || family == FAMILY_EINSUM;
 }
 
 static int64_t count_from(Shape shape, int first)
@@ -43,19 +34,19 @@ static bool read_convolution(Layer *layer)
 {
     Node *node = layer->node;
     Shape filter = input_shape(node, 1);
-    int rank = node_is(node, OP_Conv3D) || node_is(node, OP_Conv3DBackpropInputV2) ? 5 : 4;
+    int rank = node_row(node)->spatial_rank + 2;
     if (filter.rank != rank || shape_count(filter) < 1) return false;
     int inner = node_has_channels_first(node) ? rank - 2 : 0;
     Side leading = side_at(filter, rank - 2, 1, inner, rank);
     Side trailing = side_at(filter, rank - 1, 1, inner, rank);
-    if (node_is(node, OP_Conv2DBackpropInput) || node_is(node, OP_Conv3DBackpropInputV2)) {
+    if (node_family(node) == FAMILY_TRANSPOSED_CONVOLUTION) {
         *layer = (Layer){.node = node, .data = 2, .weights = 1, .in = trailing, .out = leading};
         forget_if_grouped(&layer->out, output_shape(node));
         return true;
     }
     layer->in = leading;
     layer->out = trailing;
-    if (node_is(node, OP_DepthwiseConv2dNative)) {
+    if (node_family(node) == FAMILY_DEPTHWISE) {
         layer->out = side_at(filter, rank - 2, 2, inner, rank);
         layer->out.channels.rank = 1;
         layer->out.channels.dims[0] = layer->out.channels.count;
@@ -139,11 +130,9 @@ bool read_layer(Node *node, Layer *layer)
     /* A known result is constant-fold's, and rescaling would make that knowledge false. */
     if (!dtype_is_float(output_type(node)) || port_fact(port_of(node, 0))->value) return false;
     *layer = (Layer){.node = node, .data = 0, .weights = 1};
-    switch (node->op->code) {
-    case OP_Einsum: return read_einsum(layer);
-    case OP_BatchMatMul:
-    case OP_BatchMatMulV2:
-    case OP_MatMul: return read_product(layer);
-    default: return read_convolution(layer);
-    }
+    if (node_family(node) == FAMILY_EINSUM) return read_einsum(layer);
+    if (node_family(node) != FAMILY_MATRIX_PRODUCT) return read_convolution(layer);
+    /* BatchMatMulV3 may widen its operands. */
+    return node_input_type(node, 0) == output_type(node) && node_input_type(node, 1) == output_type(node) &&
+           read_product(layer);
 }

@@ -29,6 +29,8 @@
     X(covers, "y", "Broadcasting it with y keeps its shape.") \
     X(flushing_unseen, "", "Nothing could tell if the rewritten node stopped flushing its denormals.") \
     X(zero_sign_unseen, "", "Nothing could tell if the rewritten node stopped turning its -0 into +0.") \
+    X(idempotent, "", "Its op does nothing the second time.") \
+    X(involution, "", "Its op undoes itself.") \
     X(beside, "o", "Its graph has this op already.")
 
 #define CONDITION_CODE(name, arguments, meaning) CONDITION_##name,

@@ -169,6 +169,16 @@ static bool holds_zero_sign_unseen(const Question *q)
     return zero_sign_is_unseen(q->match->ports[0].node, q->x);
 }
 
+static bool holds_idempotent(const Question *q)
+{
+    return node_has_trait(q->x.node, TRAIT_IDEMPOTENT);
+}
+
+static bool holds_involution(const Question *q)
+{
+    return node_has_trait(q->x.node, TRAIT_INVOLUTION);
+}
+
 static bool holds_beside(const Question *q)
 {
     const Graph *graph = q->x.node->graph;

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/checked.h"
+#include "eval/infer.h"
 
 typedef struct Instance {
     const TreeRule *rule;
@@ -142,6 +143,14 @@ static int node_of(const Instance *instance, int at)
     return term->kind == TERM_LITERAL && term->literal.kind == LITERAL_TERM ? term->literal.index : at;
 }
 
+static OpCode any_elementwise_op(Instance *instance)
+{
+    for (;;) {
+        OpCode op = (OpCode)(1 + (rand_r(&instance->seed) % (OP_CODE_COUNT - 1)));
+        if (op_table.find(op) && (op_table.find(op)->traits & TRAIT_ELEMENTWISE)) return op;
+    }
+}
+
 static void add_term(Instance *instance, int at, DType wanted);
 
 static void add_op(Instance *instance, int at, DType wanted)
@@ -150,7 +159,7 @@ static void add_op(Instance *instance, int at, DType wanted)
     int draw = rand_r(&instance->seed) / 7;
     OpCode op = term->like != NO_TERM ? instance->ops[term->like]
                 : term->op_count      ? term->ops[draw % term->op_count]
-                                      : (OpCode)(1 + (draw % (OP_CODE_COUNT - 1)));
+                                      : any_elementwise_op(instance);
     instance->ops[at] = op;
     const Signature *signature = signature_builtin(instance->text.arena, op);
     if (signature->output_count == 0) return;
