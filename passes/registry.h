@@ -7,6 +7,7 @@
 #define ALL_PASSES(X) \
     X(prune) \
     X(repair) \
+    X(user_rules) \
     X(strip_debug) \
     X(inline) \
     X(library) \
@@ -24,6 +25,7 @@
     X(unroll) \
     X(loop_invariant) \
     X(functional_loop) \
+    X(lower) \
     X(ref_reads) \
     X(strip_devices) \
     X(strip_defaults)

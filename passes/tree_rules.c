@@ -3,7 +3,8 @@
 #include "passes/rules/result.h"
 #include "passes/targets/target.h"
 
-static bool suits_reader(PassCtx *ctx, const Match *match)
+/* A lowering may add what the reader runs slowly, since it cannot run the node at all. */
+static bool suits_reader(PassCtx *ctx, const Match *match, bool is_lowering)
 {
     const TreeRule *rule = match->rule;
     for (int at = 0; at < rule->terms[0].end; at++)
@@ -11,15 +12,18 @@ static bool suits_reader(PassCtx *ctx, const Match *match)
     for (int at = rule->terms[0].end; at < rule->term_count; at++) {
         const Term *term = &rule->terms[at];
         if (term->kind == TERM_FOLDED) at = term->end - 1;
-        if (term->kind == TERM_OP && term->like == NO_TERM && !may_write_op(ctx, term->ops[0])) return false;
+        if (term->kind != TERM_OP || term->like != NO_TERM) continue;
+        if (!(is_lowering ? reader_has_op(ctx, term->ops[0]) : may_write_op(ctx, term->ops[0]))) return false;
     }
     return true;
 }
 
-static bool rewrite_match(PassCtx *ctx, const Match *match)
+static bool apply(PassCtx *ctx, Node *node, const TreeRule *rule, bool is_lowering)
 {
-    if (!node_uses_only_first_output(match->ports[0].node) || !suits_reader(ctx, match)) return false;
-    Plan plan = {.ctx = ctx, .match = match};
+    Match match;
+    if (!rule_is_on(ctx, rule) || !match_rule(rule, node, &match)) return false;
+    if (!node_uses_only_first_output(node) || !suits_reader(ctx, &match, is_lowering)) return false;
+    Plan plan = {.ctx = ctx, .match = &match};
     if (plan_result(&plan) != ST_OK) return false;
     build_result(&plan);
     return true;
@@ -27,8 +31,10 @@ static bool rewrite_match(PassCtx *ctx, const Match *match)
 
 bool apply_tree_rule(PassCtx *ctx, Node *node, const TreeRule *rule)
 {
-    Match match;
-    /* A pass that is asked for by name has its exact rules at any level. */
-    bool is_on = rule->level <= max_i64(ctx->options->level, 1);
-    return is_on && match_rule(rule, node, &match) && rewrite_match(ctx, &match);
+    return apply(ctx, node, rule, false);
+}
+
+bool apply_lowering(PassCtx *ctx, Node *node, const TreeRule *rule)
+{
+    return apply(ctx, node, rule, true);
 }

@@ -71,6 +71,7 @@ static bool merge_factors(PassCtx *ctx, Node *outer)
         products[i] = factor * tensor_double(power, 0);
         if (!(fabs(factor) <= 1) || (factor != 0 && fabs(products[i]) < FLT_MIN)) return false;
     }
+    if (reader_needs(ctx, outer) || reader_needs(ctx, inner)) return false;
     const Tensor *merged = tensor_of_doubles(ctx->arena, DT_F32, other->shape, products);
     return replace_with(
         ctx, outer, OP_Mul,

@@ -3,6 +3,7 @@
 #define GRAPHOPT_PASSES_ARITHMETIC_RULES_H
 
 #include "passes/match.h"
+#include "passes/targets/target.h"
 #include "passes/tree_rules.h"
 
 /* Importers such as OpenCV reorder the axes of a tensor of this rank or more, and cope with fewer forms of

@@ -1,5 +1,5 @@
 /* Rules as data. The build compiles the project's own into these structures, and --rules parses a user's into
- * the same. docs/rules.md has the syntax. */
+ * the same. docs/notation.md has the syntax. */
 #ifndef GRAPHOPT_PASSES_RULES_NOTATION_H
 #define GRAPHOPT_PASSES_RULES_NOTATION_H
 
@@ -113,6 +113,8 @@ typedef struct Target {
     const uint8_t *support; /* an OpSupport for each OpCode; NULL if it has every op */
     const Str *passes;      /* run besides those of the level */
     size_t pass_count;
+    const Str *own_passes; /* what the reader itself does to a model before it looks at the ops */
+    size_t own_pass_count;
     RuleSet rules;
 } Target;
 

@@ -19,7 +19,7 @@ typedef struct File {
     bool is_users;
     Target *target;
     VEC(TreeRule) rules;
-    StrList passes;
+    StrList passes, own_passes;
     uint8_t *support;
 } File;
 
@@ -191,11 +191,11 @@ static Status parse_support(Parser *p, File *file, OpSupport support)
     return ST_OK;
 }
 
-static Status parse_passes(Parser *p, File *file)
+static Status parse_passes(Parser *p, StrList *passes)
 {
     while (scan_peek(&p->in) != END_OF_TEXT) {
-        VEC_PUSH(file->arena, &file->passes, STR(""));
-        TRY(parse_hyphenated(p, &VEC_LAST(&file->passes)));
+        VEC_PUSH(p->arena, passes, STR(""));
+        TRY(parse_hyphenated(p, &VEC_LAST(passes)));
     }
     return ST_OK;
 }
@@ -212,7 +212,8 @@ static bool accept_keyword(Parser *p, const File *file, const char *keyword)
 static Status parse_statement(Parser *p, File *file, int line, Str comment)
 {
     if (accept_keyword(p, file, "reader")) return parse_quoted(p, &file->target->reader);
-    if (accept_keyword(p, file, "passes")) return parse_passes(p, file);
+    if (accept_keyword(p, file, "passes")) return parse_passes(p, &file->passes);
+    if (accept_keyword(p, file, "itself")) return parse_passes(p, &file->own_passes);
     if (accept_keyword(p, file, "takes")) return parse_support(p, file, OP_IS_FAST);
     if (accept_keyword(p, file, "slow")) return parse_support(p, file, OP_IS_SLOW);
     if (file->rules.count == MAX_RULES)
@@ -280,6 +281,8 @@ static Status parse_file(File file, Str text, Error *err)
     file.target->support = file.support;
     file.target->passes = file.passes.items;
     file.target->pass_count = file.passes.count;
+    file.target->own_passes = file.own_passes.items;
+    file.target->own_pass_count = file.own_passes.count;
     return status;
 }
 

@@ -2,15 +2,44 @@
 
 #include "passes/rules/matcher.h"
 
-static bool is_other_reader(const Target *target)
+const char *target_name_at(size_t index)
 {
-    return target && target->support;
+    if (index == 0) return "tensorflow";
+    const Target *const *target = compiled_targets;
+    while (*target && --index) target++;
+    return *target ? (*target)->name : NULL;
+}
+
+const Target *target_find(Str name)
+{
+    const Target *const *target = compiled_targets;
+    while (*target && !str_is(name, (*target)->name)) target++;
+    return *target;
+}
+
+bool target_adds_pass(const Target *target, const Pass *pass)
+{
+    for (size_t i = 0; target && i < target->pass_count; i++)
+        if (str_is(target->passes[i], pass->name)) return true;
+    return false;
+}
+
+static OpSupport support_for(const Target *target, OpCode op)
+{
+    return target ? (OpSupport)target->support[op] : OP_IS_FAST;
+}
+
+bool reader_has_op(const PassCtx *ctx, OpCode op)
+{
+    return support_for(ctx->options->target, op) != OP_IS_REFUSED;
 }
 
 bool may_write_op(const PassCtx *ctx, OpCode op)
 {
-    const Target *target = ctx->options->target;
-    return !is_other_reader(target) || target->support[op] == OP_IS_FAST;
+    const RuleSet *users = ctx->options->user_rules;
+    for (size_t i = 0; users && i < users->count; i++)
+        if (term_lists_op(&users->rules[i].terms[0], op)) return false;
+    return support_for(ctx->options->target, op) == OP_IS_FAST;
 }
 
 /* The pattern of the target that the node is part of, or NULL. */
@@ -26,7 +55,7 @@ static const TreeRule *pattern_around(const Target *target, Node *node)
 bool reader_needs(PassCtx *ctx, Node *node)
 {
     const Target *named = ctx->options->target;
-    bool keeps_all = !is_other_reader(named) && ctx->options->level < 3;
+    bool keeps_all = !named && ctx->options->level < 3;
     for (const Target *const *target = compiled_targets; *target; target++) {
         const TreeRule *rule = keeps_all || *target == named ? pattern_around(*target, node) : NULL;
         if (!rule) continue;
@@ -35,4 +64,23 @@ bool reader_needs(PassCtx *ctx, Node *node)
         return true;
     }
     return false;
+}
+
+static const TreeRule *refusal_of(const Target *target, Node *node)
+{
+    Match match;
+    for (size_t i = 0; i < target->rules.count; i++) {
+        const TreeRule *rule = &target->rules.rules[i];
+        if (rule->kind == RULE_REFUSE && match_rule(rule, node, &match)) return rule;
+    }
+    return NULL;
+}
+
+bool target_refuses(const Target *target, Node *node, const TreeRule **rule)
+{
+    if (!target || node_is(node, OP__Arg) || node_is(node, OP__Retval)) return false;
+    const TreeRule *refusal = refusal_of(target, node);
+    if (rule) *rule = refusal;
+    OpCode op = node->op->function ? OP_PartitionedCall : node->op->code;
+    return (refusal || support_for(target, op) == OP_IS_REFUSED) && !pattern_around(target, node);
 }

@@ -1,16 +1,32 @@
-/* What the reader of the result takes and needs. Each reader is one file NAME.target in this folder. */
+/* What the reader of the result takes and needs. Each reader is one file NAME.target in this folder, and
+ * docs/notation.md has their syntax. A NULL target is TensorFlow. */
 #ifndef GRAPHOPT_PASSES_TARGETS_TARGET_H
 #define GRAPHOPT_PASSES_TARGETS_TARGET_H
 
 #include "passes/pass.h"
 #include "passes/rules/notation.h"
 
-/* May a rewrite put this op into the output? True if the reader has it and runs it fast. */
+/* "tensorflow", then the others; NULL past the last. */
+const char *target_name_at(size_t index);
+const Target *target_find(Str name);
+
+/* Whether the target runs this pass at every level. */
+bool target_adds_pass(const Target *target, const Pass *pass);
+
+/* Whether the reader has the op at all. */
+bool reader_has_op(const PassCtx *ctx, OpCode op);
+
+/* May a rewrite put this op into the output? True if the reader has it and runs it fast, and no rule of the
+ * user's would take it out again. */
 bool may_write_op(const PassCtx *ctx, OpCode op);
 
 /* Whether the node is part of a pattern that the reader looks for, so that a rewrite must leave it as it is.
  * If so, leaves a remark. For TensorFlow the patterns of all readers count, except at -O3. It searches, so
  * ask it last. */
 bool reader_needs(PassCtx *ctx, Node *node);
+
+/* Whether the reader cannot run the node, by the facts as they are. If `rule` is not NULL, it gets the
+ * refusal that says why, or NULL if the reader just lacks the op. */
+bool target_refuses(const Target *target, Node *node, const TreeRule **rule);
 
 #endif

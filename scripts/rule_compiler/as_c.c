@@ -185,6 +185,8 @@ static void print_target(const Target *target)
     print_text("reader", target->reader);
     PRINT_INT(target, pass_count);
     PRINT_ARRAY(target, passes, Str, target->pass_count, print_str);
+    PRINT_INT(target, own_pass_count);
+    PRINT_ARRAY(target, own_passes, Str, target->own_pass_count, print_str);
     if (target->support) {
         printf("\n  .support = (const uint8_t[OP_CODE_COUNT]){");
         for (OpCode op = 0; op < OP_CODE_COUNT; op++)
