@@ -29,8 +29,8 @@ _graphopt() {
     batch)
         options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
-        [[ $previous != --passes ]] || choices='default prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
-        [[ $previous != --skip ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
+        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lower ref-reads strip-devices strip-defaults'
         ;;
     transform)
         options='--in_graph --out_graph --inputs --outputs --transforms --output_as_text --quiet --help --version'
@@ -41,8 +41,8 @@ _graphopt() {
     *)
         options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --explain --print-changed --list-passes --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
-        [[ $previous != --passes ]] || choices='default prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
-        [[ $previous != --skip ]] || choices='prune repair strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop ref-reads strip-devices strip-defaults'
+        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lower ref-reads strip-devices strip-defaults'
         ;;
     esac
     if [[ $choices ]]; then

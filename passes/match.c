@@ -158,7 +158,8 @@ bool node_is_view(Node *node)
     case FAMILY_SPLIT: return node_is(node, OP_Unpack) && node->output_count == 1;
     case FAMILY_TRANSPOSE: return transposes_only_ones(node);
     /* These only add elements or only take some away. A reduction of one element copies it. */
-    case FAMILY_SLICE: return (!node_is(node, OP_StridedSlice) || has_unit_strides(node)) && keeps_sizes(node);
+    case FAMILY_SLICE:
+        return (!node_is(node, OP_StridedSlice) || has_unit_strides(node)) && keeps_sizes(node);
     case FAMILY_REPEAT: return node_moves_input(node, 0) && keeps_sizes(node);
     case FAMILY_REDUCTION: return keeps_sizes(node) || (node_is(node, OP_Sum) && undoes_no_broadcast(node));
     default: return false;

@@ -1,4 +1,5 @@
-/* Applies the rules of --rules. The user vouches for their values. Their types and shapes are checked here. */
+/* Applies the rules of --rules. The user vouches for their values. Their types and shapes are checked here.
+ */
 #include "passes/registry.h"
 #include "passes/rules/result.h"
 #include "passes/tree_rules.h"

@@ -53,6 +53,15 @@ static bool follow_handle(Arena *arena, RowArray *rows, size_t *read_count)
            port_equal(node_input(rows->scatter, SCATTER_FLOW), port_of(rows->array, 1));
 }
 
+/* A gather of no items takes their shape from its attribute, be that true or not. Without one, it fails. */
+static bool gives_rows(const Node *read, Shape all_rows)
+{
+    Shape declared = node_attr_shape(read, "element_shape");
+    if (!node_is(read, OP_TensorArrayGatherV3) || !shape_is_known(declared)) return true;
+    if (shape_count(input_shape(read, READ_INDEX)) > 0) return true;
+    return all_rows.rank > 0 && shape_same(declared, (Shape){all_rows.rank - 1, all_rows.dims + 1});
+}
+
 /* Follows the scatter's flow, which may only go to reads of this array. */
 static bool follow_flow(Arena *arena, RowArray *rows)
 {
@@ -68,6 +77,7 @@ static bool follow_flow(Arena *arena, RowArray *rows)
             if (!is_read(user) || edge_index(use) != READ_FLOW) return false;
             if (port_origin(node_input(user, 0)).node != rows->array) return false;
             if (output_type(user) != port_type(node_input(rows->scatter, SCATTER_VALUE))) return false;
+            if (!gives_rows(user, input_shape(rows->scatter, SCATTER_VALUE))) return false;
             VEC_PUSH(arena, &rows->reads, user);
         }
     }

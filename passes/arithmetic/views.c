@@ -25,18 +25,45 @@ static bool reshape_to_constant(PassCtx *ctx, Node *view, Port source)
     return replace_with(ctx, view, OP_Reshape, PORTS(source, shape));
 }
 
+/* Whether the operand of a Reshape may hold both a 0 and a -1. */
+static bool may_guess_beside_zero(Port sizes)
+{
+    const Fact *fact = port_fact(sizes);
+    int64_t count = shape_count(fact->shape);
+    if (count < 0 || count > MAX_RANK) return !computed_with(sizes, OP_Shape);
+    int64_t zeros = 0, guesses = 0, open = 0;
+    for (int64_t i = 0; i < count; i++) {
+        Element size = fact_element(fact, i);
+        bool is_symbol = !size.known && size.value != DIM_UNKNOWN;
+        zeros += is_symbol || (size.known && size.value == 0);
+        guesses += size.known && size.value < 0;
+        open += !size.known && !is_symbol;
+    }
+    return zeros + open > 0 && guesses + open > 0 && zeros + guesses + open > 1 &&
+           !computed_with(sizes, OP_Shape);
+}
+
+/* Beside a 0, what -1 stands for depends on the other sizes of the input, and not only on their product. */
+static bool keeps_its_operand(const Node *view, Shape shape)
+{
+    return node_is(view, OP_Reshape) &&
+           (shape_count(shape) > 0 || same_but_for_ones(shape, input_shape(view, 0)) ||
+            !may_guess_beside_zero(node_input(view, 1)));
+}
+
 bool can_reshape_from(Node *view, Shape shape)
 {
     Ints sizes;
-    return node_is(view, OP_Reshape) || shape_same(shape, output_shape(view)) ||
+    return keeps_its_operand(view, shape) || shape_same(shape, output_shape(view)) ||
            spell_shape(output_shape(view), &sizes);
 }
 
 bool reshape_from(PassCtx *ctx, Node *view, Port source)
 {
-    if (shape_same(port_fact(source)->shape, output_shape(view))) return forward_to(ctx, view, source);
-    if (node_is(view, OP_Reshape)) return change_input(ctx, view, 0, source);
-    return reshape_to_constant(ctx, view, source);
+    Shape shape = port_fact(source)->shape;
+    if (shape_same(shape, output_shape(view))) return forward_to(ctx, view, source);
+    if (!keeps_its_operand(view, shape) && reshape_to_constant(ctx, view, source)) return true;
+    return change_input(ctx, view, 0, source);
 }
 
 static bool drop_idle_view(PassCtx *ctx, Node *node)

@@ -142,7 +142,8 @@ bool read_step(Node *node, int32_t data, const Channels *channels, Affine *step)
     if (node_family(node) == FAMILY_BIAS) return read_bias(node, channels, step);
     if (node_family(node) == FAMILY_BATCH_NORM)
         return !node_attr_bool(node, "is_training") && node_uses_only_first_output(node) &&
-               read_batch_norm(node, (BatchNorm){1, 2, 3, 4, node_attr_float(node, "epsilon")}, channels, step);
+               read_batch_norm(node, (BatchNorm){1, 2, 3, 4, node_attr_float(node, "epsilon")}, channels,
+                               step);
     if (node_is(node, OP_BatchNormWithGlobalNormalization)) {
         int32_t gamma = node_attr_bool(node, "scale_after_normalization") ? 4 : 0;
         BatchNorm norm = {gamma, 3, 1, 2, node_attr_float(node, "variance_epsilon")};

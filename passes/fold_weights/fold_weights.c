@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "passes/fold_weights/chain.h"
+#include "passes/fold_weights/leftovers.h"
 #include "passes/registry.h"
 
 /* A larger shift of the input probably cancels most of it, and summing first would lose those digits. */
@@ -44,19 +45,40 @@ static void collapse_into_bias(PassCtx *ctx, const Chain *chain)
         skip_step(ctx, last);
 }
 
-static bool can_rescale(PassCtx *ctx, const Layer *layer, const Side *side, const Affine *affine)
+/* One run of the pass. The arena is emptied after each layer. */
+typedef struct Folder {
+    PassCtx *ctx;
+    Arena *arena;
+    int64_t allowance;
+} Folder;
+
+/* The reason goes to the layer and to the nodes that stay, since the user may ask about any of them. */
+static bool decline(PassCtx *ctx, const Layer *layer, const Chain *chain, const char *obstacle)
 {
-    const char *obstacle = affine_scales(affine) ? rescaling_obstacle(ctx, layer, side, affine->scale) : NULL;
-    if (obstacle) pass_remark(ctx, layer->node, "keeps a scale beside it: %s", obstacle);
-    return !obstacle;
+    pass_remark(ctx, layer->node, "keeps a scale beside it: %s", obstacle);
+    for (size_t i = 0; i < chain->steps.count; i++)
+        pass_remark(ctx, chain->steps.items[i].node, "is not folded into '%.*s': %s",
+                    STR_ARG(layer->node->name), obstacle);
+    return false;
 }
 
-static bool fold_after(PassCtx *ctx, const Layer *layer, Arena *arena)
+static bool can_fold(const Folder *folder, const Layer *layer, const Side *side, const Chain *chain)
 {
+    const Affine *total = &chain->total;
+    if (!affine_scales(total)) return true;
+    const char *obstacle = rescaling_obstacle(folder->arena, layer, side, total, folder->allowance);
+    if (!obstacle && side == &layer->out && !biases_fit(output_type(layer->node), total->shift, total->count))
+        obstacle = "the sum before the bias could overflow";
+    return !obstacle || decline(folder->ctx, layer, chain, obstacle);
+}
+
+static bool fold_after(const Folder *folder, const Layer *layer)
+{
+    PassCtx *ctx = folder->ctx;
     if (has_only_bias(layer)) return false;
-    Chain chain = chain_after(arena, layer, true);
-    if (!can_rescale(ctx, layer, &layer->out, &chain.total)) chain = chain_after(arena, layer, false);
-    if (chain.steps.count == 0 || !all_fit(output_type(layer->node), chain.total.shift, chain.total.count))
+    Chain chain = chain_after(folder->arena, layer, true);
+    if (!can_fold(folder, layer, &layer->out, &chain)) chain = chain_after(folder->arena, layer, false);
+    if (chain.steps.count == 0 || !biases_fit(output_type(layer->node), chain.total.shift, chain.total.count))
         return false;
     const Node *first = chain.steps.items[0].node;
     bool is_bias = node_is_add(first) || node_is(first, OP_BiasAdd) || node_is(first, OP_Sub);
@@ -98,16 +120,18 @@ static double *shifts_as_bias(Arena *arena, const Layer *layer, const Chain *cha
         return NULL;
     double *bias = NEW_ARRAY(arena, double, layer->out.channels.count);
     push_shifts_through(layer, chain->total.shift, bias);
-    return all_fit(weights->dtype, bias, layer->out.channels.count) ? bias : NULL;
+    return biases_fit(weights->dtype, bias, layer->out.channels.count) ? bias : NULL;
 }
 
-static bool fold_before(PassCtx *ctx, const Layer *layer, Arena *arena)
+static bool fold_before(const Folder *folder, const Layer *layer)
 {
+    PassCtx *ctx = folder->ctx;
+    Arena *arena = folder->arena;
     bool may_shift = layer->sums_every_weight && layer->out.channels.count && !node_is_named(layer->node);
     Chain chain = chain_before(arena, layer, may_shift);
     const double *bias = affine_shifts(&chain.total) ? shifts_as_bias(arena, layer, &chain) : NULL;
     if (!bias && affine_shifts(&chain.total)) chain = chain_before(arena, layer, false);
-    if (chain.steps.count == 0 || !can_rescale(ctx, layer, &layer->in, &chain.total)) return false;
+    if (chain.steps.count == 0 || !can_fold(folder, layer, &layer->in, &chain)) return false;
     if (affine_scales(&chain.total)) rescale_weights(ctx, layer, &layer->in, chain.total.scale);
     for (size_t i = 0; i < chain.steps.count; i++) skip_step(ctx, chain.steps.items[i]);
     if (bias) become_bias(ctx, append_step(ctx, layer->node), &layer->out.channels, bias);
@@ -139,8 +163,10 @@ static Node *split_of_channels(Node *node, const Channels *channels)
 }
 
 /* A shift of one piece of the result, such as an LSTM's forget bias, is a shift of those channels. */
-static bool fold_after_split(PassCtx *ctx, const Layer *layer, Arena *arena)
+static bool fold_after_split(const Folder *folder, const Layer *layer)
 {
+    PassCtx *ctx = folder->ctx;
+    Arena *arena = folder->arena;
     Chain chain = chain_after(arena, layer, false);
     Node *split = chain.steps.count
                       ? split_of_channels(chain.steps.items[chain.steps.count - 1].node, &chain.channels)
@@ -156,7 +182,7 @@ static bool fold_after_split(PassCtx *ctx, const Layer *layer, Arena *arena)
         if (!shift.node || !read_step(shift.node, shift.data, &piece, &step) || affine_scales(&step))
             continue;
         for (int64_t c = 0; c < piece.count; c++) chain.total.shift[(i * piece.count) + c] += step.shift[c];
-        if (!all_fit(output_type(layer->node), chain.total.shift, chain.total.count)) return false;
+        if (!biases_fit(output_type(layer->node), chain.total.shift, chain.total.count)) return false;
         collapse_into_bias(ctx, &chain);
         skip_step(ctx, shift);
         return true;
@@ -164,18 +190,17 @@ static bool fold_after_split(PassCtx *ctx, const Layer *layer, Arena *arena)
     return false;
 }
 
-typedef bool (*Fold)(PassCtx *ctx, const Layer *layer, Arena *arena);
+typedef bool (*Fold)(const Folder *folder, const Layer *layer);
 
-static void fold_every_layer(PassCtx *ctx, const char *rule, Fold fold)
+static void fold_every_layer(const Folder *folder, const char *rule, Fold fold)
 {
-    Arena arena = {0};
-    FOR_EACH_NODE(node, ctx->graph) {
+    Rewriter *rw = folder->ctx->rw;
+    FOR_EACH_NODE(node, rw->graph) {
         Layer layer;
-        if (!read_layer(node, &layer) || !rewrite_allowed(ctx->rw)) continue;
-        if (fold(ctx, &layer, &arena)) rewrite_commit(ctx->rw, rule, node);
-        arena_reset(&arena);
+        if (!read_layer(node, &layer) || !rewrite_allowed(rw)) continue;
+        if (fold(folder, &layer)) rewrite_commit(rw, rule, node);
+        arena_reset(folder->arena);
     }
-    arena_free(&arena);
 }
 
 static bool is_split(const Node *node)
@@ -186,9 +211,13 @@ static bool is_split(const Node *node)
 /* What lies between two layers goes into the first, where padding does not matter. */
 static Status run(PassCtx *ctx)
 {
-    fold_every_layer(ctx, "after-layer", fold_after);
-    if (graph_has_op(ctx->graph, is_split)) fold_every_layer(ctx, "after-split", fold_after_split);
-    fold_every_layer(ctx, "before-layer", fold_before);
+    Arena arena = {0};
+    Folder folder = {ctx, &arena, ctx->options->max_const_bytes};
+    fold_every_layer(&folder, "after-layer", fold_after);
+    if (graph_has_op(ctx->graph, is_split)) fold_every_layer(&folder, "after-split", fold_after_split);
+    fold_every_layer(&folder, "before-layer", fold_before);
+    arena_free(&arena);
+    explain_leftovers(ctx);
     return ST_OK;
 }
 

@@ -4,8 +4,9 @@
 bool node_is_layer(const Node *node)
 {
     Family family = node_family(node);
-    return family == FAMILY_CONVOLUTION || family == FAMILY_DEPTHWISE || family == FAMILY_TRANSPOSED_CONVOLUTION ||
-           family == FAMILY_MATRIX_PRODUCT || family == FAMILY_EINSUM;
+    return family == FAMILY_CONVOLUTION || family == FAMILY_DEPTHWISE ||
+           family == FAMILY_TRANSPOSED_CONVOLUTION || family == FAMILY_MATRIX_PRODUCT ||
+           family == FAMILY_EINSUM;
 }
 
 static int64_t count_from(Shape shape, int first)

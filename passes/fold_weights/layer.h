@@ -28,16 +28,17 @@ bool read_layer(Node *node, Layer *layer);
 /* The weights, if they come from a Const that is never fed; else NULL. */
 const Tensor *layer_weights(const Layer *layer);
 
-/* Why the weights must not be multiplied by the scales of one side's channels, or NULL if they can be. */
-const char *rescaling_obstacle(const PassCtx *ctx, const Layer *layer, const Side *side,
-                               const double *scales);
+/* Why the weights must not be multiplied by the scales of one side's channels, or NULL if they can be. A copy
+ * of them may take `allowance` bytes. */
+const char *rescaling_obstacle(Arena *arena, const Layer *layer, const Side *side, const Affine *affine,
+                               int64_t allowance);
 
 void rescale_weights(PassCtx *ctx, const Layer *layer, const Side *side, const double *scales);
 
 /* Adds to each output channel's `bias` what the layer makes of these shifts of its input channels. */
 void push_shifts_through(const Layer *layer, const double *shifts, double *bias);
 
-/* Whether the type holds these numbers without overflow. */
-bool all_fit(DType type, const double *values, int64_t count);
+/* Whether the type holds these biases, with room for what they are added to. */
+bool biases_fit(DType type, const double *values, int64_t count);
 
 #endif

@@ -6,6 +6,14 @@
 
 enum { CHUNK = 1024 };
 
+/* A weight this much smaller than its channel's bias shows only for inputs beyond 1e22. */
+static const double negligible = 0x1p-100;
+
+/* The sum that a bias is added to exceeds the result by the bias, and must not overflow either. */
+static const double largest_bias = 0x1p-8;
+
+static const double least_normal_half = 0x1p-14;
+
 /* The magnitudes that a type holds and TensorFlow does not flush. */
 typedef struct Range {
     double least, most;
@@ -21,9 +29,9 @@ static Range range_of(DType type)
     }
 }
 
-bool all_fit(DType type, const double *values, int64_t count)
+bool biases_fit(DType type, const double *values, int64_t count)
 {
-    double most = range_of(type).most;
+    double most = range_of(type).most * largest_bias;
     for (int64_t i = 0; i < count; i++)
         if (!(fabs(values[i]) <= most)) return false;
     return true;
@@ -62,16 +70,32 @@ static int64_t channel_of(const Side *side, int64_t weight)
     return weight / side->run % side->channels.count;
 }
 
-/* A weight that is denormal already counts as zero, and must stay so. */
+/* A weight that is denormal already counts as zero. Unless it is negligible, it must stay so. `biases` may be
+ * NULL. */
 static bool products_fit(const Tensor *weights, int64_t first, int64_t count, const Side *side,
-                         const double *scales)
+                         const double *scales, const double *biases)
 {
     Range range = range_of(weights->dtype);
     for (int64_t i = first; i < first + count; i++) {
+        int64_t channel = channel_of(side, i);
         double weight = fabs(tensor_double(weights, i));
-        double product = weight * fabs(scales[channel_of(side, i)]);
+        double product = weight * fabs(scales[channel]);
+        if (biases && product <= fabs(biases[channel]) * negligible) continue;
         if (!(product <= range.most) || (weight < range.least) != (product < range.least)) return false;
     }
+    return true;
+}
+
+/* Denormal halves are not flushed, but have few bits. Only a larger weight in their channel hides that. */
+static bool halves_keep_their_bits(Arena *arena, const Tensor *weights, const Side *side,
+                                   const double *scales)
+{
+    double *largest = NEW_ARRAY(arena, double, side->channels.count);
+    for (int64_t i = 0; i < weights->count; i++)
+        largest[channel_of(side, i)] = fmax(largest[channel_of(side, i)], fabs(tensor_double(weights, i)));
+    for (int64_t c = 0; c < side->channels.count; c++)
+        if (largest[c] > 0 && scales[c] != 1 && largest[c] * fabs(scales[c]) < least_normal_half)
+            return false;
     return true;
 }
 
@@ -98,9 +122,10 @@ static bool chunk_is_within(const char *chunk, int32_t least, int32_t most)
 }
 
 /* Nearly every float32 weight is safe under all the scales, which a quick scan shows. */
-static bool all_products_fit(const Tensor *weights, const Side *side, const double *scales)
+static bool all_products_fit(const Tensor *weights, const Side *side, const double *scales,
+                             const double *biases)
 {
-    if (weights->dtype != DT_F32) return products_fit(weights, 0, weights->count, side, scales);
+    if (weights->dtype != DT_F32) return products_fit(weights, 0, weights->count, side, scales, biases);
     Range extent = {1, 1};
     for (int64_t c = 0; c < side->channels.count; c++)
         extent = (Range){fmin(extent.least, fabs(scales[c])), fmax(extent.most, fabs(scales[c]))};
@@ -112,7 +137,8 @@ static bool all_products_fit(const Tensor *weights, const Side *side, const doub
         if (!is_stored) tensor_read(weights, first, count, copy);
         const char *chunk =
             is_stored ? (const char *)weights->data + (first * (int64_t)sizeof(float)) : (const char *)copy;
-        if (!chunk_is_within(chunk, least, most) && !products_fit(weights, first, count, side, scales))
+        if (!chunk_is_within(chunk, least, most) &&
+            !products_fit(weights, first, count, side, scales, biases))
             return false;
     }
     return true;
@@ -126,18 +152,23 @@ static bool scales_fit(DType type, const double *scales, int64_t count)
     return true;
 }
 
-const char *rescaling_obstacle(const PassCtx *ctx, const Layer *layer, const Side *side, const double *scales)
+const char *rescaling_obstacle(Arena *arena, const Layer *layer, const Side *side, const Affine *affine,
+                               int64_t allowance)
 {
+    const double *scales = affine->scale;
     bool exclusive;
     const Tensor *weights = layer_weights(layer);
     if (!weights || !weight_constant(layer, &exclusive)) return "its weights are not a constant";
     int64_t freed = weights->rescaling ? weights->count : weights->stored;
     int64_t growth = (weights->count - (exclusive ? freed : 0)) * (int64_t)dtype_size(weights->dtype);
-    if (growth > ctx->options->max_const_bytes)
-        return "a rescaled copy of its weights would exceed --max-const-bytes";
+    if (growth > allowance)
+        return "a rescaled copy of its weights would exceed --max-const-bytes, or the model's budget for "
+               "copies";
     if (!scales_fit(weights->dtype, scales, side->channels.count)) return "a scale is zero or not finite";
-    if (!all_products_fit(weights, side, scales))
+    if (!all_products_fit(weights, side, scales, side == &layer->out ? affine->shift : NULL))
         return "a rescaled weight would overflow or be flushed to zero";
+    if (weights->dtype == DT_F16 && !halves_keep_their_bits(arena, weights, side, scales))
+        return "the rescaled weights of a channel would all be denormal";
     return NULL;
 }
 
