@@ -3,6 +3,7 @@
 #include "base/denormals.h"
 #include "eval/infer_calls.h"
 #include "graph/calls/call.h"
+#include "ops/form.h"
 
 static bool is_index_type(DType type)
 {
@@ -62,6 +63,24 @@ Status evaluate_shapes(const Node *node, const Fact *const *inputs, Fact *output
         if (outputs[i].value) outputs[i].shape = outputs[i].value->shape;
     }
     return status;
+}
+
+Status evaluate_import(const Node *node, const Fact *const *inputs, Arena *arena, Error *err)
+{
+    const OpDef *row = node_row(node);
+    ShapeCtx c = {
+        node,  inputs, NEW_ARRAY(arena, Fact, node->output_count), node->data_count, node->output_count,
+        arena, err};
+    if (evaluate_shapes(node, inputs, c.out, arena, err) == ST_INVALID) return ST_INVALID;
+    if (row->import_form) TRY(require_form(&c, row->import_form));
+    return row->import_check && row->import_check(&c) == ST_INVALID ? ST_INVALID : ST_OK;
+}
+
+const Fact *hidden_from_importer(const Node *node, int32_t index, const Fact *input, Arena *arena)
+{
+    Fact *hidden = arena_copy(arena, &FACT_UNKNOWN(input->dtype), 1, sizeof(Fact));
+    if (node_input_is_among(node, index, node_row(node)->import_needs_shape)) hidden->shape = input->shape;
+    return hidden;
 }
 
 static bool involves_rounding(const EvalCtx *c)

@@ -11,6 +11,12 @@ void know_nothing(const Node *node, Fact *outputs);
  * room for node->output_count. */
 Status evaluate_shapes(const Node *node, const Fact *const *inputs, Fact *outputs, Arena *arena, Error *err);
 
+/* ST_INVALID if TensorFlow's importer may refuse the node for inputs of which it knows this much. */
+Status evaluate_import(const Node *node, const Fact *const *inputs, Arena *arena, Error *err);
+
+/* The least that the importer must know of an input. */
+const Fact *hidden_from_importer(const Node *node, int32_t index, const Fact *input, Arena *arena);
+
 typedef struct Evaluation {
     const Tensor **outputs; /* in the arena; they may share the elements of inputs, and need not be dense */
     bool approximate;       /* the last bits may differ from TensorFlow's */

@@ -98,7 +98,7 @@ void infer_facts(Graph *graph)
     Solver solver = {.scratch = &scratch, .order = graph_order(graph)};
     solver.queued = NEW_ARRAY(&scratch, bool, solver.order.count);
     arena_reset(&graph->facts_arena);
-    graph->may_have_dead_nodes = graph->may_have_failing_nodes = false;
+    graph->may_have_dead_nodes = false;
     for (size_t i = 0; i < solver.order.count; i++) {
         Node *node = sweep_up(solver.order, i);
         node->facts = NULL;
@@ -115,13 +115,4 @@ void infer_facts(Graph *graph)
     settle(&solver);
     arena_free(&scratch);
     graph->facts_version = graph->version;
-}
-
-void infer_facts_in_every_branch(Graph *graph)
-{
-    graph->takes_every_branch = true;
-    graph->facts_version = 0;
-    infer_facts(graph);
-    graph->takes_every_branch = false;
-    graph->facts_version = 0;
 }

@@ -11,9 +11,6 @@ extern const OpTable op_table;
 /* Infers the facts anew if the graph has changed. Updates the flow too. */
 void infer_facts(Graph *graph);
 
-/* The same, as if no Switch were decided: the facts say less, but cover the nodes that are dead. */
-void infer_facts_in_every_branch(Graph *graph);
-
 /* Sets one node's facts from those of its inputs. The status says why a value was not computed. */
 Status update_facts(Node *node, Budget budget, Error *err);
 

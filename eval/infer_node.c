@@ -139,7 +139,7 @@ static void infer_switch(Node *node, Fact *outputs, Arena *arena)
 {
     bool well_typed = node_is_well_typed(node);
     if (!well_typed) know_nothing(node, outputs);
-    int32_t taken = node->graph->takes_every_branch ? -1 : switch_decision(node);
+    int32_t taken = switch_decision(node);
     bool switches_predicate = well_typed && !node_is(node, OP__SwitchN) &&
                               input_fact(node, 0)->dtype == DT_BOOL && !(node->flags & NODE_PINNED) &&
                               port_equal(port_origin(node_input(node, 0)), port_origin(node_input(node, 1)));
@@ -250,7 +250,6 @@ Status compute_facts(Node *node, Fact *outputs, Budget budget, Error *err)
     } else {
         status = infer_ordinary(node, outputs, budget, arena, err);
         if (status == ST_INVALID) node->flags |= NODE_FAILS;
-        node->graph->may_have_failing_nodes |= status == ST_INVALID;
     }
     finish_facts(node, outputs);
     return status;

@@ -1,4 +1,5 @@
 # make conformance           draws cases, runs them in TensorFlow and compares; FAMILY=, OP= and SEED= vary it
+# make conformance IMPORTS=1 asks the importer instead of the kernels
 # make conformance-again     compares with the answers of the last run, without TensorFlow
 # make conformance-record    also rewrites the subset that `make test` checks; takes FAMILY=
 # make docs                  regenerates docs/ops.md from the op table
@@ -13,8 +14,8 @@ conformance-record: CONFORMANCE_FLAGS := --subset testdata/conformance
 conformance conformance-record: $(CONFORMANCE_CHECKER)
 	rm -rf $(CONFORMANCE_CASES)
 	PYTHONPATH=scripts TF_ENABLE_ONEDNN_OPTS=0 scripts/tf-python -m conformance $(CONFORMANCE_CASES) \
-		--family '$(FAMILY)' --op '$(OP)' --seed $(or $(SEED),0) $(CONFORMANCE_FLAGS)
-	$< $(if $(FAMILY)$(OP),,--complete) $(CONFORMANCE_CASES)/*.cases
+		--family '$(FAMILY)' --op '$(OP)' --seed $(or $(SEED),0) $(if $(IMPORTS),--imports) $(CONFORMANCE_FLAGS)
+	$< $(if $(FAMILY)$(OP)$(IMPORTS),,--complete) $(CONFORMANCE_CASES)/*.cases
 
 conformance-again: $(CONFORMANCE_CHECKER)
 	$< $(CONFORMANCE_CASES)/*.cases

@@ -25,7 +25,8 @@ typedef struct Run {
     Journal *journal;
     Error *err;
     Arena arena, scratch;
-    Map progress;
+    Map progress, feedable;
+    bool was_edited; /* before the pipeline, as by --set or --freeze */
     bool knows_input;
 } Run;
 
@@ -203,11 +204,11 @@ static Status finish_graph(Run *run, Graph *graph)
     bool only_prunes = true;
     for (size_t i = 0; i < run->pipeline->passes.count; i++)
         only_prunes &= run->pipeline->passes.items[i]->only_prunes;
-    if (!only_prunes) {
+    if (!only_prunes || run->was_edited) {
         PassCtx outer = context_of(run);
         PassCtx ctx = pass_ctx_for(&outer, graph);
         TRY(guard_against_grappler(&ctx));
-        TRY(guard_import(&ctx));
+        TRY(guard_import(&ctx, &run->feedable));
         arena_reset(&run->scratch);
     }
     rewrite_finish(graph);
@@ -222,6 +223,8 @@ static Status run_checked(Run *run)
         if (graph_at(model, i))
             progress_of(run, graph_at(model, i))->first_version = graph_at(model, i)->version;
 
+    run->was_edited = run->journal->rewrites > 0;
+    run->feedable = feedable_shapes(model->graph, &run->arena);
     inform_early_passes(run);
     TRY(run_rounds(run));
     if (run->journal->rewrites == 0) return ST_OK;

@@ -122,8 +122,7 @@ struct Graph {
     Flow *flow;
     Arena flow_arena;
     uint64_t facts_version;
-    bool takes_every_branch; /* while infer_facts_in_every_branch runs */
-    bool may_have_dead_nodes, may_have_failing_nodes;
+    bool may_have_dead_nodes;
     Arena facts_arena; /* emptied when the facts are inferred anew: copy what must outlive them */
 };
 

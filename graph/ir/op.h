@@ -161,6 +161,11 @@ typedef struct OpDef {
     Inputs indices;
     Dim (*index_bound)(const Node *node); /* what `indices` must stay below, by the facts; or DIM_UNKNOWN */
 
+    /* What TensorFlow's importer demands, beyond all that `shape` refuses. */
+    const char *import_form;    /* of the inputs, in the notation of ops/form.h */
+    ShapeFunction import_check; /* the rest. It sees what `shape` gave, and sets nothing. */
+    Inputs import_needs_shape;  /* the importer refuses these unless it knows their shapes */
+
     Weight weight;
     double (*operations)(WorkCtx *c); /* NULL: one for each result if it is elementwise, else none */
 } OpDef;

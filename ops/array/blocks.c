@@ -158,17 +158,27 @@ static Status eval_batch_blocks(EvalCtx *c)
     return eval_view(c, 0, with_margins, &cropped, output);
 }
 
+static Status import_margins(ShapeCtx *c)
+{
+    const Tensor *margins = c->in[c->input_count - 1]->value;
+    for (int64_t i = 0; margins && i < min_i64(margins->count, MAX_TRACKED_ELEMENTS); i++)
+        if (tensor_int(margins, i) < 0) return reject(c, "a padding or a crop is negative");
+    return ST_OK;
+}
+
 static const OpDef rows[] = {
     MOVEMENT(OP_SpaceToDepth, shape_of_depth_blocks, eval_depth_blocks, .family = FAMILY_BLOCKS,
              .moves = INPUT_0),
     MOVEMENT(OP_DepthToSpace, shape_of_depth_blocks, eval_depth_blocks, .family = FAMILY_BLOCKS,
              .moves = INPUT_0),
-    MOVEMENT(OP_SpaceToBatch, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS),
-    COMMON_MOVEMENT(OP_SpaceToBatchND, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS),
+    MOVEMENT(OP_SpaceToBatch, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS,
+             .import_check = import_margins),
+    COMMON_MOVEMENT(OP_SpaceToBatchND, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS,
+                    .import_needs_shape = INPUT_1, .import_check = import_margins),
     MOVEMENT(OP_BatchToSpace, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS,
-             .moves = INPUT_0),
+             .moves = INPUT_0, .import_check = import_margins),
     COMMON_MOVEMENT(OP_BatchToSpaceND, shape_of_batch_blocks, eval_batch_blocks, .family = FAMILY_BLOCKS,
-                    .moves = INPUT_0),
+                    .moves = INPUT_0, .import_needs_shape = INPUT_1, .import_check = import_margins),
 };
 
 const OpGroup blocks_group = {"Blocks of images", rows, COUNT(rows)};

@@ -206,16 +206,16 @@ static Status eval_band_part(EvalCtx *c)
 
 static const OpDef rows[] = {
     MOVEMENT(OP_Diag, shape_of_diag, eval_diag),
-    MOVEMENT(OP_DiagPart, shape_of_diag_part, eval_diag_part),
+    MOVEMENT(OP_DiagPart, shape_of_diag_part, eval_diag_part, .import_form = ">0"),
     MOVEMENT(OP_MatrixDiag, shape_of_matrix_diag, eval_matrix_diag),
-    MOVEMENT(OP_MatrixDiagV2, shape_of_matrix_diag, eval_matrix_diag),
-    MOVEMENT(OP_MatrixDiagV3, shape_of_matrix_diag, eval_matrix_diag),
+    MOVEMENT(OP_MatrixDiagV2, shape_of_matrix_diag, eval_matrix_diag, .import_form = ">0 <2 0 0 0"),
+    MOVEMENT(OP_MatrixDiagV3, shape_of_matrix_diag, eval_matrix_diag, .import_form = ">0 <2 0 0 0"),
     MOVEMENT(OP_MatrixDiagPart, shape_of_matrix_diag_part, eval_matrix_diag_part),
-    MOVEMENT(OP_MatrixDiagPartV2, shape_of_matrix_diag_part, eval_matrix_diag_part),
-    MOVEMENT(OP_MatrixDiagPartV3, shape_of_matrix_diag_part, eval_matrix_diag_part),
+    MOVEMENT(OP_MatrixDiagPartV2, shape_of_matrix_diag_part, eval_matrix_diag_part, .import_form = ">1 <2 0"),
+    MOVEMENT(OP_MatrixDiagPartV3, shape_of_matrix_diag_part, eval_matrix_diag_part, .import_form = ">1 <2 0"),
     MOVEMENT(OP_MatrixSetDiag, shape_of_matrix_set_diag, eval_matrix_set_diag),
-    MOVEMENT(OP_MatrixSetDiagV2, shape_of_matrix_set_diag, eval_matrix_set_diag),
-    MOVEMENT(OP_MatrixSetDiagV3, shape_of_matrix_set_diag, eval_matrix_set_diag),
+    MOVEMENT(OP_MatrixSetDiagV2, shape_of_matrix_set_diag, eval_matrix_set_diag, .import_form = ">1 >0 <2"),
+    MOVEMENT(OP_MatrixSetDiagV3, shape_of_matrix_set_diag, eval_matrix_set_diag, .import_form = ">1 >0 <2"),
     MOVEMENT(OP_MatrixBandPart, shape_of_band_part, eval_band_part),
 };
 

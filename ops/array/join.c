@@ -231,17 +231,29 @@ static Status eval_split_v(EvalCtx *c)
     return split(c, c->in[0], tensor_int(c->in[2], 0));
 }
 
+static Status import_concat(ShapeCtx *c)
+{
+    Parts parts = parts_of(c->node, c->input_count);
+    for (int i = 0; i < parts.count; i++) TRY(require_min_rank(c, parts.first + i, 1));
+    return require_rank(c, concat_axis_input(c->node, c->input_count), 0, 0);
+}
+
+static Status import_split_axis(ShapeCtx *c)
+{
+    return c->in[2]->value ? require_rank(c, 2, 0, 0) : ST_OK;
+}
+
 static const OpDef rows[] = {
     MOVEMENT(OP_Concat, shape_of_concat, eval_concat, .family = FAMILY_JOIN, .moves = ALL_BUT_FIRST,
-             .names_axes = INPUT_0),
+             .names_axes = INPUT_0, .import_check = import_concat),
     LAYOUT(OP_ConcatV2, shape_of_concat, eval_concat, .family = FAMILY_JOIN, .moves = ALL_BUT_LAST,
-           .names_axes = LAST_INPUT),
+           .names_axes = LAST_INPUT, .import_check = import_concat),
     LAYOUT(OP_Pack, shape_of_pack, eval_pack, .family = FAMILY_JOIN, .moves = ALL_INPUTS),
     LAYOUT(OP_Unpack, shape_of_unpack, eval_unpack, .family = FAMILY_SPLIT, .moves = INPUT_0),
     LAYOUT(OP_Split, shape_of_split, eval_split, .family = FAMILY_SPLIT, .moves = INPUT_1,
            .names_axes = INPUT_0),
     LAYOUT(OP_SplitV, shape_of_split_v, eval_split_v, .family = FAMILY_SPLIT, .moves = INPUT_0,
-           .names_axes = LAST_INPUT),
+           .names_axes = LAST_INPUT, .import_check = import_split_axis),
 };
 
 const OpGroup join_group = {"Joining and splitting", rows, COUNT(rows)};

@@ -197,14 +197,42 @@ static Status eval_roll(EvalCtx *c)
     return ST_OK;
 }
 
+static Status import_reversed_axes(ShapeCtx *c)
+{
+    bool is_named[MAX_RANK] = {0};
+    int rank = c->in[0]->shape.rank, axis = 0;
+    for (int64_t i = 0; rank != RANK_UNKNOWN && c->in[1]->value && i < c->in[1]->value->count; i++) {
+        TRY(resolve_axis(c->err, tensor_int(c->in[1]->value, i), rank, &axis));
+        if (is_named[axis]) return reject(c, "axis %d is named twice", axis);
+        is_named[axis] = true;
+    }
+    return ST_OK;
+}
+
+static Status import_reversal_flags(ShapeCtx *c)
+{
+    Dim rank = rank_as_dim(c->in[0]->shape);
+    return merge_vector_length(c, 1, &rank);
+}
+
+static Status import_permutation(ShapeCtx *c)
+{
+    int axis = 0;
+    for (int64_t i = 0; c->in[1]->value && i < c->in[1]->value->count && i < MAX_RANK; i++)
+        TRY(resolve_axis(c->err, tensor_int(c->in[1]->value, i),
+                         (int)min_i64(c->in[1]->value->count, MAX_RANK), &axis));
+    return ST_OK;
+}
+
 static const OpDef rows[] = {
     LAYOUT(OP_Transpose, shape_of_transpose, eval_transpose, .family = FAMILY_TRANSPOSE,
-           .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
+           .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0, .import_check = import_permutation),
     MOVEMENT(OP_ConjugateTranspose, shape_of_transpose, eval_transpose),
     MOVEMENT(OP_InvertPermutation, shape_of_invert_permutation, eval_invert_permutation),
-    MOVEMENT(OP_Reverse, shape_like_first_input, eval_reverse, .moves = INPUT_0),
+    MOVEMENT(OP_Reverse, shape_like_first_input, eval_reverse, .moves = INPUT_0, .import_form = "_ 1",
+             .import_check = import_reversal_flags),
     COMMON_MOVEMENT(OP_ReverseV2, shape_like_first_input, eval_reverse, .moves = INPUT_0,
-                    .names_axes = INPUT_1),
+                    .names_axes = INPUT_1, .import_form = "_ 1", .import_check = import_reversed_axes),
     MOVEMENT(OP_ReverseSequence, shape_of_reverse_sequence, eval_reverse_sequence, .moves = INPUT_0),
     MOVEMENT(OP_Roll, shape_of_roll, eval_roll, .moves = INPUT_0),
 };

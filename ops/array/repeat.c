@@ -136,14 +136,23 @@ enum {
                     TRAIT_READS_ONLY_SHAPE
 };
 
+static Status import_broadcast_to(ShapeCtx *c)
+{
+    for (int axis = -c->in[0]->shape.rank; axis < 0; axis++) {
+        Dim size = shape_dim(c->in[0]->shape, axis);
+        if (size > 1) TRY(merge_dim(c, &size, shape_dim(c->out[0].shape, axis)));
+    }
+    return ST_OK;
+}
+
 static const OpDef rows[] = {
     PURE(OP_Fill, TRAIT_EXACT | TRAIT_COPIES | TRAIT_XLA_AGREES, shape_of_fill, eval_fill,
-         .family = FAMILY_REPEAT, .moves = INPUT_1, .spells_shape = INPUT_0),
+         .family = FAMILY_REPEAT, .moves = INPUT_1, .spells_shape = INPUT_0, .import_form = "1 0"),
     PURE(OP_ZerosLike, CONSTANT_LIKE, shape_of_constant_like, eval_inferred),
     PURE(OP_OnesLike, CONSTANT_LIKE, shape_of_constant_like, eval_inferred),
     COMMON_MOVEMENT(OP_Tile, shape_of_tile, eval_repeat, .family = FAMILY_REPEAT, .moves = INPUT_0),
     COMMON_MOVEMENT(OP_BroadcastTo, shape_of_broadcast_to, eval_repeat, .family = FAMILY_REPEAT,
-                    .moves = INPUT_0, .spells_shape = INPUT_1),
+                    .moves = INPUT_0, .spells_shape = INPUT_1, .import_check = import_broadcast_to),
     PURE(OP_OneHot, TRAIT_EXACT | TRAIT_COPIES, shape_of_one_hot, eval_one_hot, .indices = INPUT_0,
          .index_bound = one_hot_depth),
 };

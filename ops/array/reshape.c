@@ -119,7 +119,8 @@ static Status shape_of_squeeze(ShapeCtx *c)
 
 static const OpDef rows[] = {
     LAYOUT(OP_Reshape, shape_of_reshape, eval_same_elements, .family = FAMILY_VIEW,
-           .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0, .spells_shape = INPUT_1),
+           .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0, .spells_shape = INPUT_1,
+           .import_form = "_ 1"),
     LAYOUT(OP_ExpandDims, shape_of_expand_dims, eval_same_elements, .family = FAMILY_VIEW,
            .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
     LAYOUT(OP_Squeeze, shape_of_squeeze, eval_same_elements, .family = FAMILY_VIEW,

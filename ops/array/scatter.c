@@ -2,6 +2,7 @@
 #include "ops/accumulate.h"
 #include "ops/array/indexing.h"
 #include "ops/exactness.h"
+#include "ops/form.h"
 
 static Status shape_of_scatter_nd(ShapeCtx *c)
 {
@@ -169,13 +170,35 @@ static Status eval_partition(EvalCtx *c)
     return ST_OK;
 }
 
+static Status import_scatter(ShapeCtx *c)
+{
+    int first = node_is(c->node, OP_ScatterNd) ? 0 : 1;
+    Shape target = c->out[0].shape, indices = c->in[first]->shape, updates = c->in[first + 1]->shape;
+    if (first) TRY(require_form(c, ">0 >0"));
+    if (shape_count(target) == 0 && (shape_count(indices) > 0 || shape_count(updates) > 0))
+        return reject(c, "there are updates of an empty tensor");
+    Dim depth = shape_dim(indices, -1);
+    if (!dim_is_known(depth) || updates.rank < 1) return ST_OK;
+    int outer = indices.rank - 1;
+    Shape leading = shape_slice(updates, 0, (int)min_i64(outer, updates.rank)),
+          rest = shape_from(updates, outer);
+    TRY(merge_shape(c, &leading, shape_slice(indices, 0, outer)));
+    return merge_shape(c, &rest, shape_from(target, (int)min_i64(depth, MAX_RANK)));
+}
+
 static const OpDef rows[] = {
-    PURE(OP_ScatterNd, TRAIT_COPIES, shape_of_scatter_nd, eval_scatter_combining),
-    MOVEMENT(OP_TensorScatterUpdate, shape_like_first_input, eval_scatter_update),
-    PURE(OP_TensorScatterAdd, 0, shape_like_first_input, eval_scatter_combining),
-    PURE(OP_TensorScatterSub, 0, shape_like_first_input, eval_scatter_combining),
-    MOVEMENT(OP_TensorScatterMin, shape_like_first_input, eval_scatter_combining),
-    MOVEMENT(OP_TensorScatterMax, shape_like_first_input, eval_scatter_combining),
+    PURE(OP_ScatterNd, TRAIT_COPIES, shape_of_scatter_nd, eval_scatter_combining, .import_form = ">0 >0",
+         .import_check = import_scatter),
+    MOVEMENT(OP_TensorScatterUpdate, shape_like_first_input, eval_scatter_update,
+             .import_check = import_scatter),
+    PURE(OP_TensorScatterAdd, 0, shape_like_first_input, eval_scatter_combining,
+         .import_check = import_scatter),
+    PURE(OP_TensorScatterSub, 0, shape_like_first_input, eval_scatter_combining,
+         .import_check = import_scatter),
+    MOVEMENT(OP_TensorScatterMin, shape_like_first_input, eval_scatter_combining,
+             .import_check = import_scatter),
+    MOVEMENT(OP_TensorScatterMax, shape_like_first_input, eval_scatter_combining,
+             .import_check = import_scatter),
     MOVEMENT(OP_DynamicStitch, shape_of_stitch, eval_stitch),
     MOVEMENT(OP_ParallelDynamicStitch, shape_of_stitch, eval_stitch),
     MOVEMENT(OP_DynamicPartition, shape_of_partition, eval_partition),

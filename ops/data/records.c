@@ -96,9 +96,9 @@ static Status shape_mfcc(ShapeCtx *c)
 }
 
 static const OpDef rows[] = {
-    PURE_ROW(ParseExample, shape_parse_example),
-    PURE_ROW(ParseExampleV2, shape_parse_example),
-    PURE_ROW(ParseSingleExample, shape_parse_example),
+    PURE(OP_ParseExample, 0, shape_parse_example, NULL, .import_form = "1 1"),
+    PURE(OP_ParseExampleV2, 0, shape_parse_example, NULL, .import_form = "<2 <2"),
+    PURE(OP_ParseSingleExample, 0, shape_parse_example, NULL, .import_form = "0"),
     PURE_ROW(ParseSequenceExample, NULL),
     PURE_ROW(ParseSequenceExampleV2, NULL),
     PURE_ROW(ParseSingleSequenceExample, NULL),
@@ -110,19 +110,19 @@ static const OpDef rows[] = {
     PURE_ROW(ParseTensor, NULL),
     PURE_ROW(SerializeTensor, shape_all_scalars),
 
-    PURE_ROW(DecodeJpeg, shape_decode_picture),
+    PURE(OP_DecodeJpeg, 0, shape_decode_picture, NULL, .import_form = "0"),
     PURE_ROW(DecodeAndCropJpeg, shape_decode_picture),
-    PURE_ROW(DecodePng, shape_decode_picture),
-    PURE_ROW(DecodeBmp, shape_decode_picture),
-    PURE_ROW(DecodeGif, shape_decode_gif),
+    PURE(OP_DecodePng, 0, shape_decode_picture, NULL, .import_form = "0"),
+    PURE(OP_DecodeBmp, 0, shape_decode_picture, NULL, .import_form = "0"),
+    PURE(OP_DecodeGif, 0, shape_decode_gif, NULL, .import_form = "0"),
     PURE_ROW(DecodeImage, NULL),
     PURE_ROW(ExtractJpegShape, shape_jpeg_shape),
     PURE_ROW(EncodeJpeg, shape_all_scalars),
     PURE_ROW(EncodeJpegVariableQuality, shape_all_scalars),
     PURE_ROW(EncodePng, NULL),
-    PURE_ROW(DecodeWav, shape_decode_wav),
+    PURE(OP_DecodeWav, 0, shape_decode_wav, NULL, .import_form = "0"),
     PURE_ROW(EncodeWav, shape_all_scalars),
-    PURE_ROW(AudioSpectrogram, shape_spectrogram),
+    PURE(OP_AudioSpectrogram, 0, shape_spectrogram, NULL, .import_form = "2"),
     PURE_ROW(Mfcc, shape_mfcc),
 
     PURE_ROW(ScalarSummary, shape_all_scalars),

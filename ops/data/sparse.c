@@ -29,7 +29,7 @@ static Status shape_sparse_matmul(ShapeCtx *c)
 
 static const OpDef rows[] = {
     PURE_ROW(SparseFillEmptyRowsGrad, NULL),
-    PURE_ROW(SparseTensorDenseMatMul, shape_sparse_matmul),
+    PURE(OP_SparseTensorDenseMatMul, 0, shape_sparse_matmul, NULL, .import_form = "2 1 [2] 2"),
     PURE_ROW(SparseAdd, shape_sparse_result),
     PURE_ROW(SparseConcat, shape_sparse_result),
     PURE_ROW(SparseSlice, shape_sparse_result),
@@ -38,10 +38,10 @@ static const OpDef rows[] = {
     PURE_ROW(SparseReduceMax, NULL),
     PURE_ROW(SparseReduceSumSparse, shape_sparse_result),
     PURE_ROW(SparseReduceMaxSparse, shape_sparse_result),
-    PURE_ROW(SparseSoftmax, shape_like_values),
-    PURE_ROW(SparseDenseCwiseAdd, shape_like_values),
-    PURE_ROW(SparseDenseCwiseMul, shape_like_values),
-    PURE_ROW(SparseDenseCwiseDiv, shape_like_values),
+    PURE(OP_SparseSoftmax, 0, shape_like_values, NULL, .import_form = "2 1 1"),
+    PURE(OP_SparseDenseCwiseAdd, 0, shape_like_values, NULL, .import_form = "2"),
+    PURE(OP_SparseDenseCwiseMul, 0, shape_like_values, NULL, .import_form = "2"),
+    PURE(OP_SparseDenseCwiseDiv, 0, shape_like_values, NULL, .import_form = "2"),
     PURE_ROW(SparseSparseMaximum, NULL),
     PURE_ROW(SparseSparseMinimum, NULL),
     PURE_ROW(SparseCross, shape_sparse_matrix),

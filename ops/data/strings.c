@@ -213,7 +213,7 @@ static Status shape_all_vectors(ShapeCtx *c)
 
 static const OpDef rows[] = {
     EXACT_ROW(StringJoin, shape_string_join, eval_string_join),
-    EXACT_ROW(ReduceJoin, shape_reduce_join, eval_reduce_join),
+    PURE(OP_ReduceJoin, TRAIT_EXACT, shape_reduce_join, eval_reduce_join, .import_form = "_ <2"),
     EXACT_ROW(StringLength, shape_like_first_input, eval_string_length),
     EXACT_ROW(Substr, shape_substr, eval_substr),
     EXACT_ROW(StringLower, shape_like_first_input, eval_recase),

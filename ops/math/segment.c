@@ -241,7 +241,7 @@ static const OpDef rows[] = {
     PURE(OP_RaggedBincount, TRAIT_COPIES, NULL, NULL),
     PURE(OP_HistogramFixedWidth, TRAIT_COPIES, NULL, NULL),
     PURE(OP_Bincount, TRAIT_COPIES, shape_of_bincount, eval_bincount),
-    PURE(OP_DenseBincount, TRAIT_COPIES, shape_of_bincount, eval_bincount),
+    PURE(OP_DenseBincount, TRAIT_COPIES, shape_of_bincount, eval_bincount, .import_form = "<3"),
 };
 
 const OpGroup segment_group = {"Segments and counting", rows, COUNT(rows)};

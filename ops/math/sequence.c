@@ -106,7 +106,8 @@ static Status eval_lin_space(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    PURE(OP_Range, TRAIT_COPIES | TRAIT_STEPWISE, shape_of_range, eval_range, .positive = INPUT_2),
+    PURE(OP_Range, TRAIT_COPIES | TRAIT_STEPWISE, shape_of_range, eval_range, .positive = INPUT_2,
+         .import_form = "0 0 0"),
     PURE(OP_LinSpace, TRAIT_COPIES, shape_of_lin_space, eval_lin_space),
 };
 

@@ -283,19 +283,38 @@ static double transposed_operations(WorkCtx *c)
     return 2 * work_inputs(c, FEATURES) * work_extent(c, FILTER, 0, -1);
 }
 
+static Status import_convolution(ShapeCtx *c)
+{
+    Window window;
+    Shape filter = c->in[FILTER]->shape;
+    TRY(window_of_convolution(c->node, c->in[IMAGE]->shape, filter, &window, c->err));
+    TRY(window_require_fit(&window, c->err));
+    Dim per_group = shape_dim(filter, -2);
+    if (is_depthwise(c->node) || (window.channels == 0 && per_group != 0)) return ST_OK;
+    return check_groups(c, window.channels, per_group, shape_dim(filter, -1)) == ST_OK ? ST_OK : ST_INVALID;
+}
+
+static Status import_image_gradient(ShapeCtx *c)
+{
+    if (shape_count(c->in[IMAGE]->shape) != 4) return ST_OK;
+    Dim batch = element_as_dim(fact_element(c->in[IMAGE], 0));
+    return merge_dim(c, &batch, shape_dim(c->in[FEATURES]->shape, 0));
+}
+
 static const OpDef rows[] = {
     PURE(OP_Conv2D, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_convolution, eval_convolution,
          .family = FAMILY_CONVOLUTION, .floats = FLOAT_FLUSHES, .axes = AXES_IMAGE, .spatial_rank = 2,
-         .weight = WEIGHT_PRODUCT, .operations = convolution_operations),
+         .weight = WEIGHT_PRODUCT, .operations = convolution_operations, .import_check = import_convolution),
     PURE(OP_Conv3D, TRAIT_COPIES, shape_convolution, eval_convolution, .family = FAMILY_CONVOLUTION,
          .axes = AXES_IMAGE, .spatial_rank = 3, .weight = WEIGHT_PRODUCT,
-         .operations = convolution_operations),
+         .operations = convolution_operations, .import_check = import_convolution),
     PURE(OP_DepthwiseConv2dNative, TRAIT_COPIES, shape_convolution, eval_convolution,
          .family = FAMILY_DEPTHWISE, .floats = FLOAT_FLUSHES, .axes = AXES_IMAGE, .spatial_rank = 2,
-         .operations = depthwise_operations),
+         .operations = depthwise_operations, .import_check = import_convolution),
     PURE(OP_Conv2DBackpropInput, 0, shape_image_gradient, eval_image_gradient,
          .family = FAMILY_TRANSPOSED_CONVOLUTION, .axes = AXES_IMAGE, .spatial_rank = 2,
-         .weight = WEIGHT_PRODUCT, .operations = transposed_operations),
+         .weight = WEIGHT_PRODUCT, .operations = transposed_operations, .import_form = "_ _ 4",
+         .import_check = import_image_gradient),
     PURE(OP_Conv3DBackpropInput, 0, shape_image_gradient, eval_image_gradient, .spatial_rank = 3),
     PURE(OP_Conv3DBackpropInputV2, 0, shape_image_gradient, eval_image_gradient,
          .family = FAMILY_TRANSPOSED_CONVOLUTION, .axes = AXES_IMAGE, .spatial_rank = 3,

@@ -298,12 +298,12 @@ static const OpDef rows[] = {
          .spatial_rank = 2),
     PURE(OP_ResizeArea, 0, shape_resize, eval_resize_blending, .family = FAMILY_RESIZE, .axes = AXES_IMAGE,
          .spatial_rank = 2),
-    PURE(OP_CropAndResize, TRAIT_STEPWISE, shape_crop, eval_crop),
+    PURE(OP_CropAndResize, TRAIT_STEPWISE, shape_crop, eval_crop, .import_form = "4 [n,4] [n] [2]"),
     PURE(OP_AdjustContrastv2, 0, shape_adjust, eval_adjust_contrast),
     PURE(OP_AdjustHue, TRAIT_STEPWISE, shape_adjust, NULL),
     PURE(OP_AdjustSaturation, TRAIT_STEPWISE, shape_adjust, NULL),
-    PURE(OP_RGBToHSV, TRAIT_STEPWISE, shape_like_first_input, NULL),
-    PURE(OP_HSVToRGB, TRAIT_STEPWISE, shape_like_first_input, NULL),
+    PURE(OP_RGBToHSV, TRAIT_STEPWISE, shape_like_first_input, NULL, .import_form = "[*,3]"),
+    PURE(OP_HSVToRGB, TRAIT_STEPWISE, shape_like_first_input, NULL, .import_form = "[*,3]"),
 };
 
 const OpGroup image_group = {"image", rows, COUNT(rows)};

@@ -327,24 +327,37 @@ static double batch_norm_operations(WorkCtx *c)
     return 2 * work_inputs(c, 0);
 }
 
+static Status import_bias(ShapeCtx *c)
+{
+    return str_is(node_attr_string(c->node, "data_format"), "NCHW") ? require_min_rank(c, 0, 3) : ST_OK;
+}
+
+/* The format has a letter for each axis. */
+static Status import_batch_norm(ShapeCtx *c)
+{
+    int rank = (int)node_attr_string(c->node, "data_format").size;
+    return require_rank(c, 0, rank, rank);
+}
+
 static const OpDef rows[] = {
     PURE(OP_BiasAdd, TRAIT_EXACT | TRAIT_COPIES | TRAIT_XLA_AGREES | TRAIT_SAME_SHAPE, shape_bias_add,
          eval_bias_add, .family = FAMILY_BIAS, .floats = FLOAT_FLUSHES, .axes = AXES_IMAGE,
-         .operations = one_for_each_input),
+         .operations = one_for_each_input, .import_check = import_bias),
     PURE(OP_BiasAddV1, TRAIT_EXACT | TRAIT_COPIES | TRAIT_SAME_SHAPE, shape_bias_add, eval_bias_add,
          .family = FAMILY_BIAS, .axes = AXES_IMAGE, .operations = one_for_each_input),
-    PURE(OP_BiasAddGrad, 0, shape_bias_gradient, eval_bias_gradient),
+    PURE(OP_BiasAddGrad, 0, shape_bias_gradient, eval_bias_gradient, .import_check = import_bias),
     PURE(OP_FusedBatchNorm, 0, shape_fused_batch_norm, eval_fused_batch_norm, .family = FAMILY_BATCH_NORM,
-         .axes = AXES_IMAGE, .operations = batch_norm_operations),
+         .axes = AXES_IMAGE, .operations = batch_norm_operations, .import_form = "4"),
     PURE(OP_FusedBatchNormV2, 0, shape_fused_batch_norm, eval_fused_batch_norm, .family = FAMILY_BATCH_NORM,
-         .axes = AXES_IMAGE, .operations = batch_norm_operations),
+         .axes = AXES_IMAGE, .operations = batch_norm_operations, .import_form = "4"),
     PURE(OP_FusedBatchNormV3, 0, shape_fused_batch_norm, eval_fused_batch_norm, .family = FAMILY_BATCH_NORM,
-         .axes = AXES_IMAGE, .operations = batch_norm_operations),
-    PURE(OP_FusedBatchNormGrad, 0, shape_batch_norm_gradient, eval_batch_norm_gradient),
-    PURE(OP_FusedBatchNormGradV2, 0, shape_batch_norm_gradient, eval_batch_norm_gradient),
-    PURE(OP_FusedBatchNormGradV3, 0, shape_batch_norm_gradient, eval_batch_norm_gradient),
+         .axes = AXES_IMAGE, .operations = batch_norm_operations, .import_check = import_batch_norm),
+    PURE(OP_FusedBatchNormGrad, 0, shape_batch_norm_gradient, eval_batch_norm_gradient, .import_form = "4"),
+    PURE(OP_FusedBatchNormGradV2, 0, shape_batch_norm_gradient, eval_batch_norm_gradient, .import_form = "4"),
+    PURE(OP_FusedBatchNormGradV3, 0, shape_batch_norm_gradient, eval_batch_norm_gradient,
+         .import_check = import_batch_norm),
     PURE(OP_BatchNormWithGlobalNormalization, 0, shape_global_batch_norm, eval_global_batch_norm,
-         .axes = AXES_IMAGE, .operations = batch_norm_operations),
+         .axes = AXES_IMAGE, .operations = batch_norm_operations, .import_form = "[_,_,_,c] [c] [c] [c] [c]"),
     PURE(OP_LRN, 0, shape_local_response, eval_local_response, .axes = AXES_IMAGE, .spatial_rank = 2),
 };
 

@@ -226,24 +226,39 @@ static double pooling_operations(WorkCtx *c)
     return work_results(c) * taps;
 }
 
+static Status import_pool(ShapeCtx *c)
+{
+    Window window;
+    const Fact *const *last_two = takes_window_as_inputs(c->node) ? c->in + c->input_count - 2 : NULL;
+    TRY(read_window(c->node, c->in[0]->shape, last_two, &window, c->arena, c->err));
+    bool slides_over_channels = window.spatial_rank == 2 && !node_is(c->node, OP_AvgPool);
+    if (slides_over_channels && window.channels == 0 && window.padding != PADDING_SAME)
+        return reject(c, "there are no channels");
+    return window_require_fit(&window, c->err);
+}
+
 /* A maximum is not exact, because TensorFlow's choice between -0, +0 and a denormal varies. */
 static const OpDef rows[] = {
     PURE(OP_MaxPool, 0, shape_pool, eval_maximum, .family = FAMILY_POOLING, .floats = FLOAT_ADDS_NO_DENORMALS,
-         .axes = AXES_IMAGE, .spatial_rank = 2, .operations = pooling_operations),
+         .axes = AXES_IMAGE, .spatial_rank = 2, .operations = pooling_operations,
+         .import_check = import_pool),
     PURE(OP_MaxPoolV2, 0, shape_pool, eval_maximum, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
-         .spatial_rank = 2, .operations = pooling_operations),
+         .spatial_rank = 2, .operations = pooling_operations, .import_form = "4 [4] [4]",
+         .import_check = import_pool),
     PURE(OP_MaxPool3D, 0, shape_pool, eval_maximum, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
-         .spatial_rank = 3, .operations = pooling_operations),
-    PURE(OP_MaxPoolWithArgmax, 0, shape_pool, eval_maximum),
-    PURE(OP_MaxPoolGrad, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient),
-    PURE(OP_MaxPoolGradV2, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient),
-    PURE(OP_MaxPool3DGrad, TRAIT_STEPWISE, shape_like_first_input, NULL, .spatial_rank = 3),
+         .spatial_rank = 3, .operations = pooling_operations, .import_check = import_pool),
+    PURE(OP_MaxPoolWithArgmax, 0, shape_pool, eval_maximum, .import_check = import_pool),
+    PURE(OP_MaxPoolGrad, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient, .import_form = "4"),
+    PURE(OP_MaxPoolGradV2, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient, .import_form = "4"),
+    PURE(OP_MaxPool3DGrad, TRAIT_STEPWISE, shape_like_first_input, NULL, .spatial_rank = 3,
+         .import_form = "5"),
     PURE(OP_AvgPool, 0, shape_pool, eval_average, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
-         .spatial_rank = 2, .operations = pooling_operations),
+         .spatial_rank = 2, .operations = pooling_operations, .import_check = import_pool),
     PURE(OP_AvgPool3D, 0, shape_pool, eval_average, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
-         .spatial_rank = 3, .operations = pooling_operations),
-    PURE(OP_AvgPoolGrad, 0, shape_average_gradient, eval_average_gradient),
-    PURE(OP_AvgPool3DGrad, 0, shape_average_gradient, eval_average_gradient, .spatial_rank = 3),
+         .spatial_rank = 3, .operations = pooling_operations, .import_check = import_pool),
+    PURE(OP_AvgPoolGrad, 0, shape_average_gradient, eval_average_gradient, .import_form = "[4]"),
+    PURE(OP_AvgPool3DGrad, 0, shape_average_gradient, eval_average_gradient, .spatial_rank = 3,
+         .import_form = "[5]"),
 };
 
 const OpGroup pooling_group = {"pooling", rows, COUNT(rows)};

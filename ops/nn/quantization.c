@@ -4,6 +4,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "ops/form.h"
 #include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
@@ -361,16 +362,32 @@ static Status eval_dequantize(EvalCtx *c)
 
 enum { QUANTIZES = TRAIT_QUANTIZATION | TRAIT_EXACT | TRAIT_STEPWISE };
 
+static Status import_ranges(ShapeCtx *c)
+{
+    int64_t axis = node_attr_int(c->node, "axis");
+    if (axis < 0 || axis >= MAX_RANK) return require_form(c, "_ 0 0 0");
+    TRY(require_form(c, "_ [c] [c] 0"));
+    TRY(require_min_rank(c, 0, (int)axis + 1));
+    Dim channels = shape_dim(c->in[0]->shape, axis);
+    return merge_dim(c, &channels, shape_dim(c->in[1]->shape, 0));
+}
+
 static const OpDef rows[] = {
-    PURE(OP_QuantizeV2, QUANTIZES, shape_quantize, eval_quantize),
-    PURE(OP_Dequantize, TRAIT_QUANTIZATION | TRAIT_EXACT, shape_like_first_input, eval_dequantize),
+    PURE(OP_QuantizeV2, QUANTIZES, shape_quantize, eval_quantize, .import_check = import_ranges),
+    PURE(OP_Dequantize, TRAIT_QUANTIZATION | TRAIT_EXACT, shape_like_first_input, eval_dequantize,
+         .import_needs_shape = INPUT_0, .import_check = import_ranges),
     PURE(OP_FakeQuantWithMinMaxArgs, QUANTIZES, shape_like_first_input, eval_fake_quant),
-    PURE(OP_FakeQuantWithMinMaxVars, QUANTIZES, shape_like_first_input, eval_fake_quant),
-    PURE(OP_FakeQuantWithMinMaxVarsPerChannel, QUANTIZES, shape_like_first_input, eval_fake_quant),
+    PURE(OP_FakeQuantWithMinMaxVars, QUANTIZES, shape_like_first_input, eval_fake_quant,
+         .import_form = "_ 0 0"),
+    PURE(OP_FakeQuantWithMinMaxVarsPerChannel, QUANTIZES, shape_like_first_input, eval_fake_quant,
+         .import_form = "[*,c] [c] [c]"),
     PURE(OP_QuantizeAndDequantize, QUANTIZES, shape_like_first_input, eval_round_trip),
-    PURE(OP_QuantizeAndDequantizeV2, QUANTIZES, shape_like_first_input, eval_round_trip),
-    PURE(OP_QuantizeAndDequantizeV3, QUANTIZES, shape_like_first_input, eval_round_trip),
-    PURE(OP_QuantizeAndDequantizeV4, QUANTIZES, shape_like_first_input, eval_round_trip),
+    PURE(OP_QuantizeAndDequantizeV2, QUANTIZES, shape_like_first_input, eval_round_trip,
+         .import_check = import_ranges),
+    PURE(OP_QuantizeAndDequantizeV3, QUANTIZES, shape_like_first_input, eval_round_trip,
+         .import_check = import_ranges),
+    PURE(OP_QuantizeAndDequantizeV4, QUANTIZES, shape_like_first_input, eval_round_trip,
+         .import_check = import_ranges),
 };
 
 const OpGroup quantization_group = {"quantization", rows, COUNT(rows)};

@@ -232,9 +232,17 @@ static Status eval_suppression(EvalCtx *c)
     return ST_OK;
 }
 
+static Status import_nth_element(ShapeCtx *c)
+{
+    int64_t n = 0;
+    Dim size = shape_dim(c->in[0]->shape, -1);
+    bool fits = !fact_int(c->in[1], &n) || (n >= 0 && (!dim_is_known(size) || n < size));
+    return fits ? ST_OK : reject(c, "there is no such element");
+}
+
 static const OpDef rows[] = {
     PURE(OP_TopKV2, TRAIT_EXACT, shape_top_k, eval_top_k, .family = FAMILY_CHOICE, .axes = AXES_VECTOR),
-    PURE(OP_NthElement, TRAIT_EXACT, shape_nth_element, eval_nth_element),
+    PURE(OP_NthElement, TRAIT_EXACT, shape_nth_element, eval_nth_element, .import_check = import_nth_element),
     PURE(OP_InTopK, TRAIT_EXACT, shape_in_top_k, eval_in_top_k, .indices = INPUT_1,
          .index_bound = class_count),
     PURE(OP_InTopKV2, TRAIT_EXACT, shape_in_top_k, eval_in_top_k, .indices = INPUT_1,

@@ -181,3 +181,10 @@ Shape window_output_shape(Arena *arena, const Window *window, Dim channels)
         dims[window_image_axis(window, i)] = window->axes[i].output;
     return shape_make(arena, window->spatial_rank + 2, dims);
 }
+
+Status window_require_fit(const Window *window, Error *err)
+{
+    for (int i = 0; i < window->spatial_rank && window->padding != PADDING_SAME; i++)
+        if (window->axes[i].output == 0) return fail(err, ST_INVALID, "the window is larger than its input");
+    return ST_OK;
+}

@@ -45,6 +45,9 @@ typedef struct WindowLists {
 Status window_of_lists(const Node *node, int spatial_rank, WindowLists lists, Shape image, Window *window,
                        Error *err);
 
+/* The importer refuses a window that is too large even where the kernel gives an empty result. */
+Status window_require_fit(const Window *window, Error *err);
+
 static inline int window_channel_axis(const Window *window)
 {
     return window->channels_first ? 1 : window->spatial_rank + 1;

@@ -99,6 +99,12 @@ static Status eval_to_bool(EvalCtx *c)
 }
 
 #define IDENTITY_TRAITS (TRAIT_EXACT | TRAIT_TOTAL | TRAIT_XLA_AGREES | TRAIT_SAME_SHAPE)
+static Status import_default(ShapeCtx *c)
+{
+    Shape shape = c->in[0]->shape;
+    return merge_shape(c, &shape, node_attr_shape(c->node, "shape"));
+}
+
 #define CONTROL_FLOW(name, moved) PURE(OP_##name, TRAIT_EXACT, NULL, NULL, .moves = (moved))
 
 static const OpDef rows[] = {
@@ -111,7 +117,8 @@ static const OpDef rows[] = {
     /* Stands for a tensor that the other branch of an If gives. Its shape attribute need not be true. */
     PURE(OP_FakeParam, 0, NULL, NULL),
 
-    PURE(OP_PlaceholderWithDefault, TRAIT_EXACT, shape_pass_through, eval_identity, .moves = INPUT_0),
+    PURE(OP_PlaceholderWithDefault, TRAIT_EXACT, shape_pass_through, eval_identity, .moves = INPUT_0,
+         .import_check = import_default),
     PURE(OP_Identity, IDENTITY_TRAITS, shape_pass_through, eval_identity, .family = FAMILY_IDENTITY,
          .floats = FLOAT_ADDS_NO_DENORMALS, .moves = INPUT_0),
     PURE(OP_RefIdentity, TRAIT_EXACT, shape_pass_through, NULL),
@@ -126,8 +133,8 @@ static const OpDef rows[] = {
     PURE(OP_EnsureShape, TRAIT_EXACT, shape_ensure, eval_identity, .moves = INPUT_0),
     PURE(OP_ToBool, TRAIT_EXACT, shape_all_scalars, eval_to_bool),
 
-    CONTROL_FLOW(Switch, INPUT_0),
-    CONTROL_FLOW(RefSwitch, INPUT_0),
+    PURE(OP_Switch, TRAIT_EXACT, NULL, NULL, .moves = INPUT_0, .import_form = "_ 0"),
+    PURE(OP_RefSwitch, TRAIT_EXACT, NULL, NULL, .moves = INPUT_0, .import_form = "_ 0"),
     CONTROL_FLOW(_SwitchN, INPUT_0),
     CONTROL_FLOW(Merge, ALL_INPUTS),
     CONTROL_FLOW(RefMerge, ALL_INPUTS),
@@ -137,7 +144,7 @@ static const OpDef rows[] = {
     CONTROL_FLOW(RefExit, INPUT_0),
     CONTROL_FLOW(NextIteration, INPUT_0),
     CONTROL_FLOW(RefNextIteration, INPUT_0),
-    CONTROL_FLOW(LoopCond, INPUT_0),
+    PURE(OP_LoopCond, TRAIT_EXACT, NULL, NULL, .moves = INPUT_0, .import_form = "0"),
     CONTROL_FLOW(ControlTrigger, NO_INPUT),
 
     /* These tell only shapes: with a known value, their users could be folded past the check. */

@@ -165,19 +165,22 @@ static Status eval_uniform_int(EvalCtx *c)
     return eval_output_from(c, 0, DT_I64, values);
 }
 
-#define STATELESS(name, traits, eval) \
-    PURE(OP_##name, traits, shape_from_first_input, eval, .spells_shape = INPUT_0), \
-        PURE(OP_##name##V2, traits, shape_from_first_input, eval, .spells_shape = INPUT_0)
+#define STATELESS(name, traits, eval, bounds) \
+    PURE(OP_##name, traits, shape_from_first_input, eval, .spells_shape = INPUT_0, \
+         .import_form = "1 [2]" bounds), \
+        PURE(OP_##name##V2, traits, shape_from_first_input, eval, .spells_shape = INPUT_0, \
+             .import_form = "1 [1] 1 0" bounds)
 
 static const OpDef rows[] = {
     ROW(OP_RandomUniform, EFFECT_UNIQUE, 0, shape_from_first_input, NULL, .family = FAMILY_RANDOM,
-        .floats = FLOAT_NEVER_DENORMAL | FLOAT_NEVER_NEGATIVE_ZERO, .spells_shape = INPUT_0),
+        .floats = FLOAT_NEVER_DENORMAL | FLOAT_NEVER_NEGATIVE_ZERO, .spells_shape = INPUT_0,
+        .import_form = "1"),
     ROW(OP_RandomUniformInt, EFFECT_UNIQUE, 0, shape_from_first_input, NULL, .family = FAMILY_RANDOM,
-        .spells_shape = INPUT_0),
+        .spells_shape = INPUT_0, .import_form = "1 0 0"),
     ROW(OP_RandomStandardNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL, .family = FAMILY_RANDOM,
-        .spells_shape = INPUT_0),
+        .spells_shape = INPUT_0, .import_form = "1"),
     ROW(OP_TruncatedNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL, .family = FAMILY_RANDOM,
-        .spells_shape = INPUT_0),
+        .spells_shape = INPUT_0, .import_form = "1"),
     ROW(OP_ParameterizedTruncatedNormal, EFFECT_UNIQUE, 0, shape_from_first_input, NULL,
         .family = FAMILY_RANDOM),
     ROW(OP_RandomShuffle, EFFECT_UNIQUE, 0, shape_like_first_input, NULL, .family = FAMILY_RANDOM),
@@ -186,11 +189,12 @@ static const OpDef rows[] = {
     ROW(OP_RandomPoisson, EFFECT_UNIQUE, 0, NULL, NULL, .family = FAMILY_RANDOM),
     ROW(OP_RandomPoissonV2, EFFECT_UNIQUE, 0, NULL, NULL, .family = FAMILY_RANDOM),
 
-    PURE(OP_StatelessRandomGetKeyCounter, TRAIT_EXACT, shape_key_counter, eval_key_counter),
-    STATELESS(StatelessRandomUniform, TRAIT_EXACT, eval_uniform),
-    STATELESS(StatelessRandomUniformInt, TRAIT_EXACT, eval_uniform_int),
-    STATELESS(StatelessRandomNormal, 0, eval_normal),
-    STATELESS(StatelessTruncatedNormal, 0, eval_truncated_normal),
+    PURE(OP_StatelessRandomGetKeyCounter, TRAIT_EXACT, shape_key_counter, eval_key_counter,
+         .import_form = "[2]"),
+    STATELESS(StatelessRandomUniform, TRAIT_EXACT, eval_uniform, ""),
+    STATELESS(StatelessRandomUniformInt, TRAIT_EXACT, eval_uniform_int, " 0 0"),
+    STATELESS(StatelessRandomNormal, 0, eval_normal, ""),
+    STATELESS(StatelessTruncatedNormal, 0, eval_truncated_normal, ""),
 };
 
 const OpGroup random_group = {"random", rows, COUNT(rows)};

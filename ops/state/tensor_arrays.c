@@ -198,7 +198,7 @@ static const OpDef rows[] = {
     THREE_VERSIONS(TensorArraySplit, shape_split),
     TWO_VERSIONS(TensorArrayRead, shape_read),
     ROW(OP_TensorArrayReadV3, EFFECT_OWNED, 0, shape_read, NULL, .indices = INPUT_1,
-        .index_bound = item_count),
+        .index_bound = item_count, .import_form = "1 0 0"),
     THREE_VERSIONS(TensorArrayGather, shape_gather),
     THREE_VERSIONS(TensorArrayConcat, shape_concat),
     THREE_VERSIONS(TensorArraySize, shape_size),

@@ -1,6 +1,7 @@
 """Draws cases, has TensorFlow answer them, and writes one file for each family."""
 
 import argparse
+import dataclasses
 import importlib
 import pkgutil
 import sys
@@ -11,8 +12,16 @@ from pathlib import Path
 from . import families, record
 from .draw import Draw, Generator
 from .node import damaged, make_call
-from .oracle import Answer, Verdict, ask
+from .oracle import Answer, Question, Verdict, ask, only_import, run
 from .record import Drawn
+
+IMPORT_CASES = 40
+IMPORT_DAMAGE = 0.7
+# Their rows state only part of what the importer demands.
+PARTLY_STATED = """Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2 MaxPoolV2 QuantizeV2
+    DepthwiseConv2dNativeBackpropInput Einsum MatrixDiagPartV2
+    MatrixDiagPartV3 MatrixDiagV2 MatrixDiagV3 MatrixSetDiagV2 MatrixSetDiagV3 MatrixSolve MatrixSolveLs RaggedGather
+    RaggedTensorToTensor SparseFillEmptyRows SparseTensorDenseMatMul UniqueV2 UniqueWithCountsV2""".split()
 
 
 def draw_case(generator: Generator, op: str, seed: str) -> Drawn:
@@ -25,24 +34,32 @@ def draw_case(generator: Generator, op: str, seed: str) -> Drawn:
     return Drawn(case, call, case.tolerance or generator.tolerance, generator.values)
 
 
-def draw_family(family: str, ops: list[str], seed: int) -> Iterator[Drawn]:
+def draw_family(family: str, ops: list[str], seed: int, for_import: bool) -> Iterator[Drawn]:
     """The generators take turns, so that the first cases of an op are a fair sample."""
     module = importlib.import_module(f"{families.__name__}.{family}")
     generators = {name: value for name, value in vars(module).items() if isinstance(value, Generator)}
+    if for_import:
+        generators = {
+            name: dataclasses.replace(generator, count=min(generator.count, IMPORT_CASES), damage=IMPORT_DAMAGE)
+            for name, generator in generators.items()
+        }
     for index in range(max((generator.count for generator in generators.values()), default=0)):
         for name, generator in generators.items():
             for op in generator.ops:
-                if index < generator.count and (not ops or op in ops):
+                if index < generator.count and (not ops or op in ops) and not (for_import and op in PARTLY_STATED):
                     yield draw_case(generator, op, f"{seed} {name} {op} {index}")
 
 
-def answer_family(drawn: list[Drawn]) -> dict[str, list[tuple[Drawn, Answer]]]:
-    calls = [make_call(each.call.node.op, each.case.stand_in) if each.case.stand_in else each.call for each in drawn]
+def answer_family(question: Question, drawn: list[Drawn]) -> dict[str, list[tuple[Drawn, Answer]]]:
+    calls = [
+        make_call(each.call.node.op, each.case.stand_in) if each.case.stand_in and question is run else each.call
+        for each in drawn
+    ]
     by_op = defaultdict(list)
-    for each, answer in zip(drawn, ask(calls), strict=True):
+    for each, answer in zip(drawn, ask(question, calls), strict=True):
         by_op[each.call.node.op].append((each, answer))
     for op, answered in by_op.items():
-        if not any(answer.verdict == Verdict.RAN for _, answer in answered):
+        if question is run and not any(answer.verdict == Verdict.RAN for _, answer in answered):
             print(f"conformance: TensorFlow ran no case of {op}: {answered[0][1].message}", file=sys.stderr)
     return by_op
 
@@ -59,6 +76,7 @@ def main() -> None:
     parser.add_argument("--family", type=comma_list, default=[], help=f"some of: {', '.join(known)}")
     parser.add_argument("--op", type=comma_list, default=[], help="only these ops")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--imports", action="store_true", help="ask the importer instead of the kernels")
     arguments = parser.parse_args()
     if unknown := set(arguments.family) - set(known):
         parser.error(f"no such family: {', '.join(sorted(unknown))}")
@@ -67,15 +85,17 @@ def main() -> None:
 
     arguments.out.mkdir(parents=True, exist_ok=True)
     for family in arguments.family or known:
-        drawn = list(draw_family(family, arguments.op, arguments.seed))
+        drawn = list(draw_family(family, arguments.op, arguments.seed, arguments.imports))
         if not drawn:
             continue
         print(f"conformance: running {len(drawn)} cases of {family} in TensorFlow", file=sys.stderr)
-        by_op = answer_family(drawn).values()
+        by_op = answer_family(only_import if arguments.imports else run, drawn).values()
+        name = f"{family}.imports.cases" if arguments.imports else f"{family}.cases"
         encoded = (record.encode(each, answer, with_message=True) for answered in by_op for each, answer in answered)
-        (arguments.out / f"{family}.cases").write_bytes(b"".join(encoded))
+        (arguments.out / name).write_bytes(b"".join(encoded))
         if arguments.subset:
-            (arguments.subset / f"{family}.cases").write_bytes(b"".join(map(record.subset, by_op)))
+            subset = record.import_subset if arguments.imports else record.subset
+            (arguments.subset / name).write_bytes(b"".join(map(subset, by_op)))
 
 
 if __name__ == "__main__":

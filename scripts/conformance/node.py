@@ -77,6 +77,19 @@ def make_call(op_name: str, case: Case) -> Call:
     return Call(node_def_pb2.NodeDef(op=op_name, attr=encoded), inputs)
 
 
+def graph_of(call: Call, declares_shapes: bool) -> tf.compat.v1.GraphDef:
+    graph = tf.compat.v1.GraphDef()
+    removal = op_def_registry.get(call.node.op).deprecation.version
+    graph.versions.producer = removal - 1 if removal else tf.version.GRAPH_DEF_VERSION
+    names = [f"in{index}" for index in range(len(call.inputs))]
+    for name, array in zip(names, call.inputs, strict=True):
+        attrs = graph.node.add(name=name, op="Placeholder").attr
+        attrs["dtype"].type = type_number(array.dtype)
+        attrs["shape"].shape.CopyFrom(tf.TensorShape(array.shape if declares_shapes else None).as_proto())
+    graph.node.add(name="op", input=names).MergeFrom(call.node)
+    return graph
+
+
 def damaged(d: Draw, array: Array) -> Array:
     """The array with one size, its rank or one small integer changed, which an op will often refuse."""
     if array.dtype in (I32, I64) and array.size and d.flip():

@@ -5,16 +5,16 @@ import multiprocessing
 import os
 import resource
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework import op_def_registry
 
-from .dtypes import Array, type_number
-from .node import Call
+from .dtypes import Array
+from .importer import refusals
+from .node import Call, graph_of
 
 SECONDS_PER_CALL = 20
 MEMORY_BYTES = 3 << 30
@@ -25,6 +25,7 @@ class Verdict(enum.IntEnum):
     RAN = 0
     REJECTED = 1
     CRASHED = 2  # or hung, or ran out of memory: there is nothing to agree with
+    NOT_RUN = 3  # only the importer was asked
 
 
 @dataclass
@@ -32,6 +33,10 @@ class Answer:
     verdict: Verdict
     outputs: list[tuple[int, Array]] = field(default_factory=list)  # each with its DataType
     message: str = ""
+    refusals: int = 0
+
+
+Question = Callable[[Call], Answer]
 
 
 def unoptimized() -> tf.compat.v1.ConfigProto:
@@ -39,19 +44,6 @@ def unoptimized() -> tf.compat.v1.ConfigProto:
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     return config
-
-
-def graph_of(call: Call, declares_shapes: bool) -> tf.compat.v1.GraphDef:
-    graph = tf.compat.v1.GraphDef()
-    removal = op_def_registry.get(call.node.op).deprecation.version
-    graph.versions.producer = removal - 1 if removal else tf.version.GRAPH_DEF_VERSION
-    names = [f"in{index}" for index in range(len(call.inputs))]
-    for name, array in zip(names, call.inputs, strict=True):
-        attrs = graph.node.add(name=name, op="Placeholder").attr
-        attrs["dtype"].type = type_number(array.dtype)
-        attrs["shape"].shape.CopyFrom(tf.TensorShape(array.shape if declares_shapes else None).as_proto())
-    graph.node.add(name="op", input=names).MergeFrom(call.node)
-    return graph
 
 
 def import_call(call: Call) -> None:
@@ -82,23 +74,28 @@ def run(call: Call) -> Answer:
     )
 
 
-def serve(calls: Sequence[Call], parent: Connection) -> None:
+def only_import(call: Call) -> Answer:
+    refused, message = refusals(call)
+    return Answer(Verdict.NOT_RUN, message=message, refusals=refused)
+
+
+def serve(question: Question, calls: Sequence[Call], parent: Connection) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     for call in calls:
         signal.alarm(SECONDS_PER_CALL)
         try:
-            parent.send(run(call))
+            parent.send(question(call))
         except Exception as fault:  # Ours, not TensorFlow's: the parent raises it.
             parent.send(RuntimeError(f"{call.node.op}: {fault!r}"))
 
 
-def answers_until_crash(calls: Sequence[Call]) -> Iterator[Answer]:
+def answers_until_crash(question: Question, calls: Sequence[Call]) -> Iterator[Answer]:
     # Forking is safe because this process never makes a session, and so has none of TensorFlow's threads.
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=serve, args=(calls, sender), daemon=True)
+    child = context.Process(target=serve, args=(question, calls, sender), daemon=True)
     child.start()
     sender.close()
     try:
@@ -109,9 +106,9 @@ def answers_until_crash(calls: Sequence[Call]) -> Iterator[Answer]:
         child.join()
 
 
-def ask(calls: Sequence[Call]) -> list[Answer]:
+def ask(question: Question, calls: Sequence[Call]) -> list[Answer]:
     """A call counts as a crash only if it brings down a fresh process, since an earlier one may be to blame."""
     answers: list[Answer] = []
     while len(answers) < len(calls):
-        answers += list(answers_until_crash(calls[len(answers) :])) or [Answer(Verdict.CRASHED)]
+        answers += list(answers_until_crash(question, calls[len(answers) :])) or [Answer(Verdict.CRASHED)]
     return answers

@@ -1,5 +1,6 @@
 """Writes answered cases in the format that tests/conformance/case_file.h describes."""
 
+import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from .case import Case
 from .node import Call, tensor_proto
 from .oracle import Answer, Verdict
 
-NODE, INPUT, OUTPUT, VERDICT, MESSAGE, TOLERANCE, UNCHECKED_OUTPUT = range(1, 8)
+NODE, INPUT, OUTPUT, VERDICT, MESSAGE, TOLERANCE, UNCHECKED_OUTPUT, REFUSALS = range(1, 9)
 SUBSET_BYTES_PER_OP = 5000
 
 
@@ -51,6 +52,8 @@ def encode(drawn: Drawn, answer: Answer, with_message: bool) -> bytes:
         fields += [encode_outputs(drawn, answer), field(TOLERANCE, struct.pack("<ff", *drawn.tolerance))]
     else:
         fields.append(varint(VERDICT << 3) + varint(answer.verdict))
+    if answer.refusals:
+        fields.append(varint(REFUSALS << 3) + varint(answer.refusals))
     if with_message and answer.message:
         fields.append(field(MESSAGE, answer.message.encode()))
     return field(1, b"".join(fields))
@@ -66,3 +69,13 @@ def subset(answered: Sequence[tuple[Drawn, Answer]]) -> bytes:
             room[answer.verdict] -= len(encoded)
             chosen.append(encoded)
     return b"".join(chosen)
+
+
+def import_subset(answered: Sequence[tuple[Drawn, Answer]]) -> bytes:
+    """The smallest case of one op for each thing that the importer says, numbers aside."""
+    smallest: dict[tuple[int, str], bytes] = {}
+    for drawn, answer in answered:
+        kind = (answer.refusals, re.sub(r"\[.*\]|-?\d+", "", answer.message)[:40])
+        encoded = encode(drawn, answer, with_message=False)
+        smallest[kind] = min(smallest.get(kind, encoded), encoded, key=len)
+    return b"".join(encoded for encoded in smallest.values() if len(encoded) <= SUBSET_BYTES_PER_OP // 5)

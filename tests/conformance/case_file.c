@@ -10,7 +10,16 @@
 #include "ops/walk.h"
 #include "proto/wire.h"
 
-enum { CASE_NODE = 1, CASE_INPUT, CASE_OUTPUT, CASE_VERDICT, CASE_MESSAGE, CASE_TOLERANCE, CASE_UNCHECKED };
+enum {
+    CASE_NODE = 1,
+    CASE_INPUT,
+    CASE_OUTPUT,
+    CASE_VERDICT,
+    CASE_MESSAGE,
+    CASE_TOLERANCE,
+    CASE_UNCHECKED,
+    CASE_REFUSALS
+};
 enum { NODE_OP = 2, NODE_ATTR = 5 };
 enum { ELEMENTS_SHOWN = 12 };
 
@@ -33,7 +42,8 @@ static bool read_field(Model *model, const WireField *field, Case *c)
     Arena *arena = &model->arena;
     switch (field->number) {
     case CASE_NODE: c->node = read_node(model, field->payload); return true;
-    case CASE_VERDICT: c->verdict = (Verdict)field->value; return field->value <= VERDICT_CRASHED;
+    case CASE_VERDICT: c->verdict = (Verdict)field->value; return field->value <= VERDICT_NOT_RUN;
+    case CASE_REFUSALS: c->refusals = field->value; return true;
     case CASE_MESSAGE: c->message = field->payload; return true;
     case CASE_TOLERANCE:
         if (field->payload.size != sizeof c->tolerance) return false;

@@ -8,8 +8,8 @@
  *         Verdict verdict = 4;
  *         string message = 5;                  // why TensorFlow refused
  *         repeated float tolerance = 6;        // ulps and scale
- *         repeated TensorProto unchecked = 7;  // in place of an output of which only the type and shape
- * count
+ *         repeated TensorProto unchecked = 7;  // for an output of which only the type and shape count
+ *         uint32 refusals = 8;                 // by the importer
  *     }
  */
 #ifndef GRAPHOPT_TESTS_CONFORMANCE_CASE_FILE_H
@@ -17,7 +17,10 @@
 
 #include "graph/ir/model.h"
 
-typedef enum Verdict { VERDICT_RAN, VERDICT_REJECTED, VERDICT_CRASHED } Verdict;
+typedef enum Verdict { VERDICT_RAN, VERDICT_REJECTED, VERDICT_CRASHED, VERDICT_NOT_RUN } Verdict;
+
+/* What the importer knew of the inputs when it refused. */
+enum { REFUSED_VALUES = 1, REFUSED_SHAPES = 2, REFUSED_TYPES = 4 };
 
 typedef struct Expected {
     const Tensor *tensor;
@@ -33,6 +36,7 @@ typedef struct Case {
     VEC(const Tensor *) inputs;
     VEC(Expected) outputs;
     Verdict verdict;
+    uint64_t refusals;
     Str message;
     Tolerance tolerance;
 } Case;

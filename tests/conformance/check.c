@@ -61,7 +61,9 @@ static Status check_node(const Case *c, Error *err)
 Outcome check_case(const Case *c, Arena *arena, Error *err)
 {
     if (check_node(c, err) != ST_OK || compare_inference(c, arena, err) != ST_OK) return OUTCOME_MISMATCH;
-    return check_kernel(c, arena, err);
+    if (c->verdict != VERDICT_NOT_RUN) return check_kernel(c, arena, err);
+    if (compare_import(c, arena, err) != ST_OK) return OUTCOME_MISMATCH;
+    return c->refusals ? OUTCOME_REFUSED : OUTCOME_SHAPE_ONLY;
 }
 
 int tally_cases(const CaseTally *tally)
@@ -94,6 +96,7 @@ static void count_case(Checker *checker, const Case *c, Arena *arena)
     if (outcome == OUTCOME_DECLINED && !tally->outcomes[outcome])
         memcpy(tally->first_decline, err.message, sizeof tally->first_decline - 1);
     tally->outcomes[outcome]++;
+    tally->has_imports |= c->verdict == VERDICT_NOT_RUN;
 }
 
 Status check_file(Checker *checker, const char *path, Error *err)

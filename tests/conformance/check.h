@@ -19,6 +19,7 @@ typedef enum Outcome {
 
 typedef struct CaseTally {
     int outcomes[OUTCOME_COUNT];
+    bool has_imports; /* cases that prove no kernel */
     char first_decline[80];
 } CaseTally;
 

@@ -25,7 +25,8 @@ static bool report(const Checker *checker, bool is_complete, bool is_verbose)
         const CaseTally *tally = &checker->ops[code];
         const int *outcomes = tally->outcomes;
         bool has_cases = tally_cases(tally) > 0;
-        bool lacks_proof = (has_cases || is_complete) && checker_lacks_proof(checker, code);
+        bool lacks_proof =
+            ((has_cases && !tally->has_imports) || is_complete) && checker_lacks_proof(checker, code);
         if (lacks_proof || outcomes[OUTCOME_MISMATCH] || outcomes[OUTCOME_DECLINED] ||
             (is_verbose && has_cases))
             print_row(code == OP_UNKNOWN ? "(unknown)" : op_code_name(code), tally);

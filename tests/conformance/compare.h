@@ -12,4 +12,7 @@ Status compare_tensors(const Tensor *actual, Expected expected, const Tolerance 
 /* Runs the shape function with the inputs hidden in many ways. Nothing that it says may be false. */
 Status compare_inference(const Case *c, Arena *arena, Error *err);
 
+/* For a case that only the importer has answered. */
+Status compare_import(const Case *c, Arena *arena, Error *err);
+
 #endif
