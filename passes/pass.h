@@ -36,6 +36,7 @@ typedef struct PassCtx {
     Journal *journal;
     Error *err;
     unsigned avoids; /* the duties that the pass does not keep */
+    struct Estimator *estimator; /* made when first needed; see eval/cost.h */
 } PassCtx;
 
 /* A pass starts with the flow up to date. A pass that finds nothing to do must edit nothing. */

@@ -1,0 +1,136 @@
+/* Sets the time of a draft's nodes against that of the nodes which it would leave without a use. */
+#include "eval/cost.h"
+#include "passes/draft/sketch.h"
+#include "passes/targets/target.h"
+
+/* Bounds the search for freed nodes by the size of the draft, so that declining is as cheap as drafting. */
+enum { FREED_AT_LEAST = 64, FREED_PER_SKETCH = 8 };
+
+enum { MAX_LIKE_USERS = 256 };
+
+typedef struct Fate {
+    int32_t lost_uses;
+    bool is_kept; /* by the draft */
+    bool is_freed;
+} Fate;
+
+typedef struct Scales {
+    Draft *draft;
+    Map fates; /* by the node's id */
+    NodeList freed;
+    size_t limit;
+} Scales;
+
+static Fate *fate_of(Scales *scales, const Node *node)
+{
+    Fate **slot = (Fate **)map_slot(&scales->fates, (Str){(const char *)&node->id, sizeof node->id});
+    if (!*slot) *slot = NEW(scales->fates.arena, Fate);
+    return *slot;
+}
+
+static void need(Scales *scales, Node *node)
+{
+    Sketch *sketch = sketch_of(node);
+    if (!sketch) {
+        fate_of(scales, node)->is_kept = true;
+        return;
+    }
+    sketch->is_needed = true;
+    node->use_count++;
+}
+
+static void mark_needed(Scales *scales)
+{
+    const Draft *draft = scales->draft;
+    for (size_t i = 0; i < draft->swaps.count; i++) need(scales, draft->swaps.items[i].new.node);
+    for (size_t i = draft->sketches.count; i-- > 0;) {
+        const Sketch *sketch = draft->sketches.items[i];
+        if (!sketch->is_needed) continue;
+        scales->limit += FREED_PER_SKETCH * (1 + (size_t)sketch->node.data_count);
+        FOR_EACH_DATA_INPUT(edge, &sketch->node) need(scales, edge->source);
+    }
+}
+
+static void free_node(Scales *scales, Node *node)
+{
+    Fate *fate = fate_of(scales, node);
+    if (!fate->is_freed) VEC_PUSH(scales->fates.arena, &scales->freed, node);
+    fate->is_freed = true;
+}
+
+static void find_freed(Scales *scales)
+{
+    const Draft *draft = scales->draft;
+    for (size_t i = 0; i < draft->swaps.count; i++) free_node(scales, draft->swaps.items[i].old.node);
+    for (size_t next = 0; next < scales->freed.count && next < scales->limit; next++) {
+        const Node *node = scales->freed.items[next];
+        scales->limit += FREED_PER_SKETCH * (size_t)(next < draft->swaps.count ? node->data_count : 0);
+        FOR_EACH_DATA_INPUT(edge, node) {
+            Node *source = edge->source;
+            Fate *fate = fate_of(scales, source);
+            if (++fate->lost_uses == source->use_count && !fate->is_kept && !node_is_named(source) &&
+                node_is_computation(source))
+                free_node(scales, source);
+        }
+    }
+}
+
+/* constant-fold would refuse to store both forms, and the work would be left for each run. Users of one kind,
+ * such as the same layer in two signatures, will be rewritten alike and share the new form. */
+static bool copies_shared_weights(const Scales *scales, Node *constant)
+{
+    const Tensor *value = port_fact(port_of(constant, 0))->value;
+    if (!value || tensor_bytes(value) <= scales->draft->ctx->options->max_const_bytes) return false;
+    if (node_is_named(constant) || constant->use_count > MAX_LIKE_USERS) return true;
+    FOR_EACH_USE(use, constant)
+        if (!node_same_operation(use->user, constant->uses->user)) return true;
+    return false;
+}
+
+static void check_weights(const Scales *scales, const Sketch *sketch)
+{
+    bool copies = sketch->origin && copies_shared_weights(scales, sketch->origin);
+    FOR_EACH_DATA_INPUT(edge, &sketch->node)
+        copies |= node_family(&sketch->node) != FAMILY_VIEW && !sketch_of(edge->source) &&
+                  copies_shared_weights(scales, edge->source);
+    if (copies) draft_fail(scales->draft, "a copy of shared weights would exceed --max-const-bytes");
+}
+
+/* An op that the graph had in this place does not make it harder to read. */
+static void check_reader(const Scales *scales)
+{
+    Draft *draft = scales->draft;
+    bool *was_there = NEW_ARRAY(draft->ctx->scratch, bool, OP_CODE_COUNT);
+    for (size_t i = 0; i < scales->freed.count && !draft->obstacle; i++) {
+        was_there[scales->freed.items[i]->op->code] = true;
+        if (reader_needs(draft->ctx, scales->freed.items[i])) draft_fail(draft, "the target looks for this pattern");
+    }
+    for (size_t i = 0; i < draft->sketches.count; i++) {
+        const Sketch *sketch = draft->sketches.items[i];
+        OpCode op = sketch->node.op->code;
+        if (sketch->is_needed && !sketch->is_constant && !was_there[op] && !may_write_op(draft->ctx, op))
+            draft_fail(draft, "the target lacks an op that it needs, or runs it slowly");
+    }
+}
+
+void weigh_draft(Draft *draft, double *before, double *after)
+{
+    PassCtx *ctx = draft->ctx;
+    if (!ctx->estimator) ctx->estimator = estimator_new(ctx->scratch);
+    Scales scales = {.draft = draft, .fates = {.arena = ctx->scratch}, .limit = FREED_AT_LEAST};
+    mark_needed(&scales);
+    find_freed(&scales);
+    for (size_t i = 0; i < scales.freed.count; i++) {
+        Node *node = scales.freed.items[i];
+        if (port_fact(port_of(node, 0))->value) continue;
+        *before += node_seconds(ctx->estimator, node);
+        if (!str_equal(node->extra->device, draft->subject->extra->device))
+            draft_fail(draft, "the nodes are on several devices");
+    }
+    for (size_t i = 0; i < draft->sketches.count; i++) {
+        Sketch *sketch = draft->sketches.items[i];
+        if (sketch->is_needed && sketch->is_constant) check_weights(&scales, sketch);
+        if (sketch->is_needed && !sketch->is_constant) *after += node_seconds(ctx->estimator, &sketch->node);
+    }
+    if (*after < *before) check_reader(&scales);
+}
