@@ -1,9 +1,9 @@
-/* A rewrite that is made only if the cost model finds it faster. Its nodes are first sketched outside the graph:
- * they have facts, and can be asked about like any others, but nothing is edited before draft_apply.
+/* A rewrite that is made only if the cost model finds it faster. Its nodes are first sketched outside the
+ * graph: they have facts, and can be asked about like any others, but nothing is edited before draft_apply.
  *
  * The caller vouches that each replacement has the value of what it replaces, up to rounding, and fails in no
- * run in which that succeeded. The draft sees to frames, deadness and effects. The first obstacle stays in the
- * draft, so a caller checks once; after one, the ports that it gets mean nothing. */
+ * run in which that succeeded. The draft sees to frames, deadness and effects. The first obstacle stays in
+ * the draft, so a caller checks once; after one, the ports that it gets mean nothing. */
 #ifndef GRAPHOPT_PASSES_DRAFT_H
 #define GRAPHOPT_PASSES_DRAFT_H
 
@@ -40,7 +40,8 @@ Port draft_fail(Draft *draft, const char *obstacle);
 Port draft_node(Draft *draft, NodeSpec spec);
 #define DRAFT(draft, op, ...) draft_node(draft, (NodeSpec){op, PORTS(__VA_ARGS__), NO_ATTRS})
 
-/* A node with the op of `like`, and its attributes but for `changes` and those that follow from the inputs. */
+/* A node with the op of `like`, and its attributes but for `changes` and those that follow from the inputs.
+ */
 Port draft_like(Draft *draft, const Node *like, Ports inputs, AttrList changes);
 
 /* The same, with one input replaced. */
@@ -87,7 +88,8 @@ Port draft_matmul(Draft *draft, Port a, Port b);
 /* Zeros around an image, by 2 * rank amounts. */
 Port draft_pad(Draft *draft, Port image, const int64_t *amounts, int rank);
 
-/* Merges with a Transpose before it, and gives `input` if nothing moves. `order` has an entry for each axis. */
+/* Merges with a Transpose before it, and gives `input` if nothing moves. `order` has an entry for each axis.
+ */
 Port draft_transpose(Draft *draft, Port input, const int64_t *order);
 
 /* Moves one axis, and keeps the order of the others. */

@@ -21,7 +21,8 @@ bool port_scalar(Port port, double *value)
 
 bool transpose_order(const Node *transpose, Ints *order)
 {
-    if (!port_ints(node_input(transpose, 1), order) || order->count != input_shape(transpose, 0).rank) return false;
+    if (!port_ints(node_input(transpose, 1), order) || order->count != input_shape(transpose, 0).rank)
+        return false;
     uint32_t seen = 0;
     for (int i = 0; i < order->count; i++) {
         if (order->at[i] < 0 || order->at[i] >= order->count) return false;
@@ -34,9 +35,11 @@ bool resolve_slicing(const Node *slice, Slicing *slicing, Arena *arena)
 {
     Error ignored;
     Shape shape = input_shape(slice, 0);
-    const Fact *spec[3] = {input_fact(slice, 1), input_fact(slice, 2), input_fact(slice, slice->data_count - 1)};
-    Status status = node_is(slice, OP_Slice) ? resolve_slice(shape, spec, slicing, arena, &ignored)
-                                             : resolve_strided_slice(slice, shape, spec, slicing, arena, &ignored);
+    const Fact *spec[3] = {input_fact(slice, 1), input_fact(slice, 2),
+                           input_fact(slice, slice->data_count - 1)};
+    Status status = node_is(slice, OP_Slice)
+                        ? resolve_slice(shape, spec, slicing, arena, &ignored)
+                        : resolve_strided_slice(slice, shape, spec, slicing, arena, &ignored);
     return status == ST_OK && slicing->rank == shape.rank && shape.rank != RANK_UNKNOWN;
 }
 
@@ -66,7 +69,8 @@ bool is_dilated(const Node *convolution)
 
 bool is_plain_convolution(const Node *node)
 {
-    if (!node_is(node, OP_Conv2D) || output_type(node) != DT_F32 || node_has_channels_first(node)) return false;
+    if (!node_is(node, OP_Conv2D) || output_type(node) != DT_F32 || node_has_channels_first(node))
+        return false;
     Shape filter = input_shape(node, 1);
     return filter.rank == 4 && shape_count(filter) > 0 && input_shape(node, 0).rank == 4 &&
            shape_dim(input_shape(node, 0), 3) == filter.dims[2] && !(node->flags & NODE_FAILS);

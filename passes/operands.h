@@ -1,5 +1,5 @@
-/* Read-only questions about the layers and the moves that -O3 rewrites. Like those of match.h, none looks through
- * a tensor that may be fed. */
+/* Read-only questions about the layers and the moves that -O3 rewrites. Like those of match.h, none looks
+ * through a tensor that may be fed. */
 #ifndef GRAPHOPT_PASSES_OPERANDS_H
 #define GRAPHOPT_PASSES_OPERANDS_H
 

@@ -35,7 +35,7 @@ typedef struct PassCtx {
     Arena *scratch; /* emptied after the pass */
     Journal *journal;
     Error *err;
-    unsigned avoids; /* the duties that the pass does not keep */
+    unsigned avoids;             /* the duties that the pass does not keep */
     struct Estimator *estimator; /* made when first needed; see eval/cost.h */
 } PassCtx;
 

@@ -25,6 +25,8 @@
     X(unroll) \
     X(loop_invariant) \
     X(functional_loop) \
+    X(layout) \
+    X(sideways) \
     X(lower) \
     X(ref_reads) \
     X(strip_devices) \

@@ -1,4 +1,5 @@
-/* A node's time: a fixed part, its arithmetic by the weight in its row, and the bytes that its family moves. */
+/* A node's time: a fixed part, its arithmetic by the weight in its row, and the bytes that its family moves.
+ */
 #include "eval/cost/constants.h"
 #include "eval/cost/sizes.h"
 #include "graph/calls/call.h"
@@ -136,7 +137,8 @@ static double einsum_time(const Node *node)
     double time = NS_EINSUM + (NS_OPERAND * (input_bytes(node) + bytes(node->facts)));
     Equation equation;
     Error ignored;
-    if (node->data_count != 2 || equation_parse(node_attr_string(node, "equation"), &equation, &ignored) != ST_OK)
+    if (node->data_count != 2 ||
+        equation_parse(node_attr_string(node, "equation"), &equation, &ignored) != ST_OK)
         return time;
     int ranks[] = {input_fact(node, 0)->shape.rank, input_fact(node, 1)->shape.rank};
     if (equation.input_count != 2 || equation_expand(&equation, ranks, &ignored) != ST_OK) return time;

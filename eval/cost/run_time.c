@@ -56,7 +56,8 @@ static double *frame_repeats(Tally *tally, const Graph *graph)
         bool is_counted = frame->is_regular && tally->counted_loops++ < MAX_COUNTED_LOOPS;
         Trips trips = is_counted ? count_trips(frame, MAX_COUNTED_TRIPS) : (Trips){0};
         double outer = repeats[frame->parent->number];
-        repeats[i + 1] = outer > max_repeats ? outer : outer * (trips.is_exact ? (double)trips.at_least : ASSUMED_TRIPS);
+        repeats[i + 1] =
+            outer > max_repeats ? outer : outer * (trips.is_exact ? (double)trips.at_least : ASSUMED_TRIPS);
     }
     return repeats;
 }

@@ -115,7 +115,8 @@ typedef struct Visit {
 
 static Visit begin_visit(Estimator *estimator, Node *node)
 {
-    assume_facts(estimator, node, NEW_ARRAY(estimator->arena, Fact, node->output_count > 0 ? node->output_count : 1));
+    assume_facts(estimator, node,
+                 NEW_ARRAY(estimator->arena, Fact, node->output_count > 0 ? node->output_count : 1));
     return (Visit){node, needs_inputs(node) ? 0 : node->data_count};
 }
 

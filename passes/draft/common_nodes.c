@@ -102,7 +102,8 @@ static Port computed_sizes(Draft *draft, Shape shape, Port witness)
         if (from < 0) return draft_fail(draft, "too many sizes are unknown");
         while (end < shape.rank && dim_same(shape.dims[end], shape_dim(seen, from + end - first))) end++;
         int64_t length = end - first;
-        runs[count++] = DRAFT(draft, OP_Slice, sizes, draft_ints(draft, &from, 1), draft_ints(draft, &length, 1));
+        runs[count++] =
+            DRAFT(draft, OP_Slice, sizes, draft_ints(draft, &from, 1), draft_ints(draft, &length, 1));
     }
     return draft_concat(draft, (Ports){runs, count}, 0);
 }
@@ -125,7 +126,8 @@ Port draft_reshape(Draft *draft, Port input, Shape shape, Port witness)
     bool is_idle = given.rank == shape.rank && unknown <= !is_empty;
     for (int i = 0; i < shape.rank && is_idle; i++) is_idle = max_i64(given.dims[i], -1) == sizes[i];
     if (is_idle) return input;
-    Port spelt = unknown <= !is_empty ? draft_ints(draft, sizes, shape.rank) : computed_sizes(draft, shape, witness);
+    Port spelt =
+        unknown <= !is_empty ? draft_ints(draft, sizes, shape.rank) : computed_sizes(draft, shape, witness);
     Port result = DRAFT(draft, OP_Reshape, input, spelt);
     Shape *found = draft->obstacle ? NULL : &result.node->facts->shape;
     if (found && !shape_unify(draft->ctx->scratch, shape, *found, found))

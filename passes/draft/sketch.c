@@ -97,7 +97,8 @@ Port draft_with_input(Draft *draft, const Node *like, int32_t index, Port input)
 Port draft_const(Draft *draft, const Tensor *value, Node *origin)
 {
     PassCtx *ctx = draft->ctx;
-    AttrList attrs = ATTRS(model_dtype_attr(ctx->model, value->dtype), attr_of_tensor(ctx->arena, "value", value));
+    AttrList attrs =
+        ATTRS(model_dtype_attr(ctx->model, value->dtype), attr_of_tensor(ctx->arena, "value", value));
     Port port = draft_node(draft, (NodeSpec){OP_Const, NO_PORTS, attrs});
     if (!draft->obstacle) sketch_of(port.node)->origin = origin;
     return port;
@@ -131,7 +132,8 @@ static Port built_port(Port port)
     return sketch ? port_of(sketch->built, port.index) : port;
 }
 
-/* The sketch's attributes are partly in scratch memory, but those that follow from the inputs are made anew. */
+/* The sketch's attributes are partly in scratch memory, but those that follow from the inputs are made anew.
+ */
 static NodeSpec spec_of(Draft *draft, const Sketch *sketch)
 {
     const Node *node = &sketch->node;
@@ -142,7 +144,8 @@ static NodeSpec spec_of(Draft *draft, const Sketch *sketch)
     for (size_t i = 0; i < node->attrs.count; i++) {
         const Attr *attr = node->attrs.items[i];
         bool may_be_inferred = !attr->encoded.data && (attr->kind == ATTR_TYPE || attr->kind == ATTR_INT);
-        attrs[i] = may_be_inferred && !attr->is_list ? attr_make(arena, attr->name, attr->kind, attr->values) : attr;
+        attrs[i] =
+            may_be_inferred && !attr->is_list ? attr_make(arena, attr->name, attr->kind, attr->values) : attr;
     }
     return (NodeSpec){node->op->code, {inputs, (size_t)node->data_count}, {attrs, node->attrs.count}};
 }
@@ -189,8 +192,9 @@ bool draft_apply(Draft *draft)
     if (!draft->obstacle) weigh_draft(draft, &before, &after);
     if (draft->obstacle) return decline(draft->ctx, draft->rule, draft->subject, draft->obstacle);
     if (!(before - after >= least_gain + (draft->margin * before))) {
-        pass_remark(draft->ctx, draft->subject, "%s declined: it would take about %.1f us in place of %.1f us",
-                    draft->rule, after * 1e6, before * 1e6);
+        pass_remark(draft->ctx, draft->subject,
+                    "%s declined: it would take about %.1f us in place of %.1f us", draft->rule, after * 1e6,
+                    before * 1e6);
         return false;
     }
     build(draft);

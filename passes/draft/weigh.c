@@ -103,7 +103,8 @@ static void check_reader(const Scales *scales)
     bool *was_there = NEW_ARRAY(draft->ctx->scratch, bool, OP_CODE_COUNT);
     for (size_t i = 0; i < scales->freed.count && !draft->obstacle; i++) {
         was_there[scales->freed.items[i]->op->code] = true;
-        if (reader_needs(draft->ctx, scales->freed.items[i])) draft_fail(draft, "the target looks for this pattern");
+        if (reader_needs(draft->ctx, scales->freed.items[i]))
+            draft_fail(draft, "the target looks for this pattern");
     }
     for (size_t i = 0; i < draft->sketches.count; i++) {
         const Sketch *sketch = draft->sketches.items[i];
