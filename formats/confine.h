@@ -10,4 +10,7 @@
  * neither a file nor a folder, on which a read could block. With a NULL folder, links may lead anywhere. */
 Status stat_confined(const char *folder, const char *path, struct stat *info, Error *err);
 
+/* A clone made without Git LFS has small text files in place of the large ones. */
+Status refuse_lfs_pointer(const char *path, Str bytes, Error *err);
+
 #endif

@@ -16,6 +16,7 @@ struct Checkpoint {
     Arena arena;
     const char *prefix, *folder;
     int32_t shard_count;
+    bool is_big_endian;
     Map entries; /* key to encoded BundleEntryProto */
     Map shards;  /* path to InputFile */
     Map tensors; /* key to the Tensor that was read for it */
@@ -37,9 +38,7 @@ static Status open_file(Checkpoint *checkpoint, const char *path, InputFile **fi
     *file = NEW(&checkpoint->arena, InputFile);
     TRY(file_open(*file, &checkpoint->arena, path, err));
     VEC_PUSH(&checkpoint->arena, &checkpoint->files, *file);
-    if (str_starts_with((*file)->bytes, STR("version https://git-lfs.")))
-        return fail(err, ST_INVALID, "%s is a Git LFS pointer, not the data; run `git lfs pull`", path);
-    return ST_OK;
+    return refuse_lfs_pointer(path, (*file)->bytes, err);
 }
 
 static Status read_header(Checkpoint *checkpoint, Error *err)
@@ -48,8 +47,7 @@ static Status read_header(Checkpoint *checkpoint, Error *err)
     const Tf__BundleHeaderProto *header =
         encoded ? message_unpack(&checkpoint->arena, &tf__bundle_header_proto__descriptor, *encoded) : NULL;
     if (!header) return fail(err, ST_INVALID, "the index has no header");
-    if (header->endianness != TF__BUNDLE_HEADER_PROTO__ENDIANNESS__LITTLE)
-        return fail(err, ST_INVALID, "the checkpoint is big-endian, which graphopt cannot read");
+    checkpoint->is_big_endian = header->endianness != TF__BUNDLE_HEADER_PROTO__ENDIANNESS__LITTLE;
     if (header->version && header->version->min_consumer > BUNDLE_VERSION)
         return fail(err, ST_INVALID, "the checkpoint's format is newer than graphopt");
     checkpoint->shard_count = header->num_shards;
@@ -104,7 +102,7 @@ static Status find_entry(Checkpoint *checkpoint, Str key, Entry *entry, Error *e
     if (proto->shape && !shape_decode(arena, message_pack(arena, proto->shape), &entry->shape))
         return damaged_entry(checkpoint, err);
     if (dtype_kind(entry->dtype) == KIND_OTHER || dtype_kind(entry->dtype) == KIND_HANDLE)
-        return fail(err, ST_INVALID, "graphopt cannot make a constant of type %s", dtype_name(entry->dtype));
+        return fail(err, ST_DECLINED, "graphopt cannot make a constant of type %s", dtype_name(entry->dtype));
     entry->count = shape_count(entry->shape);
     int64_t bytes = 0;
     if (entry->count < 0 || !checked_mul(entry->count, (int64_t)dtype_size(entry->dtype), &bytes))
@@ -143,7 +141,7 @@ static const Str *split_strings(Arena *arena, Str data, int64_t count, uint32_t 
         uint64_t length = 0;
         if (!wire_take_varint(&data, &length) || length > UINT32_MAX) return NULL;
         uint32_t narrow = (uint32_t)length;
-        *crc = crc32c_extend(*crc, (Str){(const char *)&narrow, sizeof narrow});
+        *crc = crc32c_extend(*crc, bytes_of_u32(&narrow));
         strings[i].size = narrow;
     }
     if (data.size < sizeof(uint32_t)) return NULL;
@@ -162,6 +160,12 @@ static const bool *normalize_bools(Arena *arena, Str data)
     bool *bools = NEW_ARRAY(arena, bool, data.size);
     for (size_t i = 0; i < data.size; i++) bools[i] = data.data[i] != 0;
     return bools;
+}
+
+static Status check_sum(const Tf__BundleEntryProto *proto, uint32_t crc, const char *path, Error *err)
+{
+    if (crc32c_masked(crc) == proto->crc32c) return ST_OK;
+    return fail(err, ST_INVALID, "its data in %s fails its checksum", path);
 }
 
 /* For an entry that has data of its own, rather than a list of slices. */
@@ -184,8 +188,7 @@ static Status read_stored(Checkpoint *checkpoint, const Entry *entry, const Tens
         crc = crc32c_extend(0, data);
         if (entry->dtype == DT_BOOL) elements = normalize_bools(arena, data);
     }
-    if (crc32c_masked(crc) != entry->proto->crc32c)
-        return fail(err, ST_INVALID, "its data in %s fails its checksum", path);
+    TRY(check_sum(entry->proto, crc, path, err));
     Tensor *read = tensor_wrap(arena, entry->dtype, entry->shape, elements);
     *map_slot_copying(&checkpoint->tensors, entry->key) = read;
     *tensor = read;
@@ -285,6 +288,52 @@ static Status read_slice(Checkpoint *checkpoint, Str key, Str slice, const Tenso
 
 Status checkpoint_read(Checkpoint *checkpoint, Str key, Str slice, const Tensor **tensor, Error *err)
 {
+    if (checkpoint->is_big_endian)
+        return fail(err, ST_INVALID, "%s.index is big-endian, which graphopt cannot read", checkpoint->prefix);
     Status status = read_slice(checkpoint, key, slice, tensor, err);
     return status == ST_OK ? ST_OK : error_wrap(err, status, "the saved tensor '%.*s'", STR_ARG(key));
+}
+
+bool checkpoint_has(const Checkpoint *checkpoint, Str key)
+{
+    return key.size && map_get(&checkpoint->entries, key);
+}
+
+/* The index's entries in its order, of which the header is the one without a key. */
+static const Tf__BundleEntryProto *entry_at(Checkpoint *checkpoint, size_t index)
+{
+    const Str *encoded = checkpoint->entries.entries.items[index];
+    return message_unpack(&checkpoint->arena, &tf__bundle_entry_proto__descriptor, *encoded);
+}
+
+static Status verify_entry(Checkpoint *checkpoint, const Tf__BundleEntryProto *proto, Error *err)
+{
+    if (!proto) return damaged_entry(checkpoint, err);
+    if (proto->n_slices) return ST_OK; /* each has an entry of its own */
+    Str data = {0};
+    const char *path = NULL;
+    TRY(find_data(checkpoint, proto, &data, &path, err));
+    /* The checksums of these two are not those of their bytes. */
+    if (proto->dtype == TF__DATA_TYPE__DT_STRING || proto->dtype == TF__DATA_TYPE__DT_VARIANT) return ST_OK;
+    return check_sum(proto, crc32c_extend(0, data), path, err);
+}
+
+Status checkpoint_verify(Checkpoint *checkpoint, Error *err)
+{
+    StrList keys = checkpoint->entries.keys;
+    for (size_t i = 0; i < keys.count; i++) {
+        Status status = keys.items[i].size ? verify_entry(checkpoint, entry_at(checkpoint, i), err) : ST_OK;
+        if (status != ST_OK) return error_wrap(err, status, "the saved tensor '%.*s'", STR_ARG(keys.items[i]));
+    }
+    return ST_OK;
+}
+
+size_t checkpoint_data_size(Checkpoint *checkpoint)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < checkpoint->entries.keys.count; i++) {
+        const Tf__BundleEntryProto *proto = checkpoint->entries.keys.items[i].size ? entry_at(checkpoint, i) : NULL;
+        if (proto && proto->size > 0 && !checked_add(total, proto->size, &total)) return 0;
+    }
+    return (size_t)total;
 }

@@ -16,6 +16,11 @@ static inline uint32_t crc32c_masked(uint32_t crc)
     return ((crc >> 15) | (crc << 17)) + 0xa282ead8U;
 }
 
+static inline Str bytes_of_u32(const uint32_t *value)
+{
+    return (Str){(const char *)value, sizeof *value};
+}
+
 static inline uint32_t load_u32(const char *bytes)
 {
     uint32_t value = 0;

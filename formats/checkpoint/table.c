@@ -7,6 +7,8 @@
 
 enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, BLOCK_PLAIN = 0, BLOCK_SNAPPY = 1 };
 
+static const uint64_t magic = 0xdb4775248b80fb57U;
+
 /* Keys share their prefixes, so a few bytes can stand for a long one. These bound all keys together. */
 enum { KEY_BYTES_PER_FILE_BYTE = 256, SPARE_KEY_BYTES = 1 << 20 };
 
@@ -86,7 +88,6 @@ static Status read_data_block(TableReader *reader, Extent extent, Map *entries)
 
 Status table_read(Map *entries, Str file, Error *err)
 {
-    const uint64_t magic = 0xdb4775248b80fb57U;
     if (file.size < FOOTER_SIZE || load_u64(file.data + file.size - sizeof magic) != magic)
         return fail(err, ST_INVALID, "this is no checkpoint index, or it is cut off");
     TableReader reader = {file, entries->arena,
@@ -105,4 +106,47 @@ Status table_read(Map *entries, Str file, Error *err)
         end = block.offset + block.size;
     }
     return ST_OK;
+}
+
+/* Appends a block in which no key shares a prefix, and to `extent` where it lies. */
+static void put_block(Buffer *file, const TableEntry *entries, size_t count, Buffer *extent)
+{
+    size_t start = file->size;
+    uint32_t restart_count = count ? (uint32_t)count : 1;
+    uint32_t *restarts = NEW_ARRAY(file->arena, uint32_t, restart_count);
+    for (size_t i = 0; i < count; i++) {
+        restarts[i] = (uint32_t)(file->size - start);
+        wire_put_varint(file, 0);
+        wire_put_varint(file, entries[i].key.size);
+        wire_put_varint(file, entries[i].value.size);
+        buffer_add(file, entries[i].key);
+        buffer_add(file, entries[i].value);
+    }
+    buffer_add(file, (Str){(const char *)restarts, restart_count * sizeof *restarts});
+    buffer_add(file, bytes_of_u32(&restart_count));
+    wire_put_varint(extent, start);
+    wire_put_varint(extent, file->size - start);
+    buffer_add_char(file, BLOCK_PLAIN);
+    uint32_t crc = crc32c_masked(crc32c_extend(0, str_drop(buffer_str(file), start)));
+    buffer_add(file, bytes_of_u32(&crc));
+}
+
+Str table_encode(Arena *arena, const TableEntry *entries, size_t count)
+{
+    /* TensorFlow checks a whole block for each key that it looks up. */
+    const size_t per_block = 64;
+    Buffer file = {.arena = arena}, footer = {.arena = arena};
+    VEC(TableEntry) blocks = {0};
+    for (size_t first = 0; first < count; first += per_block) {
+        size_t taken = count - first < per_block ? count - first : per_block;
+        Buffer extent = {.arena = arena};
+        put_block(&file, entries + first, taken, &extent);
+        VEC_PUSH(arena, &blocks, (TableEntry){entries[first + taken - 1].key, buffer_str(&extent)});
+    }
+    put_block(&file, NULL, 0, &footer); /* no filters */
+    put_block(&file, blocks.items, blocks.count, &footer);
+    while (footer.size < FOOTER_SIZE - sizeof magic) buffer_add_char(&footer, 0);
+    buffer_add(&file, buffer_str(&footer));
+    buffer_add(&file, (Str){(const char *)&magic, sizeof magic});
+    return buffer_str(&file);
 }

@@ -7,4 +7,11 @@
 /* Maps each key to a `const Str *`, which may borrow from `file`. */
 Status table_read(Map *entries, Str file, Error *err);
 
+typedef struct TableEntry {
+    Str key, value;
+} TableEntry;
+
+/* There is at least one entry, and the keys ascend. */
+Str table_encode(Arena *arena, const TableEntry *entries, size_t count);
+
 #endif
