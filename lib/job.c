@@ -11,7 +11,7 @@
 
 enum { NAMES_SHOWN = 4 };
 
-static Status about_input(const Job *job, Status status, Error *err)
+Status job_blame_input(const Job *job, Status status, Error *err)
 {
     return status == ST_OK ? ST_OK : error_wrap(err, status, "%s", input_name(job->request.input));
 }
@@ -92,7 +92,7 @@ static Status prepare(Job *job, Error *err)
 
 Status job_prepare(Job *job, Error *err)
 {
-    return about_input(job, prepare(job, err), err);
+    return job_blame_input(job, prepare(job, err), err);
 }
 
 Status job_run(Job *job, const Pipeline *pipeline, Error *err)
@@ -101,7 +101,7 @@ Status job_run(Job *job, const Pipeline *pipeline, Error *err)
     double start = seconds_now();
     Status status = pipeline_run(pipeline, job->file.model, &job->journal, err);
     job->seconds.optimize += seconds_now() - start;
-    return about_input(job, status, err);
+    return job_blame_input(job, status, err);
 }
 
 /* A name such as model.onnx promises a conversion that does not happen. */

@@ -32,6 +32,7 @@ typedef struct Job {
     Roles roles;
     Census before, after;
     StrList verification; /* lines for the summary, from --verify */
+    const struct WeightsOutcome *weights; /* of --weights, or NULL */
     bool is_finished;
     struct {
         double load, optimize, save;
@@ -56,6 +57,9 @@ bool job_redirect(Job *job, const char *output);
 /* To the request's output, or to a stream. Either may be called any number of times. */
 Status job_save(Job *job, Error *err);
 Status job_write(Job *job, Output *out, Error *err);
+
+/* Yields `status`. If that is a failure, the message gets the input's name. */
+Status job_blame_input(const Job *job, Status status, Error *err);
 
 /* The struct that `group` fills. */
 const void *job_options(Job *job, const OptionGroup *group);

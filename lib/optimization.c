@@ -47,11 +47,13 @@ Status optimize_model(Job *job, const JobRequest *request, const Invocation *cal
     TRY(job_open(job, request, err));
     Questions questions = explain_watch(job, explaining->nodes);
     TRY(job_prepare(job, err));
+    weights_expand_others(job);
     TRY(run_passes(job, call, err));
     TRY(explain(job, questions, call, err));
-    Status status = forbid_ops(job, gates->forbidden_ops, err);
-    if (status != ST_OK) return error_wrap(err, status, "%s", input_name(request->input));
-    return gates->verify ? verify_job(job, &call->settings, err) : ST_OK;
+    TRY(job_blame_input(job, forbid_ops(job, gates->forbidden_ops, err), err));
+    if (gates->verify) TRY(verify_job(job, &call->settings, err));
+    TRY(job_blame_input(job, weights_store(job, &call->settings, err), err));
+    return job->weights ? job_blame_input(job, forbid_ops(job, gates->forbidden_ops, err), err) : ST_OK;
 }
 
 Status open_report(const JobRequest *request, const Invocation *call, Output **report, Error *err)

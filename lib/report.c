@@ -2,6 +2,7 @@
 #include "lib/report.h"
 
 #include "graph/ir/function.h"
+#include "lib/weights.h"
 
 const OptionGroup report_options = {
     .title = "Output",
@@ -83,6 +84,7 @@ json_t *report_of_job(Job *job, bool timings)
     json_put(report, STR("passes"), passes);
     json_put(report, STR("remarks"), remarks);
     json_put(report, STR("verification"), json_str_list(job->verification));
+    if (job->weights) json_put(report, STR("weights"), weights_report(job->weights));
     json_put(report, STR("notes"), json_str_list(job->container.notes));
     json_put(report, STR("warnings"), json_str_list(job->container.warnings));
     if (timings)

@@ -2,9 +2,7 @@
 #ifndef GRAPHOPT_LIB_VERIFICATION_H
 #define GRAPHOPT_LIB_VERIFICATION_H
 
-#include "lib/evaluation.h"
-
-extern const OptionGroup comparison_options;
+#include "lib/trials.h"
 
 /* A command that verifies lists these among its groups. */
 #define VERIFYING_OPTIONS &evaluation_options, &comparison_options

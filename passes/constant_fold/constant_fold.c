@@ -8,6 +8,7 @@
 
 #include "eval/infer.h"
 #include "eval/rounding.h"
+#include "graph/edit/stored_weights.h"
 #include "graph/flow/order.h"
 #include "passes/growth.h"
 
@@ -72,7 +73,8 @@ static bool inputs_have_values(const Node *node)
 
 static bool is_left_quantized(const PassCtx *ctx, const Node *node)
 {
-    return node_has_trait(node, TRAIT_QUANTIZATION) && !ctx->options->fold_quantized;
+    return (node_has_trait(node, TRAIT_QUANTIZATION) && !ctx->options->fold_quantized) ||
+           node_expands_weights(node);
 }
 
 /* The size of the results if they are dense; 0 for one whose shape depends on the data. */

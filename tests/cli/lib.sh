@@ -91,3 +91,16 @@ on_terminal() {
     need script
     TERM=xterm script --quiet --command "$1" /dev/null >screen
 }
+
+# matrix ROWS COLUMNS [FACTOR] prints a float32 tensor of the listing. FACTOR is an awk expression in `row` and
+# `column` that scales each element.
+matrix() {
+    awk -v rows="$1" -v columns="$2" 'BEGIN {
+        printf "f32[%d,%d]{", rows, columns
+        for (i = 0; i < rows * columns; i++) {
+            row = int(i / columns); column = i % columns
+            printf "%s%.4g", i ? ", " : "", ((i * 7919) % 1009 / 504.5 - 1) * ('"${3-1}"')
+        }
+        print "}"
+    }'
+}
