@@ -1,6 +1,6 @@
 # make lint      every check below; each is a target too, and -j runs them side by side
 # make format    rewrites the C files in the project's style
-LINT_FOLDERS := $(wildcard $(LAYERS) tests scripts .ci)
+LINT_FOLDERS := $(wildcard $(LAYERS) python tests scripts .ci)
 C_FILES = $(sort $(shell find $(LINT_FOLDERS) -name '*.[ch]'))
 PYTHON_FILES = $(sort $(shell find $(LINT_FOLDERS) -name '*.py'))
 SHELL_FILES = $(sort $(shell grep -rlE '^(.!/usr/bin/env bash|.!/bin/sh|. shellcheck shell=)' $(LINT_FOLDERS)))
