@@ -190,13 +190,38 @@ static int64_t steps_for(const Function *function)
     return min_i64(steps, max_i64(MAX_SHARED_STEPS / (int64_t)function->use_count, STEPS_PER_NODE));
 }
 
+static Shape copy_shape(Arena *arena, Shape shape)
+{
+    return shape.rank > 0 ? shape_make(arena, shape.rank, shape.dims) : (Shape){shape.rank, NULL};
+}
+
+/* A large value is a constant's, or was handed in, so its elements last. */
+static void move_to_arena(Fact *fact, Arena *arena)
+{
+    fact->shape = copy_shape(arena, fact->shape);
+    if (fact->value && fact->value->stored * (int64_t)dtype_size(fact->dtype) <= SMALL_BUDGET.bytes)
+        fact->value = tensor_copy(arena, fact->value);
+    else if (fact->value)
+        fact->value = tensor_reshaped(arena, fact->value, fact->shape);
+    if (fact->elements)
+        fact->elements = arena_copy(arena, fact->elements, (size_t)shape_count(fact->shape), sizeof(Element));
+    if (!fact->contents) return;
+    Contents *contents = arena_copy(arena, fact->contents, 1, sizeof *contents);
+    contents->shape = copy_shape(arena, contents->shape);
+    fact->contents = contents;
+}
+
+/* The facts of the callees' nodes are many times those of the caller's, and go at once. */
 Status shape_of_call(ShapeCtx *c)
 {
     Call call;
     if (!call_resolve(c->node, c->arena, &call)) return ST_OK;
-    Inference inference = {.arena = c->arena};
+    Arena working = {0};
+    Inference inference = {.arena = &working};
     for (size_t i = 0; i < call.callee_count; i++) inference.steps += steps_for(call.callees[i]);
     infer_call(&inference, &call, c->in, c->out);
+    for (int i = 0; i < c->output_count; i++) move_to_arena(&c->out[i], c->arena);
+    arena_free(&working);
     return ST_OK;
 }
 

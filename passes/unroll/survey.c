@@ -1,6 +1,8 @@
 #include "passes/unroll/survey.h"
 
+#include "eval/trips.h"
 #include "graph/edit/loop.h"
+#include "graph/flow/order.h"
 
 /* Finding the effects takes a walk for each Exit and each variable. */
 enum { MAX_MEMBERS = 200000, MAX_WALKED_NODES = 20000000 };
@@ -106,16 +108,16 @@ static bool follows_effect(const Node *node, const Frame *frame)
     return node->frame == frame && node_is_enter(node) && (node->flags & NODE_AFTER_EFFECT);
 }
 
-static void find_effects(const Frame *frame, Arena *arena, ExitEffects *effects)
+static void find_effects(const Frame *frame, Arena *working, Arena *arena, ExitEffects *effects)
 {
     size_t count = frame->merges.count;
-    bool *has_effect = NEW_ARRAY(arena, bool, count);
+    bool *has_effect = NEW_ARRAY(working, bool, count);
     for (size_t i = 0; i < count; i++) {
-        Ancestors update = ancestors_of(loop_variable(frame->merges.items[i]).next, frame, false, arena);
+        Ancestors update = ancestors_of(loop_variable(frame->merges.items[i]).next, frame, false, working);
         for (size_t j = 0; j < update.nodes.count; j++) has_effect[i] |= is_effect(update.nodes.items[j]);
     }
     for (size_t i = 0; i < frame->exits.count; i++) {
-        Ancestors reached = ancestors_of(frame->exits.items[i], frame, true, arena);
+        Ancestors reached = ancestors_of(frame->exits.items[i], frame, true, working);
         effects[i].updates = NEW_ARRAY(arena, bool, count);
         for (size_t j = 0; j < count; j++)
             effects[i].updates[j] = has_effect[j] && map_get(&reached.seen, key_of(frame->merges.items[j]));
@@ -125,26 +127,65 @@ static void find_effects(const Frame *frame, Arena *arena, ExitEffects *effects)
     }
 }
 
-const char *survey_loop(const Frame *frame, int64_t trips, Arena *arena, Survey *survey)
+const Census *take_census(Graph *graph, Arena *arena)
 {
-    *survey = (Survey){0};
-    if (!loop_members(frame, MAX_MEMBERS, arena, &survey->members)) return "it is too large";
-    if (survey->members.count * (frame->exits.count + frame->merges.count) > MAX_WALKED_NODES)
-        return "it is too large";
+    FrameList frames = flow_frames(graph);
+    Census *census = NEW_ARRAY(arena, Census, frames.count + 1);
+    NodeList order = graph_order(graph);
+    for (size_t i = 0; i < order.count; i++) {
+        Node *node = sweep_up(order, i);
+        if (!node->frame->parent) continue;
+        Census *its = &census[node->frame->number];
+        VEC_PUSH(arena, &its->nodes, node);
+        its->has_hazard |=
+            node_is_named(node) || is_effect(node) || keeps_state(node) || follows_effect(node, node->frame);
+    }
+    for (size_t i = frames.count; i-- > 0;)
+        census[frames.items[i]->parent->number].has_hazard |= census[frames.items[i]->number].has_hazard;
+    return census;
+}
+
+int64_t exact_trips(const Frame *frame, int64_t limit)
+{
+    if (!frame->is_regular || (frame->loop_cond->flags & (NODE_REMOVED | NODE_DEAD))) return 0;
+    Trips trips = count_trips(frame, limit);
+    return trips.is_exact ? trips.at_least : 0;
+}
+
+static const char *find_obstacle(const Frame *frame, int64_t trips, NodeList members, Arena *arena)
+{
+    if (members.count * (frame->exits.count + frame->merges.count) > MAX_WALKED_NODES) return "it is too large";
     for (size_t i = 0; i < frame->exits.count; i++) {
         Node *exit = frame->exits.items[i];
         if (!node_is_exit(exit) || node_is_removed(exit) || !node_is_well_typed(exit) ||
             exit->scope != frame->entry)
             return "it has an unusual Exit";
     }
-    for (size_t i = 0; i < survey->members.count; i++) {
-        const char *obstacle = check_member(frame, survey->members.items[i], trips == 1);
+    for (size_t i = 0; i < members.count; i++) {
+        const char *obstacle = check_member(frame, members.items[i], trips == 1);
         if (obstacle) return obstacle;
     }
-    if (header_depends_on_body(frame, arena)) return "its header depends on its body";
-    if (frame->loop_cond->graph->function && has_stray_effect(frame, survey->members, arena))
-        return "it has an effect that no Exit waits for";
-    survey->effects = NEW_ARRAY(arena, ExitEffects, frame->exits.count);
-    find_effects(frame, arena, survey->effects);
-    return NULL;
+    return header_depends_on_body(frame, arena) ? "its header depends on its body" : NULL;
+}
+
+void remark_on_trips(PassCtx *ctx, const Frame *frame, int64_t trips, const char *obstacle)
+{
+    pass_remark(ctx, frame->loop_cond, "the number of trips is %lld, but %s", (long long)trips, obstacle);
+}
+
+bool survey_loop(PassCtx *ctx, const Frame *frame, int64_t trips, const Census *census, Survey *survey)
+{
+    *survey = (Survey){.effects = NEW_ARRAY(ctx->scratch, ExitEffects, frame->exits.count)};
+    Arena working = {0};
+    bool is_plain = census && !census->has_hazard;
+    NodeList members = is_plain ? census->nodes : (NodeList){0};
+    bool fits = is_plain || loop_members(frame, MAX_MEMBERS, census ? &working : ctx->scratch, &members);
+    const char *obstacle = fits ? find_obstacle(frame, trips, members, &working) : "it is too large";
+    if (!obstacle && !is_plain && ctx->graph->function && has_stray_effect(frame, members, &working))
+        obstacle = "it has an effect that no Exit waits for";
+    if (obstacle) remark_on_trips(ctx, frame, trips, obstacle);
+    if (!obstacle && !is_plain) find_effects(frame, &working, ctx->scratch, survey->effects);
+    if (!census) survey->members = members;
+    arena_free(&working);
+    return !obstacle;
 }
