@@ -153,9 +153,89 @@ static bool move_into_place(const Staged *staged)
     return (errno == EINVAL || errno == ENOSYS) && exchange_by_renaming(staged);
 }
 
+/* EINVAL: this file system does not sync. */
+static bool sync_tree(int parent, const char *name, int depth)
+{
+    int entry = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (entry < 0) return false;
+    bool done = fsync(entry) == 0 || errno == EINVAL;
+    struct dirent64 children[4];
+    for (ssize_t size;
+         done && depth < MAX_FOLDER_DEPTH && (size = getdents64(entry, children, sizeof children)) > 0;) {
+        for (ssize_t at = 0; done && at < size;) {
+            const struct dirent64 *child = (const void *)((const char *)children + at);
+            if (strcmp(child->d_name, ".") != 0 && strcmp(child->d_name, "..") != 0)
+                done = sync_tree(entry, child->d_name, depth + 1);
+            at += child->d_reclen;
+        }
+    }
+    int cause = errno;
+    close(entry);
+    errno = cause;
+    return done;
+}
+
+/* Only a replacement has something to lose in a crash. A file is synced by whoever wrote it. */
+static bool make_durable(const Staged *staged)
+{
+    return !staged->is_folder || !staged->replaces || sync_tree(AT_FDCWD, staged->temporary, 0);
+}
+
+bool stage_entries(Staged *staged, Arena *arena, const char *folder)
+{
+    *staged = (Staged){.path = str_format(arena, "%s/", folder).data, .replaces = true, .is_folder = true};
+    return create_temporary(staged, arena) >= 0;
+}
+
+static bool move_if_present(int from, const char *name, int to, const char *new_name)
+{
+    return renameat(from, name, to, new_name) == 0 || errno == ENOENT;
+}
+
+/* Done twice, it restores what was. */
+static bool swap_entry(int temporary, int folder, const char *name)
+{
+    const char *aside = ".aside";
+    if (renameat2(temporary, name, folder, name, RENAME_EXCHANGE) == 0) return true;
+    if (!move_if_present(folder, name, temporary, aside)) return false;
+    bool done = move_if_present(temporary, name, folder, name);
+    int cause = errno;
+    move_if_present(temporary, aside, done ? temporary : folder, name);
+    errno = cause;
+    return done;
+}
+
+static bool swap_entries(int temporary, int folder, StrList names)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    size_t swapped = 0;
+    while (swapped < names.count && swap_entry(temporary, folder, names.items[swapped].data)) swapped++;
+    bool done = swapped == names.count;
+    int cause = errno;
+    while (!done && swapped) swap_entry(temporary, folder, names.items[--swapped].data);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = cause;
+    return done;
+}
+
+bool staged_commit_entries(const Staged *staged, StrList names)
+{
+    int temporary = open(staged->temporary, O_PATH | O_CLOEXEC),
+        folder = open(staged->path, O_PATH | O_CLOEXEC);
+    bool done =
+        temporary >= 0 && folder >= 0 && make_durable(staged) && swap_entries(temporary, folder, names);
+    if (temporary >= 0) close(temporary);
+    if (folder >= 0) close(folder);
+    staged_discard(staged);
+    return done;
+}
+
 bool staged_commit(const Staged *staged)
 {
-    bool done = move_into_place(staged);
+    bool done = make_durable(staged) && move_into_place(staged);
     staged_discard(staged); /* the old folder, or after a failure the new contents */
     return done;
 }

@@ -23,4 +23,9 @@ bool stage_folder(Staged *staged, Arena *arena, const char *path);
 bool staged_commit(const Staged *staged);
 void staged_discard(const Staged *staged);
 
+/* For a folder that must stay: its new entries are built in a temporary folder within it. The commit replaces
+ * each of `names` in turn, and removes those that were not built. If one fails, the others are put back. */
+bool stage_entries(Staged *staged, Arena *arena, const char *folder);
+bool staged_commit_entries(const Staged *staged, StrList names);
+
 #endif

@@ -3,7 +3,12 @@
 #define GRAPHOPT_FORMATS_CONTAINER_H
 
 #include "base/file.h"
+#include "formats/checkpoint.h"
 #include "graph/ir/model.h"
+#include "graph/ir/node.h"
+
+#define DEFAULT_SIGNATURE "serving_default"
+#define SAVED_MODEL_CHECKPOINT "variables/variables"
 
 /* A sparse or composite tensor has one endpoint for each of its parts, all with the same key. */
 typedef struct Endpoint {
@@ -26,6 +31,7 @@ typedef struct Asset {
 
 typedef struct Container {
     const char *folder; /* of a SavedModel that has one; else NULL */
+    bool follows_links; /* also those that lead out of the folder */
     StrList tags;
     size_t graph_count;               /* in the SavedModel; 0 for a MetaGraphDef on its own */
     VEC(ServingSignature) signatures; /* in order of name, without the loader's own */
@@ -39,6 +45,8 @@ typedef struct Container {
      * object graph and other collections, and with no signature but `only_signature` if that is set. */
     bool is_frozen;
     Str only_signature;
+    SavedTensorList saved; /* the checkpoint of a frozen SavedModel, if it has one */
+    size_t saved_bytes;    /* its size, once it is written */
 
     Str file, meta_graph;              /* the SavedModel, and the MetaGraphDef that was chosen in it */
     struct Tf__MetaGraphDef *rest;     /* all of that but the graph */
@@ -51,8 +59,21 @@ Status meta_graph_read(Container **container, Model *model, Str bytes, Error *er
 Status saved_model_read(Container **container, Model *model, Str bytes, const char *folder, StrList tags,
                         Error *err);
 
-/* The path of saved_model.pb or saved_model.pbtxt in `folder`. */
+/* The path of saved_model.pb or saved_model.pbtxt in `folder`. The first is NULL where the second fails. */
+const char *saved_model_graph_file(Arena *arena, const char *folder);
 Status saved_model_find_file(Arena *arena, const char *folder, const char **file, Error *err);
+
+/* Whether the path ends in one of those names. */
+bool saved_model_is_graph_file(const char *path);
+
+/* ST_INVALID if `path` is a folder whose graph is a link that leads out of it. */
+Status saved_model_check_link(const char *path, Error *err);
+
+/* The folder that no link may lead out of, or NULL. */
+static inline const char *container_confinement(const Container *container)
+{
+    return container->follows_links ? NULL : container->folder;
+}
 
 const ServingSignature *container_find_signature(const Container *container, Str name);
 
@@ -62,8 +83,11 @@ void container_mark_roles(const Container *container, Model *model);
 /* Writes a binary MetaGraphDef. With a NULL container it holds the graph alone. */
 Status meta_graph_write(Output *out, const Container *container, Model *model, Error *err);
 
-/* Writes the folder whole or not at all. `size` receives the bytes of saved_model.pb. ST_USAGE unless the
- * container was read from a SavedModel. */
-Status saved_model_save(const Container *container, Model *model, const char *path, size_t *size, Error *err);
+/* Writes the model whole or not at all, into the folder `path`, or into its parent if it names the graph's
+ * file. `size` receives the bytes of that file. */
+Status saved_model_save(Container *container, Model *model, const char *path, size_t *size, Error *err);
+
+/* What lies beside the model that was read, and would not be found beside the one that is saved. */
+StrList saved_model_left_behind(Arena *arena, const Container *container, const char *path);
 
 #endif

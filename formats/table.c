@@ -69,8 +69,8 @@ static Status write_meta_graph(const ModelFile *file, Output *out, Error *err)
 static bool stays_saved_model(const char *path, const ModelFile *source)
 {
     const char *name = basename(path);
-    return source->format == FORMAT_SAVED_MODEL &&
-           (is_folder(path) || (!strchr(name, '.') && !output_is_stream(path)));
+    return source->format == FORMAT_SAVED_MODEL && (is_folder(path) || saved_model_is_graph_file(path) ||
+                                                    (!strchr(name, '.') && !output_is_stream(path)));
 }
 
 static Status parse_saved_model(Arena *arena, Str text, Str *message, Error *err)

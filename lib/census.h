@@ -13,8 +13,9 @@ typedef struct Census {
     size_t nodes;
     size_t ops; /* nodes other than Const and Placeholder */
     size_t functions;
-    size_t bytes;           /* of the file; left for the caller to fill */
-    VEC(OpCount) op_counts; /* sorted by name */
+    size_t bytes;            /* of the file; left for the caller to fill */
+    size_t checkpoint_bytes; /* likewise, where freezing moved weights out of one or into one */
+    VEC(OpCount) op_counts;  /* sorted by name */
 } Census;
 
 Census census_take(const Model *model, Arena *arena);

@@ -5,7 +5,10 @@
 #include "formats/container.h"
 #include "lib/freeze_job.h"
 #include "lib/initializers.h"
+#include "lib/signature_keys.h"
 #include "lib/wording.h"
+
+enum { FILES_SHOWN = 12 };
 
 static bool writes_container(const ContainerJob *job)
 {
@@ -50,8 +53,10 @@ static const bool *ancestors_of_tensors(const Graph *graph, StrList names)
 {
     NodeList roots = {0};
     for (size_t i = 0; i < names.count; i++) {
-        Node *node = lookup_port(graph, names.items[i]).node;
-        if (node) VEC_PUSH(graph->arena, &roots, node);
+        Port port;
+        Error ignored;
+        if (find_port(graph, names.items[i], &port, &ignored) == ST_OK)
+            VEC_PUSH(graph->arena, &roots, port.node);
     }
     return find_ancestors(graph, roots, graph->arena);
 }
@@ -79,7 +84,7 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
         *inputs = placeholders_but_the_savers(container, graph);
     if (!container || !container->signatures.count) return ST_OK;
     if (!chosen && !writes_container(job) && !job->outputs.count)
-        chosen = container_find_signature(container, STR("serving_default"));
+        chosen = container_find_signature(container, STR(DEFAULT_SIGNATURE));
 
     StrList fed = {0}, fetched = {0};
     for (size_t i = 0; i < container->signatures.count; i++) {
@@ -171,11 +176,37 @@ static Status check_assets_unread(const ContainerJob *job, Error *err)
     return ST_OK;
 }
 
-Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err)
+/* A GraphDef takes an output's key from one signature, but an input's from all that it serves. */
+static Status apply_roles(ContainerJob *job, RoleOptions options, Error *err)
+{
+    const Container *container = job->file->container;
+    Model *model = job->file->model;
+    StrList inputs = {0}, outputs = {0};
+    size_t note_count = job->notes.count;
+    job->outputs = (StrList){0};
+    TRY(container_job_defaults(job, &inputs, &outputs, err));
+    options.outputs = job->outputs =
+        keys_expand(container, model->graph, SIDE_OUTPUTS, outputs, options.outputs);
+    job->notes.count = note_count;
+    TRY(container_job_defaults(job, &inputs, &outputs, err));
+    options.inputs = keys_expand(container, model->graph, SIDE_INPUTS, inputs, options.inputs);
+    options.set = keys_expand(container, model->graph, SIDE_INPUTS, inputs, options.set);
+    options.shape = keys_expand(container, model->graph, SIDE_INPUTS, inputs, options.shape);
+    if (!options.inputs.count) options.inputs = inputs;
+    if (!options.outputs.count) options.outputs = outputs;
+    TRY(roles_apply(model, &options, job->journal, job->roles, err));
+    for (size_t i = 0; i < job->roles->warnings.count; i++)
+        VEC_PUSH(&model->arena, &job->warnings, job->roles->warnings.items[i]);
+    return ST_OK;
+}
+
+Status container_job_prepare(ContainerJob *job, RoleOptions options, Error *err)
 {
     Container *container = job->file->container;
     Model *model = job->file->model;
-    if (job->checkpoint && !job->freeze) return fail(err, ST_USAGE, "--checkpoint needs --freeze");
+    if (job->freezing.checkpoint && !job->freeze) return fail(err, ST_USAGE, "--checkpoint needs --freeze");
+    if (container) container->follows_links = job->follows_links;
+    TRY(apply_roles(job, options, err));
     NodeList initializers = {0};
     if (container) initializers = initializers_of(model->graph, container->init_ops, &model->arena);
 
@@ -192,13 +223,12 @@ Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err)
     const LoadPlan *plan = job->freeze ? freeze_job_plan(job, initializers) : NULL;
     keep_initializers(job, needed.initializers, plan);
     if (!plan) return ST_OK;
-    TRY(freeze_job_run(job, plan, journal, err));
+    TRY(freeze_job_run(job, plan, job->journal, err));
     return container && container->is_frozen ? check_assets_unread(job, err) : ST_OK;
 }
 
-void container_job_finish(ContainerJob *job)
+static void warn_of_variables(ContainerJob *job)
 {
-    if (!job->file->container || writes_container(job)) return;
     Graph *graph = job->file->model->graph;
     size_t count = 0;
     FOR_EACH_NODE(node, graph) count += node_is_variable(node);
@@ -208,6 +238,33 @@ void container_job_finish(ContainerJob *job)
                             "%zu variable%s kept, but a GraphDef holds no values for variables; add --freeze "
                             "to make them constants",
                             count, count == 1 ? " is" : "s are"));
+}
+
+static void warn_of_files_left(ContainerJob *job)
+{
+    Arena *arena = &job->file->model->arena;
+    StrList names = saved_model_left_behind(arena, job->file->container, job->output);
+    if (names.count)
+        VEC_PUSH(arena, &job->warnings,
+                 str_format(
+                     arena,
+                     "not copied, since a SavedModel has no such part: %s; what is in assets.extra/ is kept",
+                     names_text(arena, names, FILES_SHOWN)));
+}
+
+Status container_job_finish(ContainerJob *job, Error *err)
+{
+    (void)err;
+    if (!job->file->container) return ST_OK;
+    if (!writes_container(job)) warn_of_variables(job);
+    if (job->output_format == FORMAT_SAVED_MODEL) warn_of_files_left(job);
+    return ST_OK;
+}
+
+void container_job_weigh(const ContainerJob *job, size_t *read, size_t *written)
+{
+    *read = job->opened ? checkpoint_data_size(job->opened) : 0;
+    *written = job->file->container ? job->file->container->saved_bytes : 0;
 }
 
 void container_job_close(ContainerJob *job)

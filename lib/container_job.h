@@ -5,17 +5,23 @@
 
 #include "formats/checkpoint.h"
 #include "formats/model_file.h"
-#include "graph/edit/journal.h"
+#include "lib/freeze_options.h"
+#include "lib/roles.h"
 
 /* Set the first group; the rest starts zeroed. */
 typedef struct ContainerJob {
     ModelFile *file;
     Format output_format;
-    const char *signature;  /* --signature, or NULL */
-    const char *checkpoint; /* --checkpoint, or NULL */
-    bool freeze;            /* --freeze */
-    bool may_round;         /* -O2 */
-    StrList outputs;        /* --outputs */
+    const char *signature; /* --signature, or NULL */
+    const char *output;    /* its path, or NULL */
+    bool follows_links;    /* --follow-links */
+    bool freeze;           /* --freeze */
+    bool may_round;        /* -O2 */
+    StrList outputs;       /* --outputs */
+    FreezeOptions freezing;
+    const Settings *settings; /* or NULL */
+    Roles *roles;             /* receives them */
+    Journal *journal;
 
     StrList notes;        /* lines for the summary, unescaped */
     StrList warnings;     /* likewise */
@@ -27,12 +33,15 @@ typedef struct ContainerJob {
  * are empty if there is no signature. ST_USAGE for an unknown --signature. */
 Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outputs, Error *err);
 
-/* After verify_structure and once the caller's roles are marked, before the pipeline. Marks what the output
- * container names, or for a GraphDef the table initializers that the outputs need, and freezes. */
-Status container_job_prepare(ContainerJob *job, Journal *journal, Error *err);
+/* After verify_structure, before the pipeline. Applies the caller's roles, marks what the output container
+ * names, or for a GraphDef the table initializers that the outputs need, and freezes. */
+Status container_job_prepare(ContainerJob *job, RoleOptions options, Error *err);
 
-/* After the pipeline, before writing. Adds the last warnings. */
-void container_job_finish(ContainerJob *job);
+/* After the pipeline, before writing. */
+Status container_job_finish(ContainerJob *job, Error *err);
+
+/* After writing: the sizes of the checkpoints that freezing read and wrote. */
+void container_job_weigh(const ContainerJob *job, size_t *read, size_t *written);
 
 /* After writing, or on failure: frozen constants borrow from the checkpoint. */
 void container_job_close(ContainerJob *job);

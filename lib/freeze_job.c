@@ -27,19 +27,19 @@ static Status open_checkpoint(ContainerJob *job, Error *err)
 {
     const Container *container = job->file->container;
     Arena *arena = &job->file->model->arena;
-    if (job->checkpoint)
-        return checkpoint_open(&job->opened, without_suffix(arena, job->checkpoint, STR(".index")), NULL,
-                               err);
+    if (job->freezing.checkpoint)
+        return checkpoint_open(&job->opened, without_suffix(arena, job->freezing.checkpoint, STR(".index")),
+                               NULL, err);
     if (container && container->folder)
-        return checkpoint_open(&job->opened, path_join(arena, container->folder, "variables/variables"),
-                               container->folder, err);
+        return checkpoint_open(&job->opened, path_join(arena, container->folder, SAVED_MODEL_CHECKPOINT),
+                               container_confinement(container), err);
     /* A saver writes model.ckpt.meta beside model.ckpt.index. */
     const char *prefix = without_suffix(arena, job->file->path, STR(".meta"));
     if (prefix == job->file->path || !path_exists(str_format(arena, "%s.index", prefix).data))
         return fail(err, ST_USAGE, "name the checkpoint with --checkpoint PREFIX");
     const char *slash = strrchr(prefix, '/');
     const char *folder = slash ? str_copy(arena, (Str){prefix, (size_t)(slash - prefix) + 1}).data : ".";
-    return checkpoint_open(&job->opened, prefix, folder, err);
+    return checkpoint_open(&job->opened, prefix, job->follows_links ? NULL : folder, err);
 }
 
 /* The checkpoint is opened on first use, so a model without variables needs none. */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/guard.h"
 #include "base/path.h"
+#include "lib/signature_keys.h"
 #include "lib/wording.h"
 
 enum { NAMES_SHOWN = 4 };
@@ -52,7 +53,12 @@ static Status start_job(Job *job, Error *err)
                                     .output_format = format,
                                     .signature = request->source.signature,
                                     .outputs = request->roles.outputs,
-                                    .checkpoint = request->freeze.checkpoint,
+                                    .output = request->output,
+                                    .follows_links = request->source.follow_links,
+                                    .freezing = request->freeze,
+                                    .settings = request->settings,
+                                    .roles = &job->roles,
+                                    .journal = &job->journal,
                                     .freeze = request->freeze.freeze,
                                     .may_round = request->may_round};
     return ST_OK;
@@ -74,25 +80,14 @@ Status job_open_again(Job *job, const Job *original, Error *err)
 {
     *job = (Job){.request = original->request};
     TRY(model_file_reopen(&job->file, &original->file, job->request.source.tags, err));
+    keys_teach(job->file.container, job->request.source.signature, job->file.model);
     return start_job(job, err);
-}
-
-static Status prepare(Job *job, Error *err)
-{
-    StrList inputs = {0}, outputs = {0};
-    TRY(container_job_defaults(&job->container, &inputs, &outputs, err));
-    RoleOptions roles = job->request.roles;
-    if (!roles.inputs.count) roles.inputs = inputs;
-    if (!roles.outputs.count) roles.outputs = outputs;
-    TRY(roles_apply(job->file.model, &roles, &job->journal, &job->roles, err));
-    for (size_t i = 0; i < job->roles.warnings.count; i++)
-        VEC_PUSH(&job->arena, &job->container.warnings, job->roles.warnings.items[i]);
-    return container_job_prepare(&job->container, &job->journal, err);
 }
 
 Status job_prepare(Job *job, Error *err)
 {
-    return job_blame_input(job, prepare(job, err), err);
+    Status status = container_job_prepare(&job->container, job->request.roles, err);
+    return job_blame_input(job, status, err);
 }
 
 Status job_run(Job *job, const Pipeline *pipeline, Error *err)
@@ -127,31 +122,33 @@ bool job_redirect(Job *job, const char *output)
     Format aim = job->container.output_format;
     Format format = job->request.format ? aim : format_for_output(output, &job->file);
     if (format != aim && !(is_bare_graph(format) && is_bare_graph(aim))) return false;
-    job->request.output = output;
+    job->request.output = job->container.output = output;
     job->container.output_format = format;
     return true;
 }
 
 /* What is done once, however often the result is written. */
-static void finish(Job *job)
+static Status finish(Job *job, Error *err)
 {
-    if (job->is_finished) return;
+    if (job->is_finished) return ST_OK;
+    TRY(about_input(job, container_job_finish(&job->container, err), err));
     job->is_finished = true;
-    container_job_finish(&job->container);
     job->after = census_take(job->file.model, &job->arena);
+    return ST_OK;
 }
 
 /* To the request's output if `out` is NULL. */
 static Status write_result(Job *job, Output *out, Error *err)
 {
     guard_progress("writing");
-    finish(job);
+    TRY(finish(job, err));
     double start = seconds_now();
     Format format = job->container.output_format;
     Status status = out ? model_file_write(&job->file, out, format, err)
                         : model_file_save(&job->file, job->request.output, format, &job->after.bytes, err);
     if (out) job->after.bytes = output_size(out);
     job->seconds.save = seconds_now() - start;
+    container_job_weigh(&job->container, &job->before.checkpoint_bytes, &job->after.checkpoint_bytes);
     return status;
 }
 
@@ -191,8 +188,9 @@ void job_summarize(Job *job, const Invocation *call)
         say(call, GRAPHOPT_NOTE, "%s -> %s", input_name(job->request.input),
             is_standard_stream(job->request.output) ? "standard output" : job->request.output);
         say(call, GRAPHOPT_NOTE, "  nodes %zu -> %zu, ops %zu -> %zu, size %s -> %s", before->nodes,
-            after->nodes, before->ops, after->ops, size_text(&job->arena, before->bytes),
-            size_text(&job->arena, after->bytes));
+            after->nodes, before->ops, after->ops,
+            size_text(&job->arena, before->bytes + before->checkpoint_bytes),
+            size_text(&job->arena, after->bytes + after->checkpoint_bytes));
         if (before->functions)
             say(call, GRAPHOPT_NOTE, "  functions %zu -> %zu", before->functions, after->functions);
         if (job->roles.outputs_are_guessed && job->journal.rounds) say_guessed_outputs(job, call);

@@ -1,6 +1,7 @@
 /* Turns --outputs, --inputs, --keep, --set, --shape and --cut into edits and roles. */
 #include "lib/roles.h"
 
+#include "base/path.h"
 #include "formats/narrow.h"
 #include "formats/npy.h"
 #include "formats/tensor_literal.h"
@@ -52,10 +53,14 @@ Status find_port(const Graph *graph, Str name, Port *port, Error *err)
 {
     bool spells_port;
     Str node_name = parse_input_name(name, &port->index, &spells_port);
+    const Str *aliased = graph_find(graph, node_name) ? NULL : map_get(&graph->model->aliases, name);
+    if (aliased) node_name = parse_input_name(*aliased, &port->index, &spells_port);
     port->node = graph_find(graph, node_name);
     if (!port->node || (port->node->flags & NODE_MISSING)) {
         Suggestion guess = {.typed = node_name};
         FOR_EACH_NODE(node, graph) suggestion_consider(&guess, node->name);
+        StrList aliases = graph->model->aliases.keys;
+        for (size_t i = 0; i < aliases.count; i++) suggestion_consider(&guess, aliases.items[i]);
         error_set(err, "no node is named '%.*s'", STR_ARG(node_name));
         suggestion_append(&guess, err);
         return ST_USAGE;
@@ -98,7 +103,7 @@ static Status find_input(const Binder *b, Str name, Port *port)
     if (port->index == CONTROL_PORT) return fail(b->err, ST_USAGE, "'%.*s' is not a tensor", STR_ARG(name));
     if (node_is(port->node, OP_Placeholder) && !port->node->input_count) return ST_OK;
 
-    flow_update(b->graph);
+    bind_find_frames(b->graph);
     const Frame *frame = port->node->frame;
     if (!frame || !frame->parent) return ST_OK;
     return fail(b->err, ST_USAGE, "'%.*s' is inside the loop '%.*s', where nothing can be fed", STR_ARG(name),
@@ -118,6 +123,11 @@ static Status pin(Binder *b, Str assignment)
     const Tensor *value;
     Status status = tensor_from_argument(b->arena, text, dtype_base(port_type(port)), &value, b->err);
     if (status != ST_OK) return error_wrap(b->err, status == ST_IO ? ST_IO : ST_USAGE, "%.*s", STR_ARG(name));
+    if (value->dtype == DT_STRING && str_ends_with(text, STR(".npy")) && !str_starts_with(text, STR("@")) &&
+        path_exists(str_copy(b->arena, text).data))
+        VEC_PUSH(b->arena, b->warnings,
+                 str_format(b->arena, "'%.*s' is set to the text \"%.*s\"; to read that file, write @%.*s",
+                            STR_ARG(name), STR_ARG(text), STR_ARG(text)));
     return bind_value(port, value, b->journal, b->err);
 }
 

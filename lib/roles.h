@@ -22,8 +22,8 @@ typedef struct Roles {
     bool outputs_are_guessed; /* they are the nodes that nothing consumed */
 } Roles;
 
-/* Looks up "name", "name:port" or "^name". A node without outputs gives its control port. ST_USAGE, with
- * the nearest name, if there is no such tensor. */
+/* Looks up "name", "name:port", "^name" or a signature's key. A node without outputs gives its control port.
+ * ST_USAGE, with the nearest name, if there is no such tensor. */
 Status find_port(const Graph *graph, Str name, Port *port, Error *err);
 
 /* "name" for port 0 and for a control port, else "name:port". */

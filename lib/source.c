@@ -3,6 +3,7 @@
 
 #include "eval/infer.h"
 #include "graph/flow/verify.h"
+#include "lib/signature_keys.h"
 
 #define FIELD(name) offsetof(SourceOptions, name)
 
@@ -14,26 +15,19 @@ const OptionGroup source_options = {
             {"tags", OPTION_LIST, FIELD(tags), "LIST", .help = "choose among a SavedModel's graphs"},
             {"signature", OPTION_TEXT, FIELD(signature), "NAME",
              .help = "take inputs and outputs from this signature"},
-            {0},
-        },
-};
-
-const OptionGroup freeze_options = {
-    .title = "SavedModels and MetaGraphDefs",
-    .size = sizeof(FreezeOptions),
-    .options =
-        (const Option[]){
-            {"freeze", OPTION_FLAG, offsetof(FreezeOptions, freeze),
-             .help = "replace variables by their values in the checkpoint"},
-            {"checkpoint", OPTION_PATH, offsetof(FreezeOptions, checkpoint), "PREFIX",
-             .help = "the checkpoint of a MetaGraphDef or GraphDef, for --freeze"},
+            {"follow-links", OPTION_FLAG, FIELD(follow_links),
+             .help = "follow links that lead out of the model's folder, as those of a cache do"},
             {0},
         },
 };
 
 Status source_open(ModelFile *file, const char *path, const SourceOptions *options, Error *err)
 {
-    return model_file_open(file, path, options->tags, &op_table, err);
+    *file = (ModelFile){0};
+    if (!options->follow_links) TRY(saved_model_check_link(path, err));
+    TRY(model_file_open(file, path, options->tags, &op_table, err));
+    keys_teach(file->container, options->signature, file->model);
+    return ST_OK;
 }
 
 Status source_open_valid(ModelFile *file, const char *path, const SourceOptions *options, Error *err)
@@ -45,7 +39,9 @@ Status source_open_valid(ModelFile *file, const char *path, const SourceOptions 
 Status source_open_bytes(ModelFile *file, const char *name, Str bytes, const SourceOptions *options,
                          Error *err)
 {
-    return model_file_open_bytes(file, name, bytes, options->tags, &op_table, err);
+    TRY(model_file_open_bytes(file, name, bytes, options->tags, &op_table, err));
+    keys_teach(file->container, options->signature, file->model);
+    return ST_OK;
 }
 
 Status loaded_model_lend(LoadedModel *loaded, const SourceOptions *options, ModelFile *file, Error *err)
@@ -53,6 +49,7 @@ Status loaded_model_lend(LoadedModel *loaded, const SourceOptions *options, Mode
     *file = loaded->file;
     if (loaded->is_spent) TRY(model_file_reopen(file, &loaded->file, options->tags, err));
     loaded->is_spent = true;
+    keys_teach(file->container, options->signature, file->model);
     /* Writing still copies from the mapping, and notices if it has changed. */
     file->input = loaded->file.input;
     file->input.hold = NULL;

@@ -3,19 +3,15 @@
 #define GRAPHOPT_LIB_SOURCE_H
 
 #include "formats/model_file.h"
-#include "lib/options.h"
+#include "lib/freeze_options.h"
 
 typedef struct SourceOptions {
     StrList tags;
     const char *signature;
+    bool follow_links;
 } SourceOptions;
 
-typedef struct FreezeOptions {
-    bool freeze;
-    const char *checkpoint;
-} FreezeOptions;
-
-extern const OptionGroup source_options, freeze_options;
+extern const OptionGroup source_options;
 
 /* Both need model_file_close whether or not they succeed. The first takes a graph that is invalid too. */
 Status source_open(ModelFile *file, const char *path, const SourceOptions *options, Error *err);

@@ -7,12 +7,17 @@ typedef struct Binding {
     Rewriter rw;
 } Binding;
 
+void bind_find_frames(Graph *graph)
+{
+    if (!graph->flow) flow_update(graph);
+}
+
 static Status begin(Binding *binding, Port port, Journal *journal, Error *err)
 {
     Node *node = port.node;
     *binding =
         (Binding){.rw = {.graph = node->graph, .journal = journal, .scratch = &binding->scratch, .err = err}};
-    flow_update(node->graph);
+    bind_find_frames(node->graph);
     if (port.index < 0 || (node->output_count != COUNT_UNKNOWN && port.index >= node->output_count))
         return fail(err, ST_USAGE, "'%.*s' has no such output", STR_ARG(node->name));
     if (node->frame->parent) return fail(err, ST_USAGE, "'%.*s' is inside a loop", STR_ARG(node->name));
@@ -89,8 +94,8 @@ Status bind_cut(Port port, Port *placeholder, Journal *journal, Error *err)
     if (type == DT_INVALID)
         return fail(err, ST_USAGE, "the type of '%.*s' is not known", STR_ARG(node->name));
 
-    /* The shape that TensorFlow would have demanded of a feed. */
-    if (!node_is_placeholder(node)) infer_facts(node->graph);
+    /* The shape that TensorFlow would have demanded of a feed, which earlier cuts do not change. */
+    if (!node_is_placeholder(node) && !node->graph->facts_version) infer_facts(node->graph);
     Shape shape = node_is_placeholder(node) ? node_declared_shape(node) : port_fact(port)->shape;
     Arena *arena = node->graph->arena;
     AttrList attrs = ATTRS(attr_of_type(arena, "dtype", type), attr_of_shape(arena, "shape", shape));

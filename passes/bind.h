@@ -5,6 +5,9 @@
 
 #include "passes/pass.h"
 
+/* Gives each node its frame. No edit here changes one, so only the first call takes a sweep. */
+void bind_find_frames(Graph *graph);
+
 /* --set. The tensor must last as long as the model. Call it before marking what is fed. */
 Status bind_value(Port port, const Tensor *value, Journal *journal, Error *err);
 

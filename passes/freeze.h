@@ -5,11 +5,6 @@
 
 #include "passes/pass.h"
 
-static inline bool node_is_variable(const Node *node)
-{
-    return node_is(node, OP_Variable) || node_is(node, OP_VariableV2) || node_is(node, OP_VarHandleOp);
-}
-
 /* Where loading the model gets each variable's value from. */
 typedef struct LoadPlan LoadPlan;
 

@@ -289,7 +289,8 @@ static Status read_slice(Checkpoint *checkpoint, Str key, Str slice, const Tenso
 Status checkpoint_read(Checkpoint *checkpoint, Str key, Str slice, const Tensor **tensor, Error *err)
 {
     if (checkpoint->is_big_endian)
-        return fail(err, ST_INVALID, "%s.index is big-endian, which graphopt cannot read", checkpoint->prefix);
+        return fail(err, ST_INVALID, "%s.index is big-endian, which graphopt cannot read",
+                    checkpoint->prefix);
     Status status = read_slice(checkpoint, key, slice, tensor, err);
     return status == ST_OK ? ST_OK : error_wrap(err, status, "the saved tensor '%.*s'", STR_ARG(key));
 }
@@ -323,7 +324,8 @@ Status checkpoint_verify(Checkpoint *checkpoint, Error *err)
     StrList keys = checkpoint->entries.keys;
     for (size_t i = 0; i < keys.count; i++) {
         Status status = keys.items[i].size ? verify_entry(checkpoint, entry_at(checkpoint, i), err) : ST_OK;
-        if (status != ST_OK) return error_wrap(err, status, "the saved tensor '%.*s'", STR_ARG(keys.items[i]));
+        if (status != ST_OK)
+            return error_wrap(err, status, "the saved tensor '%.*s'", STR_ARG(keys.items[i]));
     }
     return ST_OK;
 }
@@ -332,7 +334,8 @@ size_t checkpoint_data_size(Checkpoint *checkpoint)
 {
     int64_t total = 0;
     for (size_t i = 0; i < checkpoint->entries.keys.count; i++) {
-        const Tf__BundleEntryProto *proto = checkpoint->entries.keys.items[i].size ? entry_at(checkpoint, i) : NULL;
+        const Tf__BundleEntryProto *proto =
+            checkpoint->entries.keys.items[i].size ? entry_at(checkpoint, i) : NULL;
         if (proto && proto->size > 0 && !checked_add(total, proto->size, &total)) return 0;
     }
     return (size_t)total;

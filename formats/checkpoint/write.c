@@ -97,7 +97,8 @@ Status checkpoint_write(Arena *arena, const char *prefix, SavedTensorList tensor
         size_t start = output_size(out);
         uint32_t crc =
             value->dtype == DT_STRING ? write_strings(out, value, arena) : write_numbers(out, value, piece);
-        entries[i + 1] = (TableEntry){sorted[i].key, encode_entry(arena, value, start, output_size(out), crc)};
+        entries[i + 1] =
+            (TableEntry){sorted[i].key, encode_entry(arena, value, start, output_size(out), crc)};
     }
     *size = output_size(out);
     TRY(output_commit(out, err));

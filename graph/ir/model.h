@@ -23,6 +23,7 @@ struct Model {
     bool came_misnamed;        /* the input had a name that TensorFlow refuses; see verify.h */
     bool allows_approximation; /* whether facts may come from kernels that are not bit-exact */
     Arena kernel_arena;        /* working memory for inference, empty between nodes */
+    Map aliases;               /* other names that a user may give tensors, each to the Str of the real one */
     Map ops;
     Op *recent_ops[RECENT_OPS]; /* by a cheap hash of the name, since every node that is read asks */
     uint32_t builtin_op_count;

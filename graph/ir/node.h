@@ -24,6 +24,11 @@ static inline bool node_has_controls(const Node *node)
     return node->input_count > node->data_count;
 }
 
+static inline bool node_is_variable(const Node *node)
+{
+    return node_is(node, OP_Variable) || node_is(node, OP_VariableV2) || node_is(node, OP_VarHandleOp);
+}
+
 static inline bool node_is_stack(const Node *node)
 {
     return node_is(node, OP_Stack) || node_is(node, OP_StackV2);
