@@ -7,30 +7,31 @@ _graphopt() {
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     case ${COMP_WORDS[1]} in
     inspect)
-        options='--json --tags --signature --quiet --help --version'
+        options='--json --tags --signature --follow-links --quiet --help --version'
         ;;
     print)
-        options='--full --format --around --radius --depth --tags --signature --quiet --help --version'
+        options='--full --format --around --radius --depth --tags --signature --follow-links --quiet --help --version'
         [[ $previous != --format ]] || choices='gtxt dot'
         ;;
     check)
-        options='--tags --signature --quiet --help --version'
+        options='--tags --signature --follow-links --quiet --help --version'
         ;;
     diff)
-        options='--tolerance --format --tags --signature --quiet --help --version'
+        options='--tolerance --format --tags --signature --follow-links --quiet --help --version'
         [[ $previous != --format ]] || choices='text dot'
         ;;
     verify)
-        options='--feed --feeds --max-steps --max-memory --trials --seed --tolerance --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
+        options='--feed --feeds --max-steps --max-memory --trials --seed --tolerance --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --quiet --help --version'
         ;;
     run)
-        options='--feed --feeds --max-steps --max-memory --out-dir --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --quiet --help --version'
+        options='--feed --feeds --max-steps --max-memory --out-dir --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --quiet --help --version'
         ;;
     batch)
-        options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
+        options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
-        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lower ref-reads strip-devices strip-defaults'
-        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop layout sideways lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop layout sideways lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --weights ]] || choices='f32 f16 int8'
         ;;
     transform)
         options='--in_graph --out_graph --inputs --outputs --transforms --output_as_text --quiet --help --version'
@@ -39,10 +40,11 @@ _graphopt() {
         options='--quiet --help --version'
         ;;
     *)
-        options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --explain --print-changed --list-passes --config --quiet --help --version'
+        options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --explain --print-changed --list-passes --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
-        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lower ref-reads strip-devices strip-defaults'
-        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop layout sideways lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop layout sideways lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --weights ]] || choices='f32 f16 int8'
         ;;
     esac
     if [[ $choices ]]; then

@@ -131,7 +131,7 @@ bool job_redirect(Job *job, const char *output)
 static Status finish(Job *job, Error *err)
 {
     if (job->is_finished) return ST_OK;
-    TRY(about_input(job, container_job_finish(&job->container, err), err));
+    TRY(job_blame_input(job, container_job_finish(&job->container, err), err));
     job->is_finished = true;
     job->after = census_take(job->file.model, &job->arena);
     return ST_OK;

@@ -31,7 +31,7 @@ typedef struct Job {
     Journal journal;
     Roles roles;
     Census before, after;
-    StrList verification; /* lines for the summary, from --verify */
+    StrList verification;                 /* lines for the summary, from --verify */
     const struct WeightsOutcome *weights; /* of --weights, or NULL */
     bool is_finished;
     struct {

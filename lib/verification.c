@@ -24,8 +24,8 @@ typedef struct Verifier {
 
 static Status locate_difference(Verifier *v, Port output)
 {
-    const Node *node = output.node ? first_divergence(&v->trials.scenario, v->trials.graph, v->candidate, output,
-                                                      v->tolerance, &v->scratch)
+    const Node *node = output.node ? first_divergence(&v->trials.scenario, v->trials.graph, v->candidate,
+                                                      output, v->tolerance, &v->scratch)
                                    : NULL;
     if (!node) return ST_DIFFERENT;
     Error what = *v->err;
@@ -36,7 +36,8 @@ static Status locate_difference(Verifier *v, Port output)
 static Status check_candidate(Verifier *v, const Outcome *expected)
 {
     Outcome found;
-    Status status = scenario_play(&v->trials.scenario, v->candidate, (Observer){0}, &found, &v->scratch, v->err);
+    Status status =
+        scenario_play(&v->trials.scenario, v->candidate, (Observer){0}, &found, &v->scratch, v->err);
     if (status == ST_DECLINED) return error_wrap(v->err, status, "the second model");
     if (status != ST_OK) return error_wrap(v->err, ST_DIFFERENT, "only the second model fails");
 
@@ -47,7 +48,8 @@ static Status check_candidate(Verifier *v, const Outcome *expected)
     for (size_t i = 0; i < v->trials.scenario.outputs.count; i++) {
         Tally *tally = &v->tallies[i];
         tally->largest = fmax(tally->largest, differences[i].largest);
-        tally->comparisons += expected->values[i] || v->trials.scenario.outputs.items[i].index == CONTROL_PORT;
+        tally->comparisons +=
+            expected->values[i] || v->trials.scenario.outputs.items[i].index == CONTROL_PORT;
         tally->differs |= differences[i].complaint != NULL;
     }
     v->trials_run++;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/guard.h"
+#include "graph/ir/raw_edit.h"
 #include "lib/trials.h"
 
 /* Each probe is a run of the model, so past this many weights, neighbours are probed together. */
@@ -17,7 +18,7 @@ typedef struct Sample {
 } Sample;
 
 typedef struct Candidate {
-    Weight weight;
+    EncodedWeight weight;
     const Attr *rounded;
     double sensitivity;
     size_t position;
@@ -181,7 +182,8 @@ static void list_errors(const Meter *meter, WeightErrors *errors, Arena *arena)
     errors->trials = meter->samples.count;
     for (size_t i = 0; i < meter->outputs.count; i++) {
         const Tensor *value = NULL;
-        for (size_t k = 0; k < meter->samples.count && !value; k++) value = meter->samples.items[k].expected[i];
+        for (size_t k = 0; k < meter->samples.count && !value; k++)
+            value = meter->samples.items[k].expected[i];
         if (!value) continue;
         VEC_PUSH(arena, &errors->outputs,
                  (OutputError){port_text(arena, meter->outputs.items[i]), meter->errors[i],

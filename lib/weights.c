@@ -27,7 +27,8 @@ const OptionGroup weight_options = {
     .options =
         (const Option[]){
             {"weights", OPTION_TEXT, offsetof(WeightOptions, type), "TYPE", .choice = type_name_at,
-             .help = "store large float weights as f16 or int8, and measure the error; f32 expands them again"},
+             .help =
+                 "store large float weights as f16 or int8, and measure the error; f32 expands them again"},
             {0},
         },
 };
@@ -70,7 +71,8 @@ static void add_name(Arena *arena, StrList *names, const Node *node)
 }
 
 /* Without a tolerance to keep, a model that cannot be run is still worth shrinking. */
-static Status measure(Job *job, const Settings *settings, WeightList weights, WeightErrors *errors, Error *err)
+static Status measure(Job *job, const Settings *settings, WeightList weights, WeightErrors *errors,
+                      Error *err)
 {
     double tolerance = ((const ComparisonOptions *)settings_values(settings, &comparison_options))->tolerance;
     Status status = weight_errors_measure(job, settings, weights, tolerance, errors, err);
@@ -130,7 +132,7 @@ Status weights_store(Job *job, const Settings *settings, Error *err)
 
     WeightList chosen = {0};
     for (size_t i = 0; i < weights.count; i++) {
-        const Weight *weight = &weights.items[i];
+        const EncodedWeight *weight = &weights.items[i];
         if (i < outcome->errors.spared) {
             add_name(arena, &outcome->too_sensitive, weight->node);
             continue;

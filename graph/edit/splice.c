@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "graph/ir/model.h"
+#include "graph/ir/raw_edit.h"
 
 static AttrList lasting(Arena *arena, AttrList attrs)
 {

@@ -83,8 +83,8 @@ static Port add_constant(Node *beside, const char *hint, const Tensor *value)
 void stored_weights_install(Node *constant, StoredWeights weights)
 {
     Arena *arena = constant->graph->arena;
-    AttrList cast = ATTRS(attr_of_type(arena, "SrcT", weights.levels->dtype), attr_of_type(arena, "DstT", DT_F32),
-                          attr_of_bool(arena, EXPANDS_WEIGHTS, true));
+    AttrList cast = ATTRS(attr_of_type(arena, "SrcT", weights.levels->dtype),
+                          attr_of_type(arena, "DstT", DT_F32), attr_of_bool(arena, EXPANDS_WEIGHTS, true));
     AttrList floats = ATTRS(attr_of_type(arena, "T", DT_F32));
     Port inputs[2] = {add_constant(constant, "stored", weights.levels)};
     NodeSpec last = {OP_Cast, {inputs, 1}, cast};

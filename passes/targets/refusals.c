@@ -81,7 +81,7 @@ RefusalList list_refusals(Model *model, const Target *target, NodeList outputs, 
     if (!sees_all) reach_ancestors(&survey, outputs);
     GraphList graphs = graphs_of(model, arena);
     for (size_t i = 0; i < graphs.count; i++) {
-        infer_facts_in_every_branch(graphs.items[i]);
+        infer_facts(graphs.items[i]);
         FOR_EACH_NODE(node, graphs.items[i]) {
             const TreeRule *rule = NULL;
             if ((sees_all || !is_new(&survey, node)) && target_refuses(target, node, &rule))

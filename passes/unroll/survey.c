@@ -154,7 +154,8 @@ int64_t exact_trips(const Frame *frame, int64_t limit)
 
 static const char *find_obstacle(const Frame *frame, int64_t trips, NodeList members, Arena *arena)
 {
-    if (members.count * (frame->exits.count + frame->merges.count) > MAX_WALKED_NODES) return "it is too large";
+    if (members.count * (frame->exits.count + frame->merges.count) > MAX_WALKED_NODES)
+        return "it is too large";
     for (size_t i = 0; i < frame->exits.count; i++) {
         Node *exit = frame->exits.items[i];
         if (!node_is_exit(exit) || node_is_removed(exit) || !node_is_well_typed(exit) ||

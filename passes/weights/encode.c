@@ -18,14 +18,17 @@ typedef struct Values {
 bool is_worth_encoding(const Node *node, WeightEncoding encoding)
 {
     const Tensor *tensor = node_const_value(node);
-    if (!tensor || node_is_fed(node) || tensor->dtype != DT_F32 || tensor->count < LEAST_STORED_ELEMENTS) return false;
-    if ((!tensor->rescaling && tensor->stored <= tensor->count / 2) || tensor_is_uniform(tensor)) return false;
+    if (!tensor || node_is_fed(node) || tensor->dtype != DT_F32 || tensor->count < LEAST_STORED_ELEMENTS)
+        return false;
+    if ((!tensor->rescaling && tensor->stored <= tensor->count / 2) || tensor_is_uniform(tensor))
+        return false;
     bool is_vector = false;
     for (int i = 0; i < tensor->shape.rank; i++) is_vector |= tensor->shape.dims[i] == tensor->count;
     return encoding == ENCODE_HALF || !is_vector;
 }
 
-/* In a matrix, weights far below the largest do not matter. In a vector, one may be a variance to divide by. */
+/* In a matrix, weights far below the largest do not matter. In a vector, one may be a variance to divide by.
+ */
 static bool encode_halves(const Values *values, StoredWeights *stored, Arena *arena)
 {
     float largest = fmaxf(values->most, -values->least);
@@ -59,7 +62,8 @@ static Channels measure_channels(const Values *values, int axis, Arena *scratch)
     return channels;
 }
 
-/* The mean size of a step, in bits. Between powers of two it is a line, so that no libm decides the output. */
+/* The mean size of a step, in bits. Between powers of two it is a line, so that no libm decides the output.
+ */
 static double coarseness(Channels channels)
 {
     double sum = 0, count = 0;
@@ -73,8 +77,8 @@ static double coarseness(Channels channels)
     return sum / count;
 }
 
-/* The values say best which axis holds the channels: a kernel's last, an embedding's first. That also holds where
- * the weights reach their op through a loop or a call. */
+/* The values say best which axis holds the channels: a kernel's last, an embedding's first. That also holds
+ * where the weights reach their op through a loop or a call. */
 static Channels choose_channels(const Values *values, Arena *scratch)
 {
     Channels best = measure_channels(values, -1, scratch);
@@ -120,7 +124,8 @@ static bool encode_by_tensor(const Values *values, StoredWeights *stored, Arena 
         levels[i] = (uint8_t)max_i64(min_i64(lrintf(values->items[i] / scale) + zero, UINT8_MAX), 0);
     stored->levels = tensor_wrap(arena, DT_U8, values->shape, levels);
     stored->scale = tensor_of_doubles(arena, DT_F32, SHAPE_SCALAR, &(double){scale});
-    if (zero) stored->offset = tensor_of_doubles(arena, DT_F32, SHAPE_SCALAR, &(double){(float)-zero * scale});
+    if (zero)
+        stored->offset = tensor_of_doubles(arena, DT_F32, SHAPE_SCALAR, &(double){(float)-zero * scale});
     return true;
 }
 
@@ -141,7 +146,8 @@ size_t encoding_size(WeightEncoding encoding)
     return encoding == ENCODE_HALF ? sizeof(uint16_t) : 1;
 }
 
-bool weights_encode(const Tensor *tensor, WeightEncoding encoding, StoredWeights *stored, Arena *arena, Arena *scratch)
+bool weights_encode(const Tensor *tensor, WeightEncoding encoding, StoredWeights *stored, Arena *arena,
+                    Arena *scratch)
 {
     Values values = {tensor_dense(scratch, tensor)->data, tensor->count, .shape = tensor->shape};
     for (int64_t i = 0; i < values.count; i++) {

@@ -16,6 +16,7 @@ size_t encoding_size(WeightEncoding encoding); /* of one element */
 bool is_worth_encoding(const Node *node, WeightEncoding encoding);
 
 /* False if the range of the values does not fit. The result lies in `arena`. */
-bool weights_encode(const Tensor *tensor, WeightEncoding encoding, StoredWeights *stored, Arena *arena, Arena *scratch);
+bool weights_encode(const Tensor *tensor, WeightEncoding encoding, StoredWeights *stored, Arena *arena,
+                    Arena *scratch);
 
 #endif

@@ -1,8 +1,9 @@
 #include "passes/weights/store.h"
 
 #include "base/guard.h"
+#include "graph/edit/rewriter.h"
 #include "graph/flow/order.h"
-#include "graph/ir/model.h"
+#include "graph/ir/function.h"
 
 #define STEP_NAME "weights"
 
@@ -15,7 +16,7 @@ WeightList weights_survey(Model *model, WeightEncoding encoding, NodeList *misfi
         FOR_EACH_NODE(node, graphs.items[i]) {
             if (!is_worth_encoding(node, encoding)) continue;
             guard_progress(STEP_NAME);
-            Weight weight = {.node = node, .floats = node_attr(node, "value", ATTR_TENSOR)};
+            EncodedWeight weight = {.node = node, .floats = node_attr(node, "value", ATTR_TENSOR)};
             if (weights_encode(node_const_value(node), encoding, &weight.stored, &model->arena, &scratch))
                 VEC_PUSH(arena, &weights, weight);
             else
@@ -27,7 +28,7 @@ WeightList weights_survey(Model *model, WeightEncoding encoding, NodeList *misfi
     return weights;
 }
 
-int64_t weight_stored_bytes(const Weight *weight)
+int64_t weight_stored_bytes(const EncodedWeight *weight)
 {
     const StoredWeights *stored = &weight->stored;
     return tensor_bytes(stored->levels) + (stored->scale ? tensor_bytes(stored->scale) : 0) +

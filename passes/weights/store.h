@@ -6,18 +6,18 @@
 #include "graph/edit/journal.h"
 #include "passes/weights/encode.h"
 
-typedef struct Weight {
+typedef struct EncodedWeight {
     Node *node;
     const Attr *floats; /* its value, as it came */
     StoredWeights stored;
-} Weight;
+} EncodedWeight;
 
-typedef VEC(Weight) WeightList;
+typedef VEC(EncodedWeight) WeightList;
 
 /* Edits nothing. `misfits` gets the constants whose range the encoding cannot hold. */
 WeightList weights_survey(Model *model, WeightEncoding encoding, NodeList *misfits, Arena *arena);
 
-int64_t weight_stored_bytes(const Weight *weight);
+int64_t weight_stored_bytes(const EncodedWeight *weight);
 
 void weights_install(Model *model, WeightList weights, Journal *journal);
 

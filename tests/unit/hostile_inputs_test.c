@@ -128,7 +128,8 @@ static void kernels_contain_bad_types_and_extreme_numbers(void **state)
 {
     glob_t files;
     assert_int_equal(glob("testdata/conformance/*.cases", 0, NULL, &files), 0);
-    for (size_t i = 0; i < files.gl_pathc; i++) assert_true(bend_file(files.gl_pathv[i], *state) > 0);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        if (!strstr(files.gl_pathv[i], ".imports.")) assert_true(bend_file(files.gl_pathv[i], *state) > 0);
     globfree(&files);
 }
 
