@@ -45,6 +45,10 @@ typedef struct Container {
      * object graph and other collections, and with no signature but `only_signature` if that is set. */
     bool is_frozen;
     Str only_signature;
+    bool keeps_objects;    /* although it is frozen; see objects.h */
+    bool *is_held;         /* by object, or NULL */
+    bool is_restated;      /* the signatures and the object graph are written from `rest` */
+    Map saved_functions;   /* the entries of the object graph's concrete functions */
     SavedTensorList saved; /* the checkpoint of a frozen SavedModel, if it has one */
     size_t saved_bytes;    /* its size, once it is written */
 
@@ -76,6 +80,19 @@ static inline const char *container_confinement(const Container *container)
 }
 
 const ServingSignature *container_find_signature(const Container *container, Str name);
+
+/* The tensors of a signature's outputs, in the order of its function's results. */
+EndpointList container_flat_outputs(const Container *container, Str signature, Arena *arena);
+
+/* What --set or --shape did to an input. */
+typedef struct InputChange {
+    const Tensor *value; /* if it is pinned */
+    Shape shape;
+} InputChange;
+
+/* `changes` has one for each of some keys of the signature's inputs. Unless `function` is empty, it replaces
+ * the signature's concrete function. What was taken from `signatures` before is then out of date. */
+void container_restate(Container *container, Str signature, const Map *changes, Str function, Arena *arena);
 
 /* Gives a role to every node, and pins every function, that the container names and will be written with. */
 void container_mark_roles(const Container *container, Model *model);

@@ -2,9 +2,12 @@
 #include "lib/container_job.h"
 
 #include "base/str_list.h"
-#include "formats/container.h"
+#include "formats/objects.h"
+#include "graph/ir/node_traits.h"
 #include "lib/freeze_job.h"
 #include "lib/initializers.h"
+#include "lib/methods.h"
+#include "lib/restatement.h"
 #include "lib/signature_keys.h"
 #include "lib/wording.h"
 
@@ -63,8 +66,12 @@ static const bool *ancestors_of_tensors(const Graph *graph, StrList names)
 
 static StrList placeholders_but_the_savers(const Container *container, const Graph *graph)
 {
-    Str filename = container->filename_tensor;
-    const bool *is_savers = ancestors_of_tensors(graph, (StrList){&filename, 1, 1});
+    StrList filenames = {0};
+    if (container) VEC_PUSH(graph->arena, &filenames, container->filename_tensor);
+    FOR_EACH_NODE(node, graph)
+        if (!container && node_family(node) == FAMILY_RESTORE && node->data_count)
+            VEC_PUSH(graph->arena, &filenames, node->inputs[0].source->name);
+    const bool *is_savers = ancestors_of_tensors(graph, filenames);
     StrList names = {0};
     FOR_EACH_NODE(node, graph)
         if (node_is_placeholder(node) && !is_savers[node->id]) VEC_PUSH(graph->arena, &names, node->name);
@@ -80,7 +87,7 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
     if (job->signature &&
         (!container || !(chosen = container_find_signature(container, str_of(job->signature)))))
         return unknown_signature(job, err);
-    if (container && !container->signatures.count && job->freeze)
+    if ((!container || !container->signatures.count) && job->freeze)
         *inputs = placeholders_but_the_savers(container, graph);
     if (!container || !container->signatures.count) return ST_OK;
     if (!chosen && !writes_container(job) && !job->outputs.count)
@@ -155,6 +162,33 @@ static void keep_initializers(ContainerJob *job, NodeList needed, const LoadPlan
              str_format(arena, "run once before use: %s", names_text(arena, names, names.count)));
 }
 
+static void warn_of_lost_initializers(ContainerJob *job, NodeList *initializers)
+{
+    Arena *arena = &job->file->model->arena;
+    StrList names = {0};
+    while (initializers->count) VEC_PUSH(arena, &names, VEC_POP(initializers)->name);
+    if (names.count)
+        VEC_PUSH(arena, &job->warnings,
+                 str_format(arena,
+                            "the outputs read a table, but do not need what fills it; --keep would keep %s",
+                            names_text(arena, str_list_as_set(arena, names), FILES_SHOWN)));
+}
+
+/* Each run of a session makes an anonymous table anew, so no initializer can fill it. */
+static Status check_tables_are_named(const ContainerJob *job, NeededState needed, Error *err)
+{
+    const Graph *graph = job->file->model->graph;
+    if (!job->freeze || !needed.initializers.count || !graph_has_op(graph, makes_anonymous_table))
+        return ST_OK;
+    FOR_EACH_NODE(node, graph)
+        if (makes_anonymous_table(node) && needed.is_needed[node->id])
+            return fail(err, ST_INVALID,
+                        "'%.*s' is an anonymous table, which a GraphDef cannot fill; freeze to a "
+                        "SavedModel instead",
+                        STR_ARG(node->name));
+    return ST_OK;
+}
+
 /* A loader feeds the paths of assets to the init op alone. TensorFlow 2 keeps each in a variable for later.
  */
 static Status check_assets_unread(const ContainerJob *job, Error *err)
@@ -208,22 +242,33 @@ Status container_job_prepare(ContainerJob *job, RoleOptions options, Error *err)
     if (container) container->follows_links = job->follows_links;
     TRY(apply_roles(job, options, err));
     NodeList initializers = {0};
-    if (container) initializers = initializers_of(model->graph, container->init_ops, &model->arena);
+    if (container)
+        initializers = initializers_of(model->graph, container->init_ops, &model->arena);
+    else if (!job->roles->outputs_are_guessed)
+        initializers = table_loaders(model->graph, &model->arena);
 
     NeededState needed = {0};
     if (container && writes_container(job)) {
         container->is_frozen = job->freeze;
         container->only_signature = job->signature ? str_of(job->signature) : STR("");
+        restate_signatures(container, model, job->roles, job->journal);
+        bool was_frozen = object_count(container) && !container->restore_op.size;
+        if (job->freeze && was_frozen && job->output_format == FORMAT_SAVED_MODEL)
+            objects_keep(container, &model->arena);
         container_mark_roles(container, model);
     } else if (container && (initializers.count || container->assets.count || container->restore_op.size)) {
         needed = find_needed_state(model, initializers, &model->arena);
         keep_assets(job, needed.is_needed);
         feed_if_needed(model->graph, container->filename_tensor, needed.is_needed);
+        TRY(check_tables_are_named(job, needed, err));
+    } else if (initializers.count) {
+        needed = find_needed_state(model, initializers, &model->arena);
+        if (!job->freeze) warn_of_lost_initializers(job, &needed.initializers);
     }
-    const LoadPlan *plan = job->freeze ? freeze_job_plan(job, initializers) : NULL;
+    LoadPlan *plan = job->freeze ? freeze_job_plan(job, initializers) : NULL;
     keep_initializers(job, needed.initializers, plan);
     if (!plan) return ST_OK;
-    TRY(freeze_job_run(job, plan, job->journal, err));
+    TRY(freeze_job_run(job, plan, err));
     return container && container->is_frozen ? check_assets_unread(job, err) : ST_OK;
 }
 
@@ -254,8 +299,8 @@ static void warn_of_files_left(ContainerJob *job)
 
 Status container_job_finish(ContainerJob *job, Error *err)
 {
-    (void)err;
     if (!job->file->container) return ST_OK;
+    TRY(methods_finish(job, err));
     if (!writes_container(job)) warn_of_variables(job);
     if (job->output_format == FORMAT_SAVED_MODEL) warn_of_files_left(job);
     return ST_OK;

@@ -27,6 +27,7 @@ typedef struct ContainerJob {
     StrList warnings;     /* likewise */
     StrList initializers; /* nodes to run once before a GraphDef is used */
     Checkpoint *opened;
+    struct Methods *methods; /* that a frozen SavedModel keeps, or NULL */
 } ContainerJob;
 
 /* The tensors that the chosen signatures feed and fetch, for use where --inputs or --outputs is absent. Both

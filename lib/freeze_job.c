@@ -2,14 +2,16 @@
 #include "lib/freeze_job.h"
 
 #include "formats/confine.h"
-#include "formats/container.h"
+#include "formats/objects.h"
 #include "graph/ir/function.h"
 #include "lib/initializers.h"
+#include "lib/methods.h"
+#include "lib/saved_variables.h"
 #include "lib/wording.h"
 #include "passes/pipeline.h"
 #include "passes/registry.h"
 
-const LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers)
+LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers)
 {
     const Container *container = job->file->container;
     Model *model = job->file->model;
@@ -57,10 +59,11 @@ static Status run_passes(Model *model, PassList passes, int level, Journal *jour
     return pipeline_run(&pipeline, model, journal, err);
 }
 
-static Status drop_unused(Model *model, Journal *journal, Error *err)
+Status freeze_job_drop_unused(const ContainerJob *job, Error *err)
 {
     const Pass *passes[] = {&pass_prune, &pass_library};
-    return run_passes(model, (PassList){passes, COUNT(passes), COUNT(passes)}, 1, journal, err);
+    return run_passes(job->file->model, (PassList){passes, COUNT(passes), COUNT(passes)}, 1, job->journal,
+                      err);
 }
 
 /* A write may lie in a training branch that is never taken, or only advance a seed that nothing uses. */
@@ -88,19 +91,50 @@ static Status check_none_left(const Model *model, Error *err)
     return ST_OK;
 }
 
-Status freeze_job_run(ContainerJob *job, const LoadPlan *plan, Journal *journal, Error *err)
+/* A checkpoint that cannot be read is reported when a variable needs it. */
+static const Str *find_object_keys(ContainerJob *job)
+{
+    const Tensor *objects = NULL;
+    Error ignored;
+    Str saved = STR("");
+    bool has_variables = graph_has_op(job->file->model->graph, node_is_variable);
+    if (has_variables && read_saved(job, STR(CHECKPOINT_OBJECTS_KEY), STR(""), &objects, &ignored) != ST_OK) {
+        checkpoint_close(job->opened);
+        job->opened = NULL;
+    } else if (objects && objects->dtype == DT_STRING && objects->count == 1) {
+        tensor_read(objects, 0, 1, &saved);
+    }
+    return object_checkpoint_keys(job->file->container, saved, &job->file->model->arena);
+}
+
+static void follow_object_graph(ContainerJob *job, LoadPlan *plan)
+{
+    const Container *container = job->file->container;
+    if (!object_count(container) || container->keeps_objects) return;
+    const Str *keys = find_object_keys(job);
+    plan_saved_variables(plan, container, job->file->model, keys);
+    if (job->output_format == FORMAT_SAVED_MODEL) methods_stage(job, plan, keys);
+}
+
+Status freeze_job_run(ContainerJob *job, LoadPlan *plan, Error *err)
 {
     Model *model = job->file->model;
     Arena *arena = &model->arena;
     Freezing freezing = {plan, read_saved, .context = job};
-    TRY(drop_unused(model, journal, err));
-    Status status = freeze_variables(model, &freezing, journal, err);
+    follow_object_graph(job, plan);
+    TRY(freeze_job_drop_unused(job, err));
+    Status status = freeze_variables(model, &freezing, job->journal, err);
     if (status == ST_DECLINED) {
-        TRY(drop_needless_writes(job, journal, err));
-        status = freeze_variables(model, &freezing, journal, err);
+        TRY(drop_needless_writes(job, job->journal, err));
+        status = freeze_variables(model, &freezing, job->journal, err);
+    }
+    while (status == ST_DECLINED && methods_drop_user_of(job, freezing.culprit)) {
+        TRY(freeze_job_drop_unused(job, err));
+        TRY(drop_needless_writes(job, job->journal, err));
+        status = freeze_variables(model, &freezing, job->journal, err);
     }
     TRY(status == ST_DECLINED ? ST_INVALID : status);
-    TRY(drop_unused(model, journal, err));
+    TRY(freeze_job_drop_unused(job, err));
     VEC_PUSH(arena, &job->notes,
              str_format(arena, "froze %zu variable%s, %s", freezing.variable_count,
                         plural(freezing.variable_count), size_text(arena, freezing.bytes)));

@@ -5,9 +5,11 @@
 #include "lib/container_job.h"
 #include "passes/freeze.h"
 
-const LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers);
+LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers);
 
 /* Prunes the model, and leaves it without a variable. */
-Status freeze_job_run(ContainerJob *job, const LoadPlan *plan, Journal *journal, Error *err);
+Status freeze_job_run(ContainerJob *job, LoadPlan *plan, Error *err);
+
+Status freeze_job_drop_unused(const ContainerJob *job, Error *err);
 
 #endif

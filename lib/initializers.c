@@ -4,7 +4,7 @@
 
 #include "graph/calls/ancestry.h"
 #include "graph/calls/library.h"
-#include "passes/freeze.h"
+#include "graph/ir/node_traits.h"
 
 /* A set of nodes, with those whose neighbours are still to be looked at. */
 typedef struct Front {
@@ -64,6 +64,44 @@ NodeList initializers_of(const Graph *graph, StrList init_ops, Arena *arena)
         FOR_EACH_INPUT(edge, node) front_add(&front, edge->source);
     }
     return members;
+}
+
+bool makes_anonymous_table(const Node *node)
+{
+    return node_family(node) == FAMILY_ANONYMOUS_TABLE;
+}
+
+static bool loads_table(const Node *node)
+{
+    return node_family(node) == FAMILY_TABLE_LOAD;
+}
+
+static bool restores(const Node *node)
+{
+    return node_family(node) == FAMILY_RESTORE;
+}
+
+static bool is_or_calls(const Node *node, bool (*wanted)(const Node *node), Arena *arena)
+{
+    Call call;
+    return wanted(node) || (node_call_kind(node) == CALL_PARTITIONED && call_resolve(node, arena, &call) &&
+                            graph_has_op(call.callees[0]->body, wanted));
+}
+
+NodeList table_loaders(const Graph *graph, Arena *arena)
+{
+    NodeList loaders = {0};
+    if (!graph->model->functions.count && !graph_has_op(graph, loads_table)) return loaders;
+    Front restored = front_new(graph, arena);
+    FOR_EACH_NODE(node, graph)
+        if (is_or_calls(node, restores, arena)) front_add(&restored, node);
+    while (restored.pending.count) {
+        const Node *node = VEC_POP(&restored.pending);
+        FOR_EACH_USE(use, node) front_add(&restored, use->user);
+    }
+    FOR_EACH_NODE(node, graph)
+        if (!restored.has[node->id] && is_or_calls(node, loads_table, arena)) VEC_PUSH(arena, &loaders, node);
+    return loaders;
 }
 
 /* Nodes can share a resource without an edge between them. */

@@ -10,6 +10,11 @@ Port lookup_port(const Graph *graph, Str name);
 /* The nodes that the named init ops group together. */
 NodeList initializers_of(const Graph *graph, StrList init_ops, Arena *arena);
 
+/* What stands for those where nothing names them: the nodes that fill a table, but not from a checkpoint. */
+NodeList table_loaders(const Graph *graph, Arena *arena);
+
+bool makes_anonymous_table(const Node *node);
+
 typedef struct NeededState {
     NodeList initializers; /* those that the caller does not run already */
     const bool *is_needed; /* by node id: whether the caller or one of those runs it */

@@ -27,7 +27,7 @@ typedef struct Inspection {
     json_t *document;
     PortList inputs, outputs;
     bool has_signatures;
-    StrList settings; /* NAME=VALUE for each training flag */
+    StrList initializers, settings; /* NAME=VALUE for each training flag */
 } Inspection;
 
 static void put(const Inspection *in, const char *key, json_t *value)
@@ -207,6 +207,8 @@ static Status find_interface(Inspection *in, Error *err)
 
     FOR_EACH_NODE(node, in->model->graph)
         if (node_is_placeholder(node)) VEC_PUSH(in->arena, &in->inputs, port_of(node, 0));
+    NodeList loaders = in->file->container ? (NodeList){0} : table_loaders(in->model->graph, in->arena);
+    for (size_t i = 0; i < loaders.count; i++) VEC_PUSH(in->arena, &in->initializers, loaders.items[i]->name);
     NodeList guessed = guess_outputs(in->model->graph, in->arena);
     for (size_t i = 0; i < guessed.count; i++)
         VEC_PUSH(in->arena, &in->outputs,
@@ -300,6 +302,7 @@ static void describe_command(const Inspection *in)
     for (size_t i = 0; i < in->outputs.count && !in->has_signatures; i++)
         VEC_PUSH(in->arena, &outputs, port_text(in->arena, in->outputs.items[i]));
     add_list(&line, "--outputs=", outputs);
+    add_list(&line, "--keep=", in->initializers);
     for (size_t i = 0; i < in->settings.count; i++)
         if (!memchr(in->settings.items[i].data, '@', in->settings.items[i].size))
             add_word(&line, "--set ", in->settings.items[i]);

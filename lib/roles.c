@@ -46,6 +46,7 @@ typedef struct Binder {
     Map pinned;       /* port_text of what --set names */
     Map placeholders; /* port_text of what --cut replaced, to the Port that stands for it */
     StrList *warnings;
+    NodeList *bound;
     Error *err;
 } Binder;
 
@@ -128,6 +129,7 @@ static Status pin(Binder *b, Str assignment)
         VEC_PUSH(b->arena, b->warnings,
                  str_format(b->arena, "'%.*s' is set to the text \"%.*s\"; to read that file, write @%.*s",
                             STR_ARG(name), STR_ARG(text), STR_ARG(text)));
+    if (node_is_placeholder(port.node)) VEC_PUSH(b->arena, b->bound, port.node);
     return bind_value(port, value, b->journal, b->err);
 }
 
@@ -161,7 +163,8 @@ static Status narrow(Binder *b, Str assignment)
     TRY(parse_shape(b->arena, text, &shape, b->err));
     TRY(find_input(b, name, &port));
     const Port *placeholder = map_get(&b->placeholders, port_text(b->arena, port));
-    return bind_shape(placeholder ? placeholder->node : port.node, shape, b->journal, b->err);
+    VEC_PUSH(b->arena, b->bound, placeholder ? placeholder->node : port.node);
+    return bind_shape(VEC_LAST(b->bound), shape, b->journal, b->err);
 }
 
 static Status cut(Binder *b, Port *input)
@@ -256,8 +259,8 @@ static void mark_unconsumed(Binder *b, PortList *outputs)
 Status roles_apply(Model *model, const RoleOptions *options, Journal *journal, Roles *roles, Error *err)
 {
     Arena *arena = &model->arena;
-    Binder b = {model->graph,     arena, options, journal, {.arena = arena}, {.arena = arena},
-                &roles->warnings, err};
+    Binder b = {model->graph,     arena,         options, journal, {.arena = arena}, {.arena = arena},
+                &roles->warnings, &roles->bound, err};
     *roles = (Roles){.outputs_are_guessed = !options->outputs.count};
     if (options->cut && !options->inputs.count) return fail(err, ST_USAGE, "--cut needs --inputs");
 

@@ -18,6 +18,7 @@ extern const OptionGroup role_options;
 typedef struct Roles {
     PortList inputs, outputs;
     NodeList kept;
+    NodeList bound; /* the placeholders that --set pinned or --shape narrowed */
     StrList warnings;
     bool outputs_are_guessed; /* they are the nodes that nothing consumed */
 } Roles;

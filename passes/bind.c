@@ -117,3 +117,30 @@ Status bind_shape(Node *placeholder, Shape shape, Journal *journal, Error *err)
     rewrite_drop_attr(&binding.rw, placeholder, STR("_output_shapes"));
     return end(&binding, "shape", placeholder);
 }
+
+Function *bind_arguments_of_copy(Function *original, const ArgumentBinding *bindings, Journal *journal)
+{
+    Function *function = function_clone(original);
+    Arena *arena = function->body->arena;
+    size_t count = function->args.count;
+    Error ignored;
+    Binding binding = {
+        .rw = {.graph = function->body, .journal = journal, .scratch = &binding.scratch, .err = &ignored}};
+    flow_update(function->body);
+    journal_begin(journal, "bind", NULL);
+    Node **arguments = (Node **)arena_copy(arena, (void *)function->args.items, count, sizeof(Node *));
+    bool *is_pinned = NEW_ARRAY(arena, bool, count);
+    for (size_t i = 0; i < count; i++) {
+        is_pinned[i] = bindings[i].value;
+        if (bindings[i].shape) function_narrow_argument(function, i, *bindings[i].shape);
+    }
+    function_detach_arguments(function, is_pinned);
+    for (size_t i = 0; i < count; i++)
+        if (is_pinned[i])
+            rewrite_overwrite(
+                &binding.rw, arguments[i],
+                (NodeSpec){OP_Const, NO_PORTS, ATTRS(attr_of_tensor(arena, "value", bindings[i].value))});
+    function_update_signature(function);
+    end(&binding, "signature", NULL);
+    return function;
+}

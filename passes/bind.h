@@ -17,4 +17,14 @@ Status bind_cut(Port port, Port *placeholder, Journal *journal, Error *err);
 /* --shape. Narrows a placeholder's declared shape. */
 Status bind_shape(Node *placeholder, Shape shape, Journal *journal, Error *err);
 
+/* At most one of the two. */
+typedef struct ArgumentBinding {
+    const Tensor *value;
+    const Shape *shape;
+} ArgumentBinding;
+
+/* Both for the arguments of a function, one binding for each. One that has a value is no argument of the
+ * copy. */
+Function *bind_arguments_of_copy(Function *original, const ArgumentBinding *bindings, Journal *journal);
+
 #endif

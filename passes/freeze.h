@@ -12,6 +12,9 @@ typedef struct LoadPlan LoadPlan;
  * variable that none of them assigns is looked up by its name. `initializers` run after the restore. */
 LoadPlan *freeze_plan(Model *model, Node *restore_op, NodeList initializers);
 
+/* Names the key of a variable that nothing else in the plan assigns. */
+void freeze_plan_restore(LoadPlan *plan, const Node *variable, Str key);
+
 /* Whether the plan stands in for this initializer, which gives a variable a constant or an asset's path. */
 bool freeze_absorbs(const LoadPlan *plan, const Node *initializer);
 
@@ -25,6 +28,7 @@ typedef struct Freezing {
     Status (*read_saved)(void *context, Str key, Str slice, const Tensor **tensor, Error *err);
     void *context;
     size_t variable_count, bytes; /* results */
+    const Node *culprit;          /* the variable that a failure is about, or NULL */
 } Freezing;
 
 /* Freezes every variable of a pruned model. ST_DECLINED, with nothing edited, if one of them is written, or

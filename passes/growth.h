@@ -8,6 +8,9 @@
 
 #include "passes/pass.h"
 
+/* Up to so many users of a constant are compared, to see whether they can go on sharing one. */
+enum { MAX_LIKE_USERS = 64 };
+
 /* What all the candidates in a graph would cost, by the number of bits in each one's size. Starts zeroed. */
 typedef struct Demand {
     int64_t bytes[64];

@@ -133,6 +133,14 @@ static void index_collection(Container *container, Arena *arena, Str key, const 
 void container_index(Container *container, Arena *arena)
 {
     const Tf__MetaGraphDef *rest = container->rest;
+    container->tags = container->init_ops = (StrList){0};
+    memset(&container->signatures, 0, sizeof container->signatures);
+    memset(&container->assets, 0, sizeof container->assets);
+    container->saved_functions = (Map){.arena = arena};
+    for (size_t i = 0; rest->object_graph_def && i < rest->object_graph_def->n_concrete_functions; i++) {
+        Tf__SavedObjectGraph__ConcreteFunctionsEntry *entry = rest->object_graph_def->concrete_functions[i];
+        if (entry->value) *map_slot(&container->saved_functions, str_of_field(entry->key)) = entry;
+    }
     for (size_t i = 0; rest->meta_info_def && i < rest->meta_info_def->n_tags; i++)
         VEC_PUSH(arena, &container->tags, str_of_field(rest->meta_info_def->tags[i]));
     if (rest->saver_def) container->restore_op = str_of_field(rest->saver_def->restore_op_name);
@@ -152,6 +160,28 @@ const ServingSignature *container_find_signature(const Container *container, Str
     if (!container->signatures.count) return NULL;
     return bsearch(&key, container->signatures.items, container->signatures.count, sizeof key,
                    compare_signatures);
+}
+
+static int compare_output_keys(const void *a, const void *b)
+{
+    typedef const Tf__SignatureDef__OutputsEntry *Entry;
+    return str_compare(str_of_field((*(const Entry *)a)->key), str_of_field((*(const Entry *)b)->key));
+}
+
+EndpointList container_flat_outputs(const Container *container, Str signature, Arena *arena)
+{
+    EndpointList endpoints = {0};
+    const Tf__SignatureDef *def = NULL;
+    for (size_t i = 0; i < container->rest->n_signature_def; i++)
+        if (str_equal(str_of_field(container->rest->signature_def[i]->key), signature))
+            def = container->rest->signature_def[i]->value;
+    if (!def || !def->n_outputs) return endpoints;
+    Tf__SignatureDef__OutputsEntry **sorted = (Tf__SignatureDef__OutputsEntry **)arena_copy(
+        arena, (void *)def->outputs, def->n_outputs, sizeof(void *));
+    qsort((void *)sorted, def->n_outputs, sizeof(void *), compare_output_keys);
+    for (size_t i = 0; i < def->n_outputs; i++)
+        endpoints_add(arena, &endpoints, str_of_field(sorted[i]->key), sorted[i]->value);
+    return endpoints;
 }
 
 bool container_keeps_collection(const Container *container, Str key)

@@ -30,7 +30,12 @@ CollectionKind collection_kind(Str key);
 bool container_keeps_collection(const Container *container, Str key);
 bool container_keeps_signature(const Container *container, Str name);
 
-/* Fills in the signatures, assets and ops from `rest`. */
+typedef Tf__TrackableObjectGraph__TrackableObject__ObjectReference ObjectReference;
+
+/* Gives a role to the nodes and functions that the object names. */
+void mark_object(Model *model, const Tf__SavedObject *object);
+
+/* Fills in the signatures, assets, ops and functions from `rest`, anew. */
 void container_index(Container *container, Arena *arena);
 
 /* Appends the tensors that a TensorInfo names. */

@@ -79,7 +79,7 @@ static Function *pin_function(const Model *model, ProtobufCBinaryData name)
     return function;
 }
 
-static void mark_object(Model *model, const Tf__SavedObject *object)
+void mark_object(Model *model, const Tf__SavedObject *object)
 {
     if (object->kind_case == TF__SAVED_OBJECT__KIND_FUNCTION) {
         for (size_t i = 0; i < object->function->n_concrete_functions; i++)
@@ -95,11 +95,11 @@ static void mark_object(Model *model, const Tf__SavedObject *object)
     }
 }
 
-static void mark_object_graph(Model *model, const Tf__SavedObjectGraph *objects)
+static void mark_object_graph(Model *model, const Tf__SavedObjectGraph *objects, bool can_be_trained)
 {
     for (size_t i = 0; i < objects->n_concrete_functions; i++) {
         Function *function = pin_function(model, objects->concrete_functions[i]->key);
-        if (function) function->keeps_gradient = true;
+        if (function) function->keeps_gradient = can_be_trained;
     }
     for (size_t i = 0; i < objects->n_nodes; i++) mark_object(model, objects->nodes[i]);
 }
@@ -122,10 +122,12 @@ void container_mark_roles(const Container *container, Model *model)
     }
     for (size_t i = 0; i < container->assets.count; i++)
         mark_name(graph, container->assets.items[i].tensor, USE_FED);
+    /* Only a model that was frozen lacks a saver. */
+    if (rest->object_graph_def && (!container->is_frozen || container->keeps_objects))
+        mark_object_graph(model, rest->object_graph_def, rest->saver_def != NULL);
     if (container->is_frozen) return;
 
     if (rest->saver_def) mark_saver(graph, rest->saver_def);
-    if (rest->object_graph_def) mark_object_graph(model, rest->object_graph_def);
     for (size_t i = 0; rest->meta_info_def && i < rest->meta_info_def->n_function_aliases; i++)
         pin_function(model, rest->meta_info_def->function_aliases[i]->key);
 }

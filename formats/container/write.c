@@ -34,12 +34,28 @@ static void put_meta_info(Buffer *out, Str info, const Container *container, con
     wire_close(out, opened);
 }
 
+static bool keeps_object_graph(const Container *container)
+{
+    return container->rest->object_graph_def && (!container->is_frozen || container->keeps_objects);
+}
+
+static void put_restated(Buffer *out, const Container *container)
+{
+    const Tf__MetaGraphDef *rest = container->rest;
+    for (size_t i = 0; i < rest->n_signature_def; i++)
+        if (container_keeps_signature(container, str_of_field(rest->signature_def[i]->key)))
+            wire_put_bytes(out, META_SIGNATURE, message_pack(out->arena, rest->signature_def[i]));
+    if (keeps_object_graph(container))
+        wire_put_bytes(out, META_OBJECTS, message_pack(out->arena, rest->object_graph_def));
+}
+
 static bool keeps_field(const Container *container, const WireField *field, bool is_edited)
 {
     switch (field->number) {
-    case META_SAVER:
-    case META_OBJECTS: return !container->is_frozen;
-    case META_SIGNATURE: return container_keeps_signature(container, entry_key(field->payload));
+    case META_SAVER: return !container->is_frozen;
+    case META_OBJECTS: return !container->is_restated && keeps_object_graph(container);
+    case META_SIGNATURE:
+        return !container->is_restated && container_keeps_signature(container, entry_key(field->payload));
     case META_COLLECTION: {
         /* A context lists every tensor of its cond or loop, and import fails if one of them is gone. */
         Str key = entry_key(field->payload);
@@ -79,6 +95,7 @@ static MetaGraphLayout lay_out(Arena *arena, const Container *container, const M
         else if (!is_message || keeps_field(container, &field, is_edited))
             buffer_add(side, field.whole);
     }
+    if (container && container->is_restated) put_restated(&layout.after, container);
     size_t graph_size = graphdef_size(model);
     wire_put_header(&layout.before, META_GRAPH_DEF, graph_size);
     layout.size = layout.before.size + graph_size + layout.after.size;

@@ -110,17 +110,17 @@ static void put_input_shapes(Function *function, const Shape *shapes, size_t cou
     function->attrs = attrs_with(arena, function->attrs, attr);
 }
 
-static void forget_input_shape(Function *function, size_t index, size_t count)
+static void set_input_shape(Function *function, size_t index, size_t count, Shape shape)
 {
     Shape *shapes = NULL;
     if (!take_input_shapes(function, &shapes, count)) return;
-    shapes[index] = SHAPE_UNKNOWN;
+    shapes[index] = shape;
     put_input_shapes(function, shapes, count);
 }
 
 Node *function_add_argument(Function *function, Str name, DType type)
 {
-    forget_input_shape(function, function->args.count, function->args.count + 1);
+    set_input_shape(function, function->args.count, function->args.count + 1, SHAPE_UNKNOWN);
     Parameter parameter = {.name = fresh_parameter_name(function->body, name)};
     return function_declare_argument(function, parameter, type);
 }
@@ -170,9 +170,17 @@ void function_detach_results(Function *function, const bool *dropped)
     detach_parameters(&function->results, &function->outputs, dropped);
 }
 
+void function_narrow_argument(Function *function, size_t index, Shape shape)
+{
+    Arena *arena = function->body->arena;
+    AttrList *attrs = &function->inputs.items[index].attrs;
+    *attrs = attrs_with(arena, *attrs, attr_make_list(arena, STR("_output_shapes"), ATTR_SHAPE, &shape, 1));
+    set_input_shape(function, index, function->args.count, shape);
+}
+
 void function_retype_argument(Function *function, size_t index, DType type)
 {
-    forget_input_shape(function, index, function->args.count);
+    set_input_shape(function, index, function->args.count, SHAPE_UNKNOWN);
     function->inputs.items[index] = (Parameter){.name = function->inputs.items[index].name};
     set_parameter_attrs(function->args.items[index], type, index);
 }

@@ -74,6 +74,9 @@ void function_add_control_result(Function *function, Node *node);
 void function_detach_arguments(Function *function, const bool *dropped);
 void function_detach_results(Function *function, const bool *dropped);
 
+/* Changes only what the function declares to Python. */
+void function_narrow_argument(Function *function, size_t index, Shape shape);
+
 /* Both forget the hints that described the old tensor. */
 void function_retype_argument(Function *function, size_t index, DType type);
 void function_retype_result(Function *function, size_t index, DType type);

@@ -87,8 +87,11 @@ typedef enum Family {
     FAMILY_SOFTMAX,
     FAMILY_RECURRENT,
     FAMILY_RANDOM,
-    FAMILY_REPORT, /* prints or checks, and has no result: Assert */
-    FAMILY_PROBE,  /* prints or checks, and gives input 0: CheckNumerics */
+    FAMILY_TABLE_LOAD,      /* fills the table that is input 0 */
+    FAMILY_ANONYMOUS_TABLE, /* makes a new table each time, which no session keeps */
+    FAMILY_RESTORE,         /* reads the checkpoint that input 0 names */
+    FAMILY_REPORT,          /* prints or checks, and has no result: Assert */
+    FAMILY_PROBE,           /* prints or checks, and gives input 0: CheckNumerics */
 } Family;
 
 /* Which of a node's data inputs a fact is about. */

@@ -30,6 +30,22 @@ static const OpDef rows[] = {
     ROW(OP_LookupTableSizeV2, EFFECT_READS, 0, shape_all_scalars, NULL),
     ROW(OP_LookupTableExport, EFFECT_READS, 0, NULL, NULL),
     ROW(OP_LookupTableExportV2, EFFECT_READS, 0, NULL, NULL),
+    ROW(OP_InitializeTable, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_TABLE_LOAD),
+    ROW(OP_InitializeTableV2, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_TABLE_LOAD),
+    ROW(OP_InitializeTableFromDataset, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_TABLE_LOAD),
+    ROW(OP_InitializeTableFromTextFile, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_TABLE_LOAD),
+    ROW(OP_InitializeTableFromTextFileV2, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_TABLE_LOAD),
+    ROW(OP_LookupTableImport, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_TABLE_LOAD),
+    ROW(OP_LookupTableImportV2, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_TABLE_LOAD),
+    ROW(OP_AnonymousHashTable, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_ANONYMOUS_TABLE),
+    ROW(OP_AnonymousMutableHashTable, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_ANONYMOUS_TABLE),
+    ROW(OP_AnonymousMutableHashTableOfTensors, EFFECT_OBSERVABLE, 0, NULL, NULL,
+        .family = FAMILY_ANONYMOUS_TABLE),
+    ROW(OP_AnonymousMutableDenseHashTable, EFFECT_OBSERVABLE, 0, NULL, NULL,
+        .family = FAMILY_ANONYMOUS_TABLE),
+    ROW(OP_Restore, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_RESTORE),
+    ROW(OP_RestoreSlice, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_RESTORE),
+    ROW(OP_RestoreV2, EFFECT_OBSERVABLE, 0, NULL, NULL, .family = FAMILY_RESTORE),
 };
 
 const OpGroup table_group = {"tables", rows, COUNT(rows)};

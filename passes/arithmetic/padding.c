@@ -70,11 +70,13 @@ static bool pad_before_views(PassCtx *ctx, Node *view)
     return reshape_from(ctx, view, port_of(build_copy(ctx->rw, pad, pad->name, inputs), 0));
 }
 
-/* Whether SAME pads an axis by these amounts. With a stride, that depends on the axis's size. */
-static bool is_same_padding(const int64_t *amounts, Dim size, Dim window, int64_t stride)
+/* Whether SAME pads an axis by these amounts. With a stride, that depends on the axis's size. Conv3D also
+ * `centres` windows that leave two or more elements unread. */
+static bool is_same_padding(const int64_t *amounts, Dim size, Dim window, int64_t stride, bool centres)
 {
     if (window < 1 || stride < 1 || (stride > 1 && size < 1)) return false;
     int64_t last_step = stride > 1 && size % stride ? size % stride : stride;
+    if (centres && last_step - window >= 2) return false;
     int64_t total = max_i64(window - last_step, 0);
     return amounts[0] == total / 2 && amounts[1] == total - total / 2;
 }
@@ -92,7 +94,8 @@ static bool pads_as_same(const Node *conv, const Node *pad, const Ints *amounts)
         int spatial = axis - first_spatial;
         bool is_spatial = spatial >= 0 && spatial < filter.rank - 2;
         if (!is_same_padding(&amounts->at[(size_t)axis * 2], shape_dim(input_shape(pad, 0), axis),
-                             is_spatial ? filter.dims[spatial] : 1, strides->ints[axis]))
+                             is_spatial ? filter.dims[spatial] : 1, strides->ints[axis],
+                             node_is(conv, OP_Conv3D)))
             return false;
     }
     return true;

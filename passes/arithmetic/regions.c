@@ -25,8 +25,8 @@ static bool is_member_op(const Region *region, const Node *node)
 {
     if (node_has_controls(node) || node_is_named(node) || node->output_count != 1) return false;
     if (node_is(node, OP_BiasAdd)) return !node_has_channels_first(node);
-    /* A kernel that is not exact may treat the tail of a buffer differently, and a transpose moves it. */
-    if (region->is_transposed && !node_has_trait(node, TRAIT_EXACT)) return false;
+    /* A kernel may treat the tail of a buffer differently, and a transpose moves it. */
+    if (region->is_transposed && node_depends_on_position(node)) return false;
     return node_has_trait(node, TRAIT_ELEMENTWISE) &&
            (node->data_count == 1 ||
             (node->data_count == MAX_OPERANDS && node_has_trait(node, TRAIT_BROADCASTS)));

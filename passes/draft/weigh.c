@@ -1,12 +1,11 @@
 /* Sets the time of a draft's nodes against that of the nodes which it would leave without a use. */
 #include "eval/cost.h"
 #include "passes/draft/sketch.h"
+#include "passes/growth.h"
 #include "passes/targets/target.h"
 
 /* Bounds the search for freed nodes by the size of the draft, so that declining is as cheap as drafting. */
 enum { FREED_AT_LEAST = 64, FREED_PER_SKETCH = 8 };
-
-enum { MAX_LIKE_USERS = 256 };
 
 typedef struct Fate {
     int32_t lost_uses;

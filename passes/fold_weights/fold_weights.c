@@ -5,6 +5,7 @@
 
 #include "passes/fold_weights/chain.h"
 #include "passes/fold_weights/leftovers.h"
+#include "passes/growth.h"
 #include "passes/registry.h"
 
 /* A larger shift of the input probably cancels most of it, and summing first would lose those digits. */
@@ -62,11 +63,38 @@ static bool decline(PassCtx *ctx, const Layer *layer, const Chain *chain, const 
     return false;
 }
 
+static bool scales_alike(const Affine *a, const Affine *b)
+{
+    return a->count == b->count && memcmp(a->scale, b->scale, (size_t)a->count * sizeof *a->scale) == 0;
+}
+
+/* Such as the same layer in several signatures. Their copies will be equal, and `cse` joins them again. */
+static bool all_users_scale_alike(Arena *arena, const Layer *layer, bool is_after, const Affine *total)
+{
+    const Node *weights = layer->node->inputs[layer->weights].source;
+    if (!node_const_value(weights) || node_is_named(weights) || weights->use_count < 2 ||
+        weights->use_count > MAX_LIKE_USERS)
+        return false;
+    FOR_EACH_USE(use, weights) {
+        Layer other;
+        if (use->user == layer->node) continue;
+        if (!node_same_operation(use->user, layer->node) || !read_layer(use->user, &other) ||
+            edge_index(use) != other.weights)
+            return false;
+        Chain chain = is_after ? chain_after(arena, &other, true) : chain_before(arena, &other, false);
+        if (!is_after && !scales_alike(&chain.total, total)) chain = chain_before(arena, &other, true);
+        if (!scales_alike(&chain.total, total)) return false;
+    }
+    return true;
+}
+
 static bool can_fold(const Folder *folder, const Layer *layer, const Side *side, const Chain *chain)
 {
     const Affine *total = &chain->total;
     if (!affine_scales(total)) return true;
-    const char *obstacle = rescaling_obstacle(folder->arena, layer, side, total, folder->allowance);
+    bool is_free = all_users_scale_alike(folder->arena, layer, side == &layer->out, total);
+    const char *obstacle =
+        rescaling_obstacle(folder->arena, layer, side, total, is_free ? INT64_MAX : folder->allowance);
     if (!obstacle && side == &layer->out && !biases_fit(output_type(layer->node), total->shift, total->count))
         obstacle = "the sum before the bias could overflow";
     return !obstacle || decline(folder->ctx, layer, chain, obstacle);
@@ -212,7 +240,7 @@ static bool is_split(const Node *node)
 static Status run(PassCtx *ctx)
 {
     Arena arena = {0};
-    Folder folder = {ctx, &arena, ctx->options->max_const_bytes};
+    Folder folder = {ctx, &arena, copy_allowance(ctx)};
     fold_every_layer(&folder, "after-layer", fold_after);
     if (graph_has_op(ctx->graph, is_split)) fold_every_layer(&folder, "after-split", fold_after_split);
     fold_every_layer(&folder, "before-layer", fold_before);

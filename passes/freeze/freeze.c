@@ -2,21 +2,34 @@
  * Functions that take a handle are copied with the new types, so other callers keep the old ones. */
 #include "graph/edit/call_edit.h"
 #include "passes/freeze/uses.h"
+#include "passes/handles.h"
 
-static Status read_value(Freezing *freezing, Variable *variable, Error *err)
+/* Several variables may stand for one tensor of the checkpoint, which is then read and counted once. */
+static Status read_saved_once(Freezing *freezing, Map *saved, Variable *variable, bool *is_new, Error *err)
+{
+    const Origin *origin = &variable->origin;
+    const Tensor **known = origin->slice.size ? NULL : (const Tensor **)map_slot(saved, origin->key);
+    *is_new = !known || !*known;
+    if (*is_new)
+        TRY(freezing->read_saved(freezing->context, origin->key, origin->slice, &variable->value, err));
+    if (known) variable->value = *known = *is_new ? variable->value : *known;
+    return ST_OK;
+}
+
+static Status read_value(Freezing *freezing, Map *saved, Variable *variable, Error *err)
 {
     const Origin *origin = &variable->origin;
     Arena *arena = variable->node->graph->arena;
+    bool is_new = true;
     switch (origin->kind) {
     case ORIGIN_NONE: return fail(err, ST_INVALID, "loading the model gives it no value");
     case ORIGIN_UNCLEAR:
         return fail(err, ST_INVALID, "the restore op does not take it straight from the checkpoint");
     case ORIGIN_FED:
+        freezing->variable_count++;
         return node_is_removed(origin->source.node) ? fail(err, ST_INVALID, "its value is fed") : ST_OK;
     case ORIGIN_CONSTANT: variable->value = origin->value; break;
-    case ORIGIN_SAVED:
-        TRY(freezing->read_saved(freezing->context, origin->key, origin->slice, &variable->value, err));
-        break;
+    case ORIGIN_SAVED: TRY(read_saved_once(freezing, saved, variable, &is_new, err)); break;
     }
     Shape declared = node_declared_shape(variable->node), both;
     if (origin->is_reshaped && shape_count(declared) == variable->value->count)
@@ -26,16 +39,9 @@ static Status read_value(Freezing *freezing, Variable *variable, Error *err)
         return fail(err, ST_INVALID, "it is %s%s, but the checkpoint holds %s%s", dtype_name(variable->dtype),
                     shape_text(arena, declared), dtype_name(variable->value->dtype),
                     shape_text(arena, variable->value->shape));
-    freezing->bytes += (size_t)tensor_bytes(variable->value);
+    freezing->variable_count += is_new;
+    freezing->bytes += is_new ? (size_t)tensor_bytes(variable->value) : 0;
     return ST_OK;
-}
-
-/* These describe a tensor as a handle, or which inputs are handles. */
-static void drop_handle_hints(Rewriter *rw, Node *node)
-{
-    static const char *const hints[] = {"_output_shapes", "_handle_dtypes", "_handle_shapes",
-                                        "_read_only_resource_inputs"};
-    for (size_t i = 0; i < COUNT(hints); i++) rewrite_drop_attr(rw, node, str_of(hints[i]));
 }
 
 /* Every op that forwards a handle has its type in T, which for IdentityN is a list. */
@@ -67,42 +73,6 @@ static void freeze_call(Rewriter *rw, Node *node, const Use *use)
     for (size_t i = 0; i < call.callee_count; i++)
         if (use->callees[i]->frozen) call_set_callee(rw, &call, i, use->callees[i]->frozen);
     call_update_types(rw, &call);
-}
-
-static void freeze_gather(Rewriter *rw, Node *node)
-{
-    Arena *arena = rw->graph->arena;
-    Port table = node_input(node, 0), indices = node_input(node, 1);
-    int64_t batch_dims = node_attr_int(node, "batch_dims");
-    if (!batch_dims) {
-        OpCode op = node_is(node, OP_ResourceGatherNd) ? OP_GatherNd : OP_Gather;
-        rewrite_overwrite(rw, node, (NodeSpec){op, PORTS(table, indices), NO_ATTRS});
-        return;
-    }
-    Port axis = build_const(rw, node, "axis", tensor_scalar_int(arena, DT_I32, batch_dims));
-    rewrite_overwrite(rw, node,
-                      (NodeSpec){OP_GatherV2, PORTS(table, indices, axis),
-                                 ATTRS(attr_of_int(arena, "batch_dims", batch_dims))});
-}
-
-static void freeze_read(Rewriter *rw, Node *node)
-{
-    Arena *arena = rw->graph->arena;
-    Port value = node_input(node, 0);
-    switch (node->op->code) {
-    case OP_ReadVariableOp:
-        rewrite_overwrite(rw, node, (NodeSpec){OP_Identity, PORTS(value), NO_ATTRS});
-        break;
-    case OP_ResourceGather:
-    case OP_ResourceGatherNd: freeze_gather(rw, node); break;
-    case OP_VariableShape: {
-        const Attr *type = attr_of_type(arena, "out_type", node_attr_type(node, "out_type"));
-        rewrite_overwrite(rw, node, (NodeSpec){OP_Shape, PORTS(value), ATTRS(type)});
-        break;
-    }
-    case OP_DisableCopyOnRead: rewrite_replace(rw, node, (NodeSpec){OP_NoOp, NO_PORTS, NO_ATTRS}); break;
-    default: rewrite_to_const(rw, node, tensor_scalar_int(arena, DT_BOOL, true)); /* it is initialized */
-    }
 }
 
 static void freeze_source(Rewriter *rw, Node *node, const Variable *variable)
@@ -156,7 +126,7 @@ static Status freeze_body(Body *body, Rewriter rw)
         switch (use->kind) {
         case USE_SOURCE: freeze_source(&rw, node, use->outputs[0]); break;
         case USE_FORWARD: freeze_forwarder(&rw, node, use); break;
-        case USE_READ: freeze_read(&rw, node); break;
+        case USE_READ: read_from_value(&rw, node); break;
         case USE_CALL: freeze_call(&rw, node, use); break;
         case USE_INITIALIZER: freeze_initializer(&rw, node); break;
         }
@@ -170,15 +140,19 @@ static Status freeze_body(Body *body, Rewriter rw)
 static Status freeze(Model *model, Freezing *freezing, Journal *journal, Arena *scratch, Error *err)
 {
     VariableUses found = {0};
-    TRY(find_variable_uses(model, freezing->plan, &found, scratch, err));
+    Status status = find_variable_uses(model, freezing->plan, &found, scratch, err);
+    freezing->culprit = found.refused;
+    TRY(status);
+    Map saved = {.arena = scratch};
+    freezing->variable_count = freezing->bytes = 0;
     for (size_t i = 0; i < found.variables.count; i++) {
         Variable *variable = found.variables.items[i];
-        Status status = read_value(freezing, variable, err);
+        freezing->culprit = variable->node;
+        status = read_value(freezing, &saved, variable, err);
         if (status != ST_OK)
             return error_wrap(err, status, "cannot freeze the variable '%.*s'",
                               STR_ARG(variable->node->name));
     }
-    freezing->variable_count = found.variables.count;
     journal_begin(journal, "freeze", NULL);
     for (size_t i = 0; i < found.bodies.count; i++)
         TRY(freeze_body(found.bodies.items[i],

@@ -180,12 +180,23 @@ LoadPlan *freeze_plan(Model *model, Node *restore_op, NodeList initializers)
         if (!node_is_removed(model->graph->nodes.items[i]))
             trace_node(plan, model->graph->nodes.items[i], &top);
     if (restore_op) trace_restore_op(plan, restore_op, &top);
+    /* An assignment that only precedes an initializer counts too, unless it may wait for a branch. */
+    Ancestry run = ancestry_new(model->graph, plan->arena);
+    ancestry_add_all(&run, initializers);
     for (size_t i = 0; i < initializers.count; i++) trace_initializer(plan, initializers.items[i], &top);
+    for (size_t i = 0; i < run.nodes.count; i++)
+        if (!node_has_controls(run.nodes.items[i])) trace_initializer(plan, run.nodes.items[i], &top);
     if (plan->steps_left <= 0) { /* half a trace may have missed a second assignment */
         plan->origins = (Map){.arena = plan->arena};
         plan->has_saver = true;
     }
     return plan;
+}
+
+void freeze_plan_restore(LoadPlan *plan, const Node *variable, Str key)
+{
+    Origin *origin = origin_slot(plan, variable);
+    if (origin->kind == ORIGIN_NONE) *origin = (Origin){ORIGIN_SAVED, .key = key};
 }
 
 Origin plan_origin(const LoadPlan *plan, const Node *resource)

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "graph/flow/order.h"
+#include "passes/handles.h"
 
 enum { MAX_CALL_DEPTH = 256, BODIES_PER_FUNCTION = 16 };
 
@@ -28,6 +29,7 @@ static Status visit_body(Search *search, Body *body);
 static Status refuse(const Search *search, const Variable *variable, const char *verb, const Node *node)
 {
     const Function *function = node->graph->function;
+    search->found->refused = variable->node;
     Str place =
         function ? str_format(search->arena, " in function '%.*s'", STR_ARG(function->name)) : STR("");
     return fail(search->err, ST_DECLINED, "cannot freeze the variable '%.*s': '%.*s' (%.*s)%.*s %s",
@@ -126,26 +128,6 @@ static Status visit_source(Search *search, Use *use)
     return ST_OK;
 }
 
-static bool forwards_first_input(const Node *node)
-{
-    return node_is(node, OP_Identity) || node_is(node, OP_RefIdentity) || node_is(node, OP_StopGradient) ||
-           node_is_switch(node) || node_is_enter(node) || node_is_exit(node) || node_is_next_iteration(node);
-}
-
-static bool only_reads(const Node *node)
-{
-    switch (node->op->code) {
-    case OP_ReadVariableOp:
-    case OP_ResourceGather:
-    case OP_ResourceGatherNd:
-    case OP_VariableShape:
-    case OP_VarIsInitializedOp:
-    case OP_IsVariableInitialized:
-    case OP_DisableCopyOnRead: return true;
-    default: return false;
-    }
-}
-
 static bool is_known_to_write(const Node *node)
 {
     static const char *const families[] = {"Assign",
@@ -178,11 +160,11 @@ static Status classify(Visit *visit, Use *use)
     use->kind = USE_FORWARD;
     if (is_sound && node_is(node, OP_IdentityN)) {
         use->outputs = use->inputs;
-    } else if ((is_sound && node_is_merge(node)) || (is_first_only && forwards_first_input(node))) {
+    } else if ((is_sound && node_is_merge(node)) || (is_first_only && forwards_handle(node))) {
         use->outputs = NEW_ARRAY(search->arena, Variable *, node->output_count);
         for (int32_t i = 0; i < (node_is_merge(node) ? 1 : node->output_count); i++)
             use->outputs[i] = variable;
-    } else if (is_first_only && only_reads(node)) {
+    } else if (is_first_only && only_reads_handle(node)) {
         use->kind = USE_READ;
         DType read_as = node_attr_type(node, "dtype");
         if (read_as != DT_INVALID && read_as != variable->dtype)
@@ -199,8 +181,9 @@ static Status classify(Visit *visit, Use *use)
 /* A table or the like that the checkpoint fills would be left empty. */
 static Status check_other_resource(const Search *search, const Node *node)
 {
-    if (node->data_count || !node_find_attr(node, STR("shared_name")) ||
-        plan_origin(search->plan, node).kind == ORIGIN_NONE)
+    bool is_resource = node_find_attr(node, STR("shared_name")) ||
+                       (node->output_count > 0 && node_output_type(node, 0) == DT_RESOURCE);
+    if (!is_resource || node_is(node, OP__Arg) || plan_origin(search->plan, node).kind == ORIGIN_NONE)
         return ST_OK;
     return fail(search->err, ST_DECLINED,
                 "cannot freeze '%.*s' (%.*s): the checkpoint restores it, but it is no variable",

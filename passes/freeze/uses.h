@@ -44,6 +44,7 @@ struct Body {
 typedef struct VariableUses {
     VEC(Variable *) variables;
     VEC(Body *) bodies; /* each after its callees, so the top level comes last */
+    const Node *refused;
 } VariableUses;
 
 /* Edits nothing. ST_DECLINED for a use that a constant cannot serve. */
