@@ -7,6 +7,7 @@ Every model goes through every route, and each way of using it that worked on th
 
 import argparse
 import fnmatch
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -54,7 +55,7 @@ def save(path: str, function: Callable[[Any], Any], *holds: Any, **options: Any)
 
 def save_lookup(path: str, table: Any) -> None:
     scale = weights(3)
-    save(path, lambda x: table.lookup(tf.cast(x * 3, tf.int64)) * scale, table, scale)
+    save(path, lambda x: table.lookup(tf.cast(x[:, 2] * 3, tf.int64))[:, None] * scale, table, scale)
 
 
 def small_network() -> keras.Model:
@@ -225,25 +226,29 @@ def fault(graphopt: str, name: str, route: str, wanted: dict[str, Any]) -> str |
     return None
 
 
+def check_export(graphopt: str, name: str) -> list[str | None]:
+    EXPORTS[name](name)
+    wanted = results(name, True)
+    if isinstance(wanted["serve"], Exception):
+        return [f"{name}: the input fails: {wanted['serve']}"]
+    return [why and f"{name}, {route}: {why}" for route in ROUTES for why in [fault(graphopt, name, route, wanted)]]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graphopt", type=os.path.abspath)
     parser.add_argument("--only", default="*")
     parser.add_argument("--save", help="keep the files in this folder")
     args = parser.parse_args()
-    verdicts = []
     with tempfile.TemporaryDirectory() as scratch:
         os.makedirs(args.save or scratch, exist_ok=True)
         os.chdir(args.save or scratch)
-        for name in fnmatch.filter(EXPORTS, args.only):
-            EXPORTS[name](name)
-            wanted = results(name, True)
-            if isinstance(wanted["serve"], Exception):
-                raise wanted["serve"]
-            for route in ROUTES:
-                verdicts.append(fault(args.graphopt, name, route, wanted))
-                if verdicts[-1]:
-                    print(f"FAIL {name}, {route}: {verdicts[-1]}", flush=True)
+        # Tables are shared by name within a process, so each model gets its own.
+        with multiprocessing.Pool(maxtasksperchild=1) as pool:
+            jobs = [(args.graphopt, name) for name in fnmatch.filter(EXPORTS, args.only)]
+            verdicts = [verdict for found in pool.starmap(check_export, jobs, 1) for verdict in found]
+    for why in filter(None, verdicts):
+        print("FAIL", why)
     print(f"{verdicts.count(None)} passed, {len(verdicts) - verdicts.count(None)} failed")
     return int(not verdicts or any(verdicts))
 

@@ -1,16 +1,22 @@
 """Has TensorFlow judge random programs: the original, each optimized form, and our interpreter.
 
-Usage: random-programs export FIRST COUNT | scripts/tf-python scripts/random_programs.py COUNT
+Each runs with TensorFlow's optimizers off, and then as it is shipped; with `shipped`, only so.
+
+Usage: random-programs export FIRST COUNT | scripts/tf-python scripts/random_programs.py COUNT [shipped]
 """
 
 import collections
 import json
+import multiprocessing
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow_oracle import GraphDef, Values, difference, open_session
+from tensorflow_oracle import GraphDef, Values, difference, isolated, open_session
+
+Player = Callable[[str, dict[str, Any], bool], list[Values | str]]
 
 
 def decode(encoded: list[Any]) -> Any:
@@ -43,10 +49,10 @@ def run_session(session: Any, fetches: Values, targets: list[str], feeds: Values
     return dict(zip(fetches, values, strict=True))
 
 
-def play(graph_hex: str, program: dict[str, Any]) -> list[Values | str]:
+def play(graph_hex: str, program: dict[str, Any], as_shipped: bool = False) -> list[Values | str]:
     """For each run, the live outputs and the variables afterwards, or why it failed."""
     results: list[Values | str] = []
-    with open_session(GraphDef.FromString(bytes.fromhex(graph_hex))) as session:
+    with open_session(GraphDef.FromString(bytes.fromhex(graph_hex)), as_shipped) as session:
         graph = session.graph
         variables = {name: read_variable(graph, name) for name in program["runs"][0]["variables"]}
         session._extend_graph()
@@ -81,8 +87,6 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
         expected = play(program["graph"], program)
     except ValueError as error:
         return "not imported", " ".join(str(error).split())[:300]
-    # TensorFlow optimizes the body of a PartitionedCall whatever the session says, which moves its rounding.
-    exact = b"PartitionedCall".hex() not in program["graph"]
     for recipe, graph_hex in enumerate(program["optimized"]):
         if graph_hex in [program["graph"], *program["optimized"][:recipe]]:
             continue
@@ -91,7 +95,7 @@ def judge(program: dict[str, Any]) -> tuple[str, str]:
         except ValueError as error:
             return "wrong", f"recipe {recipe} is not imported: {' '.join(str(error).split())[:300]}"
         for want, got in zip(expected, found, strict=True):
-            if not isinstance(want, str) and (why := disagreement(want, got, exact)):
+            if not isinstance(want, str) and (why := disagreement(want, got, exact=True)):
                 return "wrong", f"recipe {recipe}: {why}"
     # A session's random ops go on from run to run, where the interpreter started each run afresh.
     comparable = 1 if b"RandomUniformInt".hex() in program["graph"] else len(expected)
@@ -116,31 +120,51 @@ def without_call_optimizer(graph_hex: str) -> str:
     return str(graph.SerializeToString().hex())
 
 
-def grappler_changes(graph_hex: str, program: dict[str, Any]) -> bool:
-    runs = zip(play(without_call_optimizer(graph_hex), program), play(graph_hex, program), strict=True)
-    return any(not isinstance(want, str) and disagreement(want, got, exact=False) for want, got in runs)
+def play_apart(graph_hex: str, program: dict[str, Any], as_shipped: bool) -> list[Values | str]:
+    return isolated(lambda: play(graph_hex, program, as_shipped), 30) or ["it aborts or hangs"] * len(program["runs"])
 
 
-def judge_and_attribute(program: dict[str, Any]) -> tuple[str, str]:
-    """A difference is Grappler's if Grappler changes the original, and without it everything agrees."""
-    verdict, why = judge(program)
-    if verdict not in ("wrong", "misread") or not grappler_changes(program["graph"], program):
-        return verdict, why
-    plain = {
+def judge_as_shipped(program: dict[str, Any], plain: dict[str, Any], play: Player) -> tuple[str, str]:
+    """A result may differ from the unoptimized one only where the original does, and in the same way."""
+    truths, originals = play(plain["graph"], program, False), play(program["graph"], program, True)
+    verdict = "agree"
+    for recipe, graph_hex in enumerate(program["optimized"]):
+        if graph_hex in [program["graph"], *program["optimized"][:recipe]]:
+            continue
+        for truth, original, got in zip(truths, originals, play(graph_hex, program, True), strict=True):
+            if isinstance(truth, str) or isinstance(original, str):
+                continue
+            if isinstance(got, str):
+                return "wrong", f"recipe {recipe}, as shipped: it fails: {got}"
+            for name, value in got.items():
+                if (why := difference(truth[name], value)) and difference(original[name], value):
+                    return "wrong", f"recipe {recipe}, as shipped: {name}: {why}"
+                verdict = "changed by Grappler" if why else verdict
+    return verdict, ""
+
+
+def judge_both_ways(line: str) -> tuple[int, str, str]:
+    program = json.loads(line)
+    plain = program | {
         "graph": without_call_optimizer(program["graph"]),
         "optimized": [without_call_optimizer(graph) for graph in program["optimized"]],
     }
-    return "changed by Grappler" if judge(program | plain)[0] == "agree" else verdict, why
+    verdict, why = "agree" if program["runs"] else "vacuous", ""
+    if "shipped" not in sys.argv:
+        verdict, why = isolated(lambda: judge(plain)) or ("wrong", "TensorFlow aborts or hangs")
+    if verdict == "agree":
+        together = isolated(lambda: judge_as_shipped(program, plain, play), 30)
+        verdict, why = together or judge_as_shipped(program, plain, play_apart)
+    return program["seed"], verdict, why
 
 
 def main() -> int:
     tally: collections.Counter[str] = collections.Counter()
-    for line in sys.stdin:
-        program = json.loads(line)
-        verdict, why = judge_and_attribute(program)
-        tally[verdict] += 1
-        if why:
-            print(f"{verdict} {program['seed']}: {why}", flush=True)
+    with multiprocessing.Pool() as pool:
+        for seed, verdict, why in pool.imap(judge_both_ways, sys.stdin, 8):
+            tally[verdict] += 1
+            if why:
+                print(f"{verdict} {seed}: {why}", flush=True)
     print(", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))
     is_complete = tally.total() == int(sys.argv[1])  # The exporter stops if graphopt fails.
     return int(not is_complete or not tally["agree"] or tally["wrong"] > 0 or tally["misread"] > 0)

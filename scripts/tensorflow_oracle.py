@@ -1,7 +1,12 @@
 """TensorFlow as the reference: sessions with its optimizers off or on, and comparing values."""
 
+import os
+import pickle
+import signal
+import traceback
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import tensorflow as tf
@@ -11,6 +16,7 @@ from tensorflow.core.protobuf import config_pb2, meta_graph_pb2, saved_model_pb2
 
 GraphDef = graph_pb2.GraphDef
 Values = dict[str, Any]
+Result = TypeVar("Result")
 
 TOLERANCE = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "complex64": 1e-4, "float64": 1e-9, "complex128": 1e-9}
 
@@ -60,3 +66,22 @@ def difference(want: Any, got: Any, exact: bool = False) -> str | None:
     error = np.abs(want[finite] - got[finite]).max(initial=0)
     limit = 0 if exact else tolerance * max(np.abs(want[finite]).max(initial=0), 1e-2)
     return None if error <= limit else f"off by {error:.3g}, where {limit:.3g} is allowed"
+
+
+def isolated(work: Callable[[], Result], seconds: int = 120) -> Result | None:
+    """Does the work in a child, since TensorFlow may abort or hang; None if it did. The caller has run no op yet."""
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        try:
+            signal.alarm(seconds)
+            with os.fdopen(writer, "wb") as pipe:
+                pickle.dump(work(), pipe)
+        except Exception:  # The parent sees no result.
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with os.fdopen(reader, "rb") as pipe:
+        answer = pipe.read()
+    os.waitpid(child, 0)
+    return pickle.loads(answer) if answer else None
