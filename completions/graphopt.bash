@@ -29,8 +29,8 @@ _graphopt() {
     batch)
         options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
-        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop layout sideways lower ref-reads strip-devices strip-defaults'
-        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop layout sideways lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lists recurrent vectorize layout sideways lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lists recurrent vectorize layout sideways lower ref-reads strip-devices strip-defaults'
         [[ $previous != --weights ]] || choices='f32 f16 int8'
         ;;
     transform)
@@ -42,8 +42,8 @@ _graphopt() {
     *)
         options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --level --passes --skip --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --explain --print-changed --list-passes --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
-        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop layout sideways lower ref-reads strip-devices strip-defaults'
-        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop layout sideways lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lists recurrent vectorize layout sideways lower ref-reads strip-devices strip-defaults'
+        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lists recurrent vectorize layout sideways lower ref-reads strip-devices strip-defaults'
         [[ $previous != --weights ]] || choices='f32 f16 int8'
         ;;
     esac

@@ -25,6 +25,9 @@
     X(unroll) \
     X(loop_invariant) \
     X(functional_loop) \
+    X(lists) \
+    X(recurrent) \
+    X(vectorize) \
     X(layout) \
     X(sideways) \
     X(lower) \

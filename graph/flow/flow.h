@@ -91,6 +91,10 @@ int32_t flow_enclosing_decision(const Node *switch_node);
 /* False if no node has any of the three flags. */
 bool flow_has_state(const Graph *graph);
 
+/* Whether the node, or any node of the graph, may change a variable, a table or the like. */
+bool node_may_write(const Node *node);
+bool flow_has_writers(const Graph *graph);
+
 /* Whether the node itself, not an ancestor, is a reason for NODE_AFTER_EFFECT. */
 bool node_has_ordered_effect(const Node *node);
 

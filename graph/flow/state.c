@@ -3,7 +3,7 @@
 
 enum { STATE_FLAGS = NODE_AFTER_EFFECT | NODE_MUTABLE | NODE_PINNED };
 
-static bool may_write(const Node *node)
+bool node_may_write(const Node *node)
 {
     bool only_reports = node_is(node, OP_Assert) || node_is(node, OP_CheckNumerics) ||
                         node_is(node, OP_Print) || node_is(node, OP_PrintV2);
@@ -109,7 +109,7 @@ void mark_state(Graph *graph, NodeList order)
         node->flags &= ~(uint32_t)STATE_FLAGS;
         if (node_effect(node) > EFFECT_READS && !may_give_ref(node)) continue;
         VEC_PUSH(flow->arena, &sources, node);
-        flow->has_writers |= may_write(node);
+        flow->has_writers |= node_may_write(node);
         if (writes_in_place(node)) VEC_PUSH(flow->arena, &in_place_writers, node);
     }
     for (size_t i = 0; i < in_place_writers.count; i++)
@@ -127,6 +127,11 @@ void mark_state(Graph *graph, NodeList order)
 bool flow_has_state(const Graph *graph)
 {
     return graph->flow->has_flags;
+}
+
+bool flow_has_writers(const Graph *graph)
+{
+    return graph->flow->has_writers;
 }
 
 bool node_has_plain_op(const Node *node)

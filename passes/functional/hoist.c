@@ -1,6 +1,7 @@
 /* Work whose inputs never change is done once before the loop, and passed in as a further variable. The copy
  * also runs when the loop has no trips, so it must be cheap and unable to fail, unless it was in the
- * condition, the first test is known to be true, or it goes into an If on a copy of that test. */
+ * condition, the first test is known to be true, or it goes into an If on a copy of that test. A read of a
+ * variable is such work if the loop writes nothing, and its copy follows all that the loop follows. */
 #include "passes/functional/hoist.h"
 
 #include "eval/infer.h"
@@ -8,8 +9,9 @@
 #include "graph/flow/speculation.h"
 #include "passes/functional/import.h"
 #include "passes/functional/summary.h"
+#include "passes/hoisting.h"
 
-enum { MAX_CHEAP_ELEMENTS = 16, MAX_STAND_IN_ELEMENTS = 1 << 20 };
+enum { MAX_STAND_IN_ELEMENTS = 1 << 20 };
 
 typedef enum Motion {
     MOTION_NONE,
@@ -21,13 +23,14 @@ typedef struct Mark {
     Motion motion;
     bool does_work; /* it or an ancestor is more than an argument, a Const or an Identity */
     bool is_costly; /* the same, for work that is worth a guard */
+    bool reads;     /* the same, for a read of a variable */
 } Mark;
 
 /* The tensors of one callee that leave it together. */
 typedef struct Hoist {
     Site *site;
     size_t callee;
-    bool is_guarded;
+    bool is_guarded, reads;
     PortList tensors;
 } Hoist;
 
@@ -39,40 +42,30 @@ static bool is_unchanging(const Call *call, int32_t index)
            !(call_argument(call, index).node->flags & NODE_MUTABLE);
 }
 
-/* A list that is made outside would be shared by the trips, and so copied by each. */
-static bool is_movable(const Node *node)
+static bool is_quiet(const Call *call)
 {
-    bool is_pure_call = node_call_kind(node) != CALL_NONE && node_effect(node) == EFFECT_PURE;
-    if (!is_pure_call && !node_is_computation(node)) return false;
-    if (node_is_conditional(node) || (node->flags & (NODE_FAILS | NODE_PINNED))) return false;
-    for (int32_t i = 0; i < node->output_count; i++) {
-        DTypeKind kind = dtype_kind(node_output_type(node, i));
-        if ((kind == KIND_HANDLE || kind == KIND_OTHER) && !node_is(node, OP_Identity)) return false;
-    }
-    return node->output_count > 0 && !node_is(node, OP_FakeParam);
+    infer_facts(call->callees[WHILE_COND]->body);
+    return !flow_has_writers(call->callees[WHILE_COND]->body) &&
+           !flow_has_writers(call->callees[WHILE_BODY]->body);
 }
 
-/* Arithmetic on integers, unless they are known to be many, is taken to cost less than a guard does. */
-static bool is_costly(const Node *node)
+static Mark mark_of(Node *node, const Mark *marks, bool is_sure_to_run, bool may_read)
 {
-    const Fact *result = port_fact(port_of((Node *)node, 0));
-    return !dtype_is_integer(result->dtype) || shape_count(result->shape) > MAX_CHEAP_ELEMENTS;
-}
-
-static Mark mark_of(Node *node, const Mark *marks, bool is_sure_to_run)
-{
-    if (!is_movable(node) || !node_is_well_typed(node)) return (Mark){0};
-    Mark mark = {MOTION_FREE, .does_work = !node_is(node, OP_Const) && !node_is(node, OP_Identity)};
-    if (mark.does_work && !node_is_harmless(node)) {
+    if (!repeats_in_loop(node, may_read) || node_is_conditional(node) || (node->flags & NODE_PINNED) ||
+        !node_is_well_typed(node))
+        return (Mark){0};
+    Mark mark = {MOTION_FREE, .does_work = is_work(node), .reads = node_effect(node) == EFFECT_READS};
+    if ((mark.does_work || mark.reads) && !node_is_harmless(node)) {
         if (node->flags & NODE_AFTER_EFFECT) return (Mark){0};
         if (!is_sure_to_run) mark.motion = MOTION_GUARDED;
-        mark.is_costly = is_costly(node);
+        mark.is_costly = is_worth_a_guard(node);
     }
     FOR_EACH_DATA_INPUT(edge, node) {
         const Mark *input = &marks[edge->source->id];
         if (input->motion < mark.motion) mark.motion = input->motion;
         mark.does_work |= input->does_work;
         mark.is_costly |= input->is_costly;
+        mark.reads |= input->reads;
     }
     return mark;
 }
@@ -86,12 +79,14 @@ static const Mark *mark_invariants(const Hoist *hoist, bool is_sure_to_run)
     Mark *marks = NEW_ARRAY(scratch, Mark, function->body->id_limit);
     for (int32_t i = 0; i < call->argument_count; i++)
         if (is_unchanging(call, i)) marks[function->args.items[i]->id].motion = MOTION_FREE;
+    /* A loop may be waiting for another thread to write what its condition reads. */
+    bool may_read = hoist->callee == WHILE_BODY && is_quiet(call);
     Ancestry rooted = ancestry_of_roots(function, scratch);
     NodeList order = graph_order(function->body);
     for (size_t i = 0; i < order.count; i++) {
         Node *node = sweep_up(order, i);
         if (!node_is(node, OP__Arg) && ancestry_has(&rooted, node))
-            marks[node->id] = mark_of(node, marks, is_sure_to_run);
+            marks[node->id] = mark_of(node, marks, is_sure_to_run, may_read);
     }
     return marks;
 }
@@ -103,6 +98,7 @@ static bool choose_tensors(Hoist *hoist, const Mark *marks, Motion motion)
     bool is_worth_it = motion == MOTION_FREE;
     hoist->is_guarded = motion == MOTION_GUARDED;
     hoist->tensors.count = 0;
+    hoist->reads = false;
     FOR_EACH_NODE(node, hoist->site->call.callees[hoist->callee]->body) {
         if (marks[node->id].motion != motion || !marks[node->id].does_work) continue;
         bool *leaves = NEW_ARRAY(scratch, bool, node->output_count);
@@ -111,6 +107,7 @@ static bool choose_tensors(Hoist *hoist, const Mark *marks, Motion motion)
         for (int32_t i = 0; i < node->output_count; i++) {
             if (!leaves[i]) continue;
             VEC_PUSH(scratch, &hoist->tensors, port_of(node, i));
+            hoist->reads |= marks[node->id].reads;
             is_worth_it |= marks[node->id].is_costly;
         }
     }
@@ -194,6 +191,11 @@ static void fill_branches(const Hoist *hoist, Guard *guard)
         function_add_result(guard->branches[IF_ELSE], name, zeros);
     }
     FOR_EACH_NODE(node, taken.graph) node_count_function_uses(node);
+    if (hoist->reads) {
+        guard->branches[IF_THEN]->effect = EFFECT_READS;
+        guard->branches[IF_THEN]->signature =
+            hoist->site->call.callees[WHILE_BODY]->signature; /* it is stateful */
+    }
     function_update_signature(guard->branches[IF_THEN]);
     function_update_signature(guard->branches[IF_ELSE]);
     site_finish_callee(hoist->site, &taken);
@@ -228,7 +230,8 @@ static Node *build_guard(const Hoist *hoist, Importer *importer)
 static Ports copy_out(const Hoist *hoist)
 {
     Importer importer;
-    importer_init(&importer, hoist->site, false);
+    importer_init(&importer, hoist->site,
+                  hoist->reads && (hoist->site->call.node->flags & NODE_AFTER_EFFECT));
     importer.copier.leaf = stand_in_outside;
     Node *guard = hoist->is_guarded ? build_guard(hoist, &importer) : NULL;
     Port *copies = NEW_ARRAY(hoist->site->ctx->scratch, Port, hoist->tensors.count);

@@ -1,13 +1,15 @@
 /* Computes once, before a loop, what is the same in every iteration. The original becomes an Identity of the
  * result and keeps its dependencies, so it is live exactly when it was. The copy may run when the original
  * would not; that is sound if it cannot fail, and any other copy is guarded so that it runs only if the
- * original would have run in the first iteration. */
+ * original would have run in the first iteration. A variable is invariant in a quiet frame: one that neither
+ * holds nor follows a write. */
 #include "graph/edit/loop.h"
 #include "graph/flow/order.h"
 #include "graph/flow/speculation.h"
+#include "passes/hoisting.h"
 #include "passes/loop_invariant/guard.h"
 
-enum { MAX_IDENTITIES = 16 };
+enum { MAX_IDENTITIES = 16, MAX_OPERANDS = 64 };
 
 typedef enum Placement { PLACE_NOWHERE, PLACE_FREELY, PLACE_WHEN_ENTERED, PLACE_BEHIND_TEST } Placement;
 
@@ -20,15 +22,37 @@ static Node *invariant_source(Port port)
     for (int i = 0; i < MAX_IDENTITIES && node_is(node, OP_Identity) && node->data_count == 1; i++)
         node = node->inputs[0].source;
     bool is_source = node_is_constant_enter(node) || node_is(node, OP_Const);
-    return is_source && !(node->flags & (NODE_MUTABLE | NODE_PINNED)) && node_is_well_typed(node) ? node
-                                                                                                  : NULL;
+    return is_source && node_is_well_typed(node) ? node : NULL;
 }
 
-static bool is_invariant(Node *node)
+static bool has_invariant_inputs(const Node *node, bool is_quiet)
 {
-    if (node->data_count == 0 || node_is(node, OP_Identity)) return false;
-    FOR_EACH_DATA_INPUT(edge, node)
-        if (!invariant_source(edge_source(edge))) return false;
+    FOR_EACH_DATA_INPUT(edge, node) {
+        const Node *source = invariant_source(edge_source(edge));
+        if (!source || (!is_quiet && (source->flags & (NODE_MUTABLE | NODE_PINNED)))) return false;
+    }
+    return node->data_count > 0;
+}
+
+static bool leads_to_invariant_work(const Node *read)
+{
+    FOR_EACH_USE(use, read) {
+        bool is_invariant = !edge_is_control(use) && is_work(use->user) && repeats_in_loop(use->user, true) &&
+                            use->user->data_count <= MAX_OPERANDS;
+        for (int32_t i = 0; is_invariant && i < use->user->data_count; i++) {
+            Port input = node_input(use->user, i);
+            is_invariant = invariant_source(input) ||
+                           (node_is(input.node, OP_ReadVariableOp) && has_invariant_inputs(input.node, true));
+        }
+        if (is_invariant) return true;
+    }
+    return false;
+}
+
+static bool is_invariant(Node *node, bool is_quiet)
+{
+    if (!has_invariant_inputs(node, is_quiet)) return false;
+    if (!is_work(node) && !(node_is(node, OP_ReadVariableOp) && leads_to_invariant_work(node))) return false;
     bool has_data_use = false;
     FOR_EACH_USE(use, node) has_data_use |= !edge_is_control(use);
     return has_data_use && node_is_well_typed(node) && (node->output_count == 1 || !node_is_named(node));
@@ -114,7 +138,14 @@ typedef struct Hoister {
     Guard guard;
     Map done; /* equal nodes share one copy, or each level of a deep nest would repeat all below */
     NodeList *outer_nodes; /* still to be tried */
+    const bool *is_quiet;  /* by the number of a frame */
 } Hoister;
+
+static bool may_move(const Node *node, const bool *is_quiet)
+{
+    return node_is_computation(node) ||
+           (node_call_kind(node) == CALL_NONE && repeats_in_loop(node, is_quiet[node->frame->number]));
+}
 
 static Port entered(Hoister *hoister, Hoisted *hoisted, Node *node, int32_t port)
 {
@@ -159,7 +190,8 @@ static Hoisted *build_hoisted(Hoister *hoister, Node *node, Placement placement,
     hoisted->copy = copy_outside(ctx, node, (Ports){operands, (size_t)node->data_count});
     hoisted->entered = NEW_ARRAY(ctx->scratch, Port, node->output_count);
     if (placement != PLACE_FREELY) guard_by_entry(&hoister->guard, hoisted->copy);
-    if (node_is_computation(hoisted->copy)) VEC_PUSH(ctx->scratch, hoister->outer_nodes, hoisted->copy);
+    if (may_move(hoisted->copy, hoister->is_quiet))
+        VEC_PUSH(ctx->scratch, hoister->outer_nodes, hoisted->copy);
     return hoisted;
 }
 
@@ -202,6 +234,31 @@ static bool is_guard(const Node *node, const Map *guards)
     return map_get(guards, (Str){(const char *)&scope, sizeof(const Scope *)}) != NULL;
 }
 
+static const bool *find_quiet_frames(Graph *graph, Arena *arena)
+{
+    FrameList frames = flow_frames(graph);
+    bool *is_quiet = NEW_ARRAY(arena, bool, frames.count + 1);
+    if (!flow_has_state(graph)) return is_quiet;
+    for (size_t i = 0; i < frames.count; i++) is_quiet[i + 1] = !frames.items[i]->is_faulty;
+    bool *is_reached = NEW_ARRAY(arena, bool, graph->id_limit);
+    NodeList pending = {0};
+    FOR_EACH_NODE(node, graph)
+        if (node_may_write(node)) VEC_PUSH(arena, &pending, node);
+    while (pending.count) {
+        const Node *node = VEC_POP(&pending);
+        for (const Frame *frame = node->frame; is_quiet[frame->number]; frame = frame->parent)
+            is_quiet[frame->number] = false;
+        FOR_EACH_USE(use, node) {
+            if (!is_reached[use->user->id]) VEC_PUSH(arena, &pending, use->user);
+            is_reached[use->user->id] = true;
+        }
+    }
+    /* Another trip of an outer loop may write meanwhile. */
+    for (size_t i = 0; i < frames.count; i++)
+        is_quiet[i + 1] &= !frames.items[i]->parent->parent || is_quiet[frames.items[i]->parent->number];
+    return is_quiet;
+}
+
 /* Inner frames first, so that a copy can go on to leave the frames around it. */
 static Status run(PassCtx *ctx)
 {
@@ -212,22 +269,26 @@ static Status run(PassCtx *ctx)
         if (frames.items[i]->guard)
             *map_slot_copying(&guards, (Str){(const char *)&frames.items[i]->guard, sizeof(const Scope *)}) =
                 frames.items[i];
+    const bool *is_quiet = find_quiet_frames(ctx->graph, ctx->scratch);
     NodeList order = graph_order(ctx->graph);
     for (size_t i = 0; i < order.count; i++) {
         Node *node = sweep_up(order, i);
-        if (!node->frame->parent || !(node_is_computation(node) || is_guard(node, &guards))) continue;
+        if (!node->frame->parent || !(may_move(node, is_quiet) || is_guard(node, &guards))) continue;
         NodeList *nodes = &by_frame[node->frame->number];
         /* A node becomes invariant only when one before it has moved. */
-        if (nodes->count || is_invariant(node)) VEC_PUSH(ctx->scratch, nodes, node);
+        if (nodes->count || is_invariant(node, is_quiet[node->frame->number]))
+            VEC_PUSH(ctx->scratch, nodes, node);
     }
     for (size_t i = frames.count; i-- > 0;) {
         Frame *frame = frames.items[i];
         if (frame->is_faulty || frame->next_iterations.count == 0) continue;
-        Hoister hoister = {guard_new(ctx, frame), {.arena = ctx->scratch}, &by_frame[frame->parent->number]};
+        Hoister hoister = {
+            guard_new(ctx, frame), {.arena = ctx->scratch}, &by_frame[frame->parent->number], is_quiet};
         const NodeList *nodes = &by_frame[frame->number];
         for (size_t j = 0; j < nodes->count && rewrite_allowed(ctx->rw); j++) {
             Node *node = nodes->items[j];
-            if (!(node->flags & (NODE_REMOVED | NODE_DEAD | NODE_FAILS)) && is_invariant(node))
+            if (!(node->flags & (NODE_REMOVED | NODE_DEAD | NODE_FAILS)) &&
+                is_invariant(node, is_quiet[frame->number]))
                 hoist(&hoister, node);
         }
     }
