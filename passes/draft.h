@@ -26,6 +26,8 @@ typedef struct Draft {
     const char *obstacle;
     VEC(Sketch *) sketches;
     VEC(Swap) swaps;
+    bool is_weighed;
+    double before, after; /* seconds */
 } Draft;
 
 static inline Draft draft_new(PassCtx *ctx, const char *rule, Node *subject)
@@ -62,6 +64,13 @@ void draft_replace(Draft *draft, Port old, Port new);
 /* Edits the graph if there is no obstacle and time is saved; else leaves a remark. The caller commits. */
 bool draft_apply(Draft *draft);
 
+/* The seconds that draft_apply would save beyond what it demands; not positive if it would decline. */
+double draft_gain(Draft *draft);
+
+/* Sketches each of several forms in a copy of `empty`, and applies the fastest. */
+bool draft_fastest(Draft empty, void (*sketch)(Draft *draft, int form, const void *context), int forms,
+                   const void *context);
+
 static inline bool draft_apply_as(Draft *draft, Node *old, Port new)
 {
     draft_replace(draft, port_of(old, 0), new);
@@ -83,7 +92,14 @@ Port draft_int(Draft *draft, int64_t value);
 Port draft_ints(Draft *draft, const int64_t *values, int64_t count);
 Port draft_real(Draft *draft, DType type, double value);
 Port draft_concat(Draft *draft, Ports pieces, int axis);
-Port draft_matmul(Draft *draft, Port a, Port b);
+
+/* An operand of a matrix product, which may be taken with its last two axes swapped. */
+typedef struct Factor {
+    Port port;
+    bool is_flipped;
+} Factor;
+
+Port draft_product(Draft *draft, Factor a, Factor b);
 
 /* Zeros around an image, by 2 * rank amounts. */
 Port draft_pad(Draft *draft, Port image, const int64_t *amounts, int rank);

@@ -1,5 +1,10 @@
 #include "passes/operands.h"
 
+#include <float.h>
+#include <math.h>
+
+enum { CHUNK = 256 };
+
 Node *computed_for_one(Port port)
 {
     return node_sole_use(port.node) ? computed_by(port) : NULL;
@@ -54,17 +59,9 @@ int sliced_axis(const Slicing *slicing)
     return found;
 }
 
-static bool are_all(const Node *node, const char *list, int64_t value)
-{
-    const Attr *attr = node_attr_list(node, list, ATTR_INT);
-    for (size_t i = 0; i < attr->count; i++)
-        if (attr->ints[i] != value) return false;
-    return true;
-}
-
 bool is_dilated(const Node *convolution)
 {
-    return !are_all(convolution, "dilations", 1);
+    return !attr_ints_are_all(convolution, "dilations", 1);
 }
 
 bool is_plain_convolution(const Node *node)
@@ -79,17 +76,33 @@ bool is_plain_convolution(const Node *node)
 bool is_pointwise_convolution(const Node *node)
 {
     return is_plain_convolution(node) && shape_dim(input_shape(node, 1), 0) == 1 &&
-           shape_dim(input_shape(node, 1), 1) == 1 && are_all(node, "strides", 1) &&
-           are_all(node, "explicit_paddings", 0);
+           shape_dim(input_shape(node, 1), 1) == 1 && attr_ints_are_all(node, "strides", 1) &&
+           attr_ints_are_all(node, "explicit_paddings", 0);
 }
 
-const char *flip_attr_name(const Node *product, int32_t input)
+bool zero_padding(const Node *node, Ints *amounts)
 {
-    if (node_is(product, OP_MatMul)) return input ? "transpose_b" : "transpose_a";
-    return input ? "adj_y" : "adj_x";
+    if (!node_is(node, OP_Pad) && !(node_is(node, OP_PadV2) && port_is_all(node_input(node, 2), 0)))
+        return false;
+    if (!port_ints(node_input(node, 1), amounts) || amounts->count % 2) return false;
+    for (int i = 0; i < amounts->count; i++)
+        if (amounts->at[i] < 0 || amounts->at[i] > INT32_MAX / 2) return false;
+    return true;
 }
 
-bool operand_is_flipped(const Node *product, int32_t input)
+bool tensor_is_finite(const Tensor *tensor)
 {
-    return node_attr_bool(product, flip_attr_name(product, input));
+    if (!tensor || !dtype_is_float(tensor->dtype)) return false;
+    int64_t distinct = tensor->rescaling ? tensor->count : tensor->stored;
+    int64_t done = 0;
+    /* Most weights are float32 and many, so they are read in chunks. */
+    for (float chunk[CHUNK]; tensor->dtype == DT_F32 && done + CHUNK <= distinct; done += CHUNK) {
+        tensor_read(tensor, done, CHUNK, chunk);
+        int overflows = 0;
+        for (int i = 0; i < CHUNK; i++) overflows |= !(fabsf(chunk[i]) <= FLT_MAX);
+        if (overflows) return false;
+    }
+    for (; done < distinct; done++)
+        if (!isfinite(tensor_double(tensor, done))) return false;
+    return true;
 }

@@ -32,8 +32,10 @@ bool is_plain_convolution(const Node *node);
 /* One that has a window of one pixel and visits each pixel once, and so is a product along the channels. */
 bool is_pointwise_convolution(const Node *node);
 
-/* Whether a matrix product transposes that input, and the name of the attribute that says so. */
-bool operand_is_flipped(const Node *product, int32_t input);
-const char *flip_attr_name(const Node *product, int32_t input);
+/* The amounts of a node that pads with zeros: before and after, for each axis. */
+bool zero_padding(const Node *node, Ints *amounts);
+
+/* False for NULL, and for what is no float. */
+bool tensor_is_finite(const Tensor *tensor);
 
 #endif

@@ -28,8 +28,12 @@
     X(lists) \
     X(recurrent) \
     X(vectorize) \
-    X(layout) \
+    X(convolution) \
     X(sideways) \
+    X(layout) \
+    X(idioms) \
+    X(scales) \
+    X(products) \
     X(lower) \
     X(ref_reads) \
     X(strip_devices) \

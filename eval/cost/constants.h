@@ -17,7 +17,10 @@
 #define NS_SHUFFLE 0.3
 #define NS_PRODUCT 0.013
 #define NS_OPERAND 0.025
+#define NS_FLIPPED_LEFT 0.1
+#define NS_FLIPPED_RIGHT 0.3
 #define NS_PATCH 0.2
+#define NS_DILATED_PATCH 0.5
 #define NS_NARROW_PATCH 2.1
 #define NS_DEPTHWISE 0.1
 

@@ -106,14 +106,19 @@ static double convolution_time(const Node *node)
     if (groups > 1) time += (groups * NS_MATRIX) + (NS_SHUFFLE * (bytes(image) + bytes(node->facts)));
     if (window == 1 && groups <= 1) return time;
     double patches = elements(node->facts) / (double)shape_dim(filter, -1) * groups;
-    return time + (patches * window * (double)depth * (depth % VECTOR_ELEMENTS ? NS_NARROW_PATCH : NS_PATCH));
+    double each = attr_ints_are_all(node, "dilations", 1) ? NS_PATCH : NS_DILATED_PATCH;
+    return time + (patches * window * (double)depth * (depth % VECTOR_ELEMENTS ? NS_NARROW_PATCH : each));
 }
 
 static double product_time(const Node *node)
 {
     bool shares_operand = input_fact(node, 1)->shape.rank <= 2;
     double matrices = shares_operand ? 1 : extent(node->facts->shape, 0, node->facts->shape.rank - 2);
-    return (matrices * NS_MATRIX) + (NS_OPERAND * (input_bytes(node) + bytes(node->facts)));
+    double time = (matrices * NS_MATRIX) + (NS_OPERAND * (input_bytes(node) + bytes(node->facts)));
+    for (int32_t i = 0; i < 2; i++)
+        if (operand_is_flipped(node, i))
+            time += (i ? NS_FLIPPED_RIGHT : NS_FLIPPED_LEFT) * bytes(input_fact(node, i));
+    return time;
 }
 
 /* TensorFlow reorders each operand to batch, free, contracted, unless the last two are only swapped. */
@@ -200,8 +205,8 @@ static bool takes_bias(const Node *node)
 /* TensorFlow does a BiasAdd, and an activation after it, inside the kernel that comes before. */
 static bool is_fused(const Node *node)
 {
-    bool is_rectifier = node_is(node, OP_Relu) || node_is(node, OP_Relu6) || node_is(node, OP_LeakyRelu);
-    if (is_rectifier && node->inputs[0].source->use_count == 1) node = node->inputs[0].source;
+    if (node_has_trait(node, TRAIT_FUSES_AFTER_BIAS) && node->inputs[0].source->use_count == 1)
+        node = node->inputs[0].source;
     return node_is(node, OP_BiasAdd) && node->data_count > 0 && takes_bias(node->inputs[0].source);
 }
 

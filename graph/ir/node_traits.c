@@ -55,3 +55,22 @@ bool node_depends_on_position(const Node *node)
     return dtype_rounds(from) &&
            (!node_has_trait(node, TRAIT_EXACT) || node_has_float_trait(node, FLOAT_POSITIONAL));
 }
+
+bool attr_ints_are_all(const Node *node, const char *list, int64_t value)
+{
+    const Attr *attr = node_attr_list(node, list, ATTR_INT);
+    for (size_t i = 0; i < attr->count; i++)
+        if (attr->ints[i] != value) return false;
+    return true;
+}
+
+const char *flip_attr_name(const Node *product, int32_t input)
+{
+    if (node_is(product, OP_MatMul)) return input ? "transpose_b" : "transpose_a";
+    return input ? "adj_y" : "adj_x";
+}
+
+bool operand_is_flipped(const Node *product, int32_t input)
+{
+    return node_attr_bool(product, flip_attr_name(product, input));
+}

@@ -33,6 +33,13 @@ static inline bool node_moves_input(const Node *node, int32_t index)
 int node_channel_axis(const Node *node, int rank);
 int node_batch_rank(const Node *node, int rank);
 
+/* Whether a matrix product transposes that input, and the name of the attribute that says so. */
+bool operand_is_flipped(const Node *product, int32_t input);
+const char *flip_attr_name(const Node *product, int32_t input);
+
+/* For strides, dilations and the like. True of an empty list. */
+bool attr_ints_are_all(const Node *node, const char *list, int64_t value);
+
 /* Whether the bits of an elementwise result can depend on where the element lies in its tensor. */
 bool node_depends_on_position(const Node *node);
 

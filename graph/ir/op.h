@@ -40,7 +40,10 @@ typedef enum Trait {
     /* Compiled by XLA, it gives the CPU kernel's results but for rounding, in the common types and layouts.
      */
     TRAIT_XLA_AGREES = 1 << 15,
-    TRAIT_XLA_CLAMPS = 1 << 16, /* qualifies that: XLA clamps positions that are not constants */
+    TRAIT_XLA_CLAMPS = 1 << 16,         /* qualifies that: XLA clamps positions that are not constants */
+    TRAIT_LINEAR = 1 << 17,             /* but for rounding, f(c x) is c f(x) in input 0 */
+    TRAIT_SCALES_IF_POSITIVE = 1 << 18, /* the same, for c > 0 */
+    TRAIT_FUSES_AFTER_BIAS = 1 << 19,   /* TensorFlow does it inside the layer that a BiasAdd follows */
 } Trait;
 
 /* How TensorFlow's kernels treat zeros and denormals of float32 and float64. */

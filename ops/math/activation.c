@@ -52,12 +52,16 @@ static Status shape_of_flat_gradient(ShapeCtx *c)
 #define GRADIENT(code, traits, ...) PURE(code, TRAIT_ELEMENTWISE | TRAIT_COPIES | (traits), __VA_ARGS__)
 
 static const OpDef rows[] = {
-    ACTIVATION(OP_Relu, TRAIT_EXACT | TRAIT_IDEMPOTENT | TRAIT_XLA_AGREES, eval_relu,
+    ACTIVATION(OP_Relu,
+               TRAIT_FUSES_AFTER_BIAS | TRAIT_SCALES_IF_POSITIVE | TRAIT_EXACT | TRAIT_IDEMPOTENT |
+                   TRAIT_XLA_AGREES,
+               eval_relu, .floats = FLOAT_FLUSHES | FLOAT_POSITIONAL),
+    ACTIVATION(OP_Relu6, TRAIT_FUSES_AFTER_BIAS | TRAIT_EXACT | TRAIT_IDEMPOTENT, eval_relu6,
                .floats = FLOAT_FLUSHES | FLOAT_POSITIONAL),
-    ACTIVATION(OP_Relu6, TRAIT_EXACT | TRAIT_IDEMPOTENT, eval_relu6,
-               .floats = FLOAT_FLUSHES | FLOAT_POSITIONAL),
-    ACTIVATION(OP_LeakyRelu, TRAIT_EXACT | TRAIT_XLA_AGREES, eval_leaky_relu, .floats = FLOAT_POSITIONAL),
-    ACTIVATION(OP_Elu, TRAIT_XLA_AGREES, eval_elu, .weight = WEIGHT_POLYNOMIAL),
+    ACTIVATION(OP_LeakyRelu,
+               TRAIT_FUSES_AFTER_BIAS | TRAIT_SCALES_IF_POSITIVE | TRAIT_EXACT | TRAIT_XLA_AGREES,
+               eval_leaky_relu, .floats = FLOAT_POSITIONAL),
+    ACTIVATION(OP_Elu, TRAIT_FUSES_AFTER_BIAS | TRAIT_XLA_AGREES, eval_elu, .weight = WEIGHT_POLYNOMIAL),
     ACTIVATION(OP_Selu, TRAIT_XLA_AGREES, eval_selu, .weight = WEIGHT_POLYNOMIAL),
     ACTIVATION(OP_Softplus, TRAIT_XLA_AGREES, eval_softplus, .weight = WEIGHT_POLYNOMIAL),
     ACTIVATION(OP_Softsign, TRAIT_XLA_AGREES, eval_softsign, .weight = WEIGHT_DIVISION),

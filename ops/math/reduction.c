@@ -264,8 +264,9 @@ static Status eval_add_n(EvalCtx *c)
 }
 
 static const OpDef rows[] = {
-    PURE(OP_Sum, TRAIT_XLA_AGREES, shape_of_reduction, eval_reduction, .family = FAMILY_REDUCTION,
-         .names_axes = INPUT_1, .operations = one_for_each_input, .import_form = "_ <2"),
+    PURE(OP_Sum, TRAIT_LINEAR | TRAIT_XLA_AGREES, shape_of_reduction, eval_reduction,
+         .family = FAMILY_REDUCTION, .names_axes = INPUT_1, .operations = one_for_each_input,
+         .import_form = "_ <2"),
     PURE(OP_Prod, TRAIT_XLA_AGREES, shape_of_reduction, eval_reduction, .family = FAMILY_REDUCTION,
          .names_axes = INPUT_1, .operations = one_for_each_input, .import_form = "_ <2"),
     PURE(OP_Min, TRAIT_EXACT, shape_of_reduction, eval_reduction, .family = FAMILY_REDUCTION,
@@ -278,7 +279,7 @@ static const OpDef rows[] = {
     PURE(OP_Any, TRAIT_EXACT | TRAIT_XLA_AGREES, shape_of_reduction, eval_reduction,
          .family = FAMILY_REDUCTION, .names_axes = INPUT_1, .operations = one_for_each_input,
          .import_form = "_ <2"),
-    PURE(OP_Mean, TRAIT_XLA_AGREES, shape_of_reduction, eval_mean, .family = FAMILY_REDUCTION,
+    PURE(OP_Mean, TRAIT_LINEAR | TRAIT_XLA_AGREES, shape_of_reduction, eval_mean, .family = FAMILY_REDUCTION,
          .names_axes = INPUT_1, .operations = one_for_each_input, .import_form = "_ <2"),
     PURE(OP_EuclideanNorm, 0, shape_of_reduction, eval_euclidean_norm, .names_axes = INPUT_1,
          .operations = one_for_each_input, .import_form = "_ <2"),

@@ -292,7 +292,7 @@ static Status eval_adjust_contrast(EvalCtx *c)
 static const OpDef rows[] = {
     PURE(OP_ResizeNearestNeighbor, TRAIT_EXACT, shape_resize, eval_resize_nearest, .family = FAMILY_RESIZE,
          .axes = AXES_IMAGE, .spatial_rank = 2),
-    PURE(OP_ResizeBilinear, 0, shape_resize, eval_resize_blending, .family = FAMILY_RESIZE,
+    PURE(OP_ResizeBilinear, TRAIT_LINEAR, shape_resize, eval_resize_blending, .family = FAMILY_RESIZE,
          .axes = AXES_IMAGE, .spatial_rank = 2, .operations = one_for_each_result),
     PURE(OP_ResizeBicubic, 0, shape_resize, eval_resize_blending, .family = FAMILY_RESIZE, .axes = AXES_IMAGE,
          .spatial_rank = 2),

@@ -239,9 +239,9 @@ static Status import_pool(ShapeCtx *c)
 
 /* A maximum is not exact, because TensorFlow's choice between -0, +0 and a denormal varies. */
 static const OpDef rows[] = {
-    PURE(OP_MaxPool, 0, shape_pool, eval_maximum, .family = FAMILY_POOLING, .floats = FLOAT_ADDS_NO_DENORMALS,
-         .axes = AXES_IMAGE, .spatial_rank = 2, .operations = pooling_operations,
-         .import_check = import_pool),
+    PURE(OP_MaxPool, TRAIT_SCALES_IF_POSITIVE, shape_pool, eval_maximum, .family = FAMILY_POOLING,
+         .floats = FLOAT_ADDS_NO_DENORMALS, .axes = AXES_IMAGE, .spatial_rank = 2,
+         .operations = pooling_operations, .import_check = import_pool),
     PURE(OP_MaxPoolV2, 0, shape_pool, eval_maximum, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
          .spatial_rank = 2, .operations = pooling_operations, .import_form = "4 [4] [4]",
          .import_check = import_pool),
@@ -252,7 +252,7 @@ static const OpDef rows[] = {
     PURE(OP_MaxPoolGradV2, TRAIT_STEPWISE, shape_like_first_input, eval_maximum_gradient, .import_form = "4"),
     PURE(OP_MaxPool3DGrad, TRAIT_STEPWISE, shape_like_first_input, NULL, .spatial_rank = 3,
          .import_form = "5"),
-    PURE(OP_AvgPool, 0, shape_pool, eval_average, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
+    PURE(OP_AvgPool, TRAIT_LINEAR, shape_pool, eval_average, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
          .spatial_rank = 2, .operations = pooling_operations, .import_check = import_pool),
     PURE(OP_AvgPool3D, 0, shape_pool, eval_average, .family = FAMILY_POOLING, .axes = AXES_IMAGE,
          .spatial_rank = 3, .operations = pooling_operations, .import_check = import_pool),

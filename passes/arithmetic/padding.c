@@ -1,22 +1,8 @@
 /* Padding that adds nothing, or that the next node can add itself. */
-#include <float.h>
-#include <math.h>
-
 #include "passes/arithmetic/rules.h"
+#include "passes/operands.h"
 
-enum { CHUNK = 256 };
 enum { MAX_PADDED_RANK = 5 }; /* of MirrorPad's kernel */
-
-/* The amounts of a node that pads with zeros: before and after, for each axis. */
-static bool zero_padding(const Node *node, Ints *amounts)
-{
-    if (!node_is(node, OP_Pad) && !(node_is(node, OP_PadV2) && port_is_all(node_input(node, 2), 0)))
-        return false;
-    if (!port_ints(node_input(node, 1), amounts) || amounts->count % 2) return false;
-    for (int i = 0; i < amounts->count; i++)
-        if (amounts->at[i] < 0 || amounts->at[i] > INT32_MAX / 2) return false;
-    return true;
-}
 
 static Port build_amounts(PassCtx *ctx, Node *pad, const Ints *amounts)
 {
@@ -101,23 +87,6 @@ static bool pads_as_same(const Node *conv, const Node *pad, const Ints *amounts)
     return true;
 }
 
-static bool is_finite(const Tensor *tensor)
-{
-    if (!tensor || !dtype_is_float(tensor->dtype)) return false;
-    int64_t distinct = tensor->rescaling ? tensor->count : tensor->stored;
-    int64_t done = 0;
-    /* Most weights are float32 and many, so they are read in chunks. */
-    for (float chunk[CHUNK]; tensor->dtype == DT_F32 && done + CHUNK <= distinct; done += CHUNK) {
-        tensor_read(tensor, done, CHUNK, chunk);
-        int overflows = 0;
-        for (int i = 0; i < CHUNK; i++) overflows |= !(fabsf(chunk[i]) <= FLT_MAX);
-        if (overflows) return false;
-    }
-    for (; done < distinct; done++)
-        if (!isfinite(tensor_double(tensor, done))) return false;
-    return true;
-}
-
 /* A kernel may skip its own padding, which differs from multiplying by zeros only if a weight is not finite.
  */
 static bool absorb_pad(PassCtx *ctx, Node *conv)
@@ -126,7 +95,8 @@ static bool absorb_pad(PassCtx *ctx, Node *conv)
     Ints amounts;
     if (!pad || !zero_padding(pad, &amounts) || !str_is(node_attr_string(conv, "padding"), "VALID"))
         return false;
-    if (!pads_as_same(conv, pad, &amounts) || !is_finite(port_value(node_input(conv, 1)))) return false;
+    if (!pads_as_same(conv, pad, &amounts) || !tensor_is_finite(port_value(node_input(conv, 1))))
+        return false;
     rewrite_set_attr(ctx->rw, conv, attr_of_string(ctx->arena, "padding", STR("SAME")));
     return change_input(ctx, conv, 0, node_input(pad, 0));
 }

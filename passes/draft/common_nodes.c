@@ -32,10 +32,17 @@ Port draft_concat(Draft *draft, Ports pieces, int axis)
     return draft_node(draft, (NodeSpec){OP_ConcatV2, {inputs, pieces.count + 1}, NO_ATTRS});
 }
 
-Port draft_matmul(Draft *draft, Port a, Port b)
+Port draft_product(Draft *draft, Factor a, Factor b)
 {
-    bool is_plain = port_fact(a)->shape.rank == 2 && port_fact(b)->shape.rank == 2;
-    return DRAFT(draft, is_plain ? OP_MatMul : OP_BatchMatMulV2, a, b);
+    bool is_plain = port_fact(a.port)->shape.rank == 2 && port_fact(b.port)->shape.rank == 2;
+    Arena *arena = draft->ctx->arena;
+    AttrList attrs = {0};
+    if (a.is_flipped)
+        attrs = attrs_with(arena, attrs, attr_of_bool(arena, is_plain ? "transpose_a" : "adj_x", true));
+    if (b.is_flipped)
+        attrs = attrs_with(arena, attrs, attr_of_bool(arena, is_plain ? "transpose_b" : "adj_y", true));
+    return draft_node(draft,
+                      (NodeSpec){is_plain ? OP_MatMul : OP_BatchMatMulV2, PORTS(a.port, b.port), attrs});
 }
 
 Port draft_pad(Draft *draft, Port image, const int64_t *amounts, int rank)
@@ -135,12 +142,16 @@ Port draft_reshape(Draft *draft, Port input, Shape shape, Port witness)
     return result;
 }
 
-/* The depthwise kernel has one stride for both axes, and ignores dilations. */
-static bool suits_depthwise(const Node *convolution)
+/* The depthwise kernel has one stride for both axes, and ignores dilations. 0 if it does not suit. Along an
+ * axis of one pixel any stride does. */
+static int64_t depthwise_stride(const Node *convolution, Shape image, Shape window)
 {
     const Attr *strides = node_attr_list(convolution, "strides", ATTR_INT);
-    return strides->count == 4 && strides->ints[1] == strides->ints[2] && !is_dilated(convolution) &&
-           !node_has_channels_first(convolution);
+    if (strides->count != 4 || is_dilated(convolution) || node_has_channels_first(convolution)) return 0;
+    bool may_pad = str_is(node_attr_string(convolution, "padding"), "EXPLICIT");
+    for (int axis = 1; axis <= 2 && !may_pad; axis++)
+        if (shape_dim(image, axis) == 1 && window.dims[axis - 1] == 1) return strides->ints[3 - axis];
+    return strides->ints[1] == strides->ints[2] ? strides->ints[1] : 0;
 }
 
 Port draft_convolution(Draft *draft, const Node *like, Port image, Port filter)
@@ -148,9 +159,10 @@ Port draft_convolution(Draft *draft, const Node *like, Port image, Port filter)
     Shape window = port_fact(filter)->shape;
     Dim channels = shape_dim(port_fact(image)->shape, 3);
     if (window.rank != 4 || !shape_is_known(window) || window.dims[2] != 1 || channels < 2 ||
-        window.dims[3] % channels || !suits_depthwise(like))
+        window.dims[3] % channels || !depthwise_stride(like, port_fact(image)->shape, window))
         return draft_like(draft, like, PORTS(image, filter), NO_ATTRS);
 
+    int64_t stride = depthwise_stride(like, port_fact(image)->shape, window);
     /* oneDNN's depthwise kernel is not safe with explicit padding. */
     Str padding = node_attr_string(like, "padding");
     const Attr *amounts = node_attr_list(like, "explicit_paddings", ATTR_INT);
@@ -161,7 +173,8 @@ Port draft_convolution(Draft *draft, const Node *like, Port image, Port filter)
     }
     Shape split = {4, (const Dim[]){window.dims[0], window.dims[1], channels, window.dims[3] / channels}};
     AttrList attrs = ATTRS(attr_of_string(draft->ctx->arena, "padding", padding),
-                           node_attr_list(like, "strides", ATTR_INT));
+                           attr_make_list(draft->ctx->arena, STR("strides"), ATTR_INT,
+                                          (const int64_t[]){1, stride, stride, 1}, 4));
     return draft_node(draft, (NodeSpec){OP_DepthwiseConv2dNative,
                                         PORTS(image, draft_reshape(draft, filter, split, filter)), attrs});
 }

@@ -1,6 +1,8 @@
 /* Sketches nodes, and builds them once the draft is accepted. */
 #include "passes/draft/sketch.h"
 
+#include <math.h>
+
 #include "eval/infer.h"
 
 /* Less than this is noise, and taking it could undo another rewrite. */
@@ -185,18 +187,36 @@ static void build(Draft *draft)
     }
 }
 
+double draft_gain(Draft *draft)
+{
+    if (!draft->obstacle && !draft->is_weighed) weigh_draft(draft, &draft->before, &draft->after);
+    draft->is_weighed = true;
+    return draft->obstacle ? -INFINITY
+                           : draft->before - draft->after - least_gain - (draft->margin * draft->before);
+}
+
 bool draft_apply(Draft *draft)
 {
-    double before = 0;
-    double after = 0;
-    if (!draft->obstacle) weigh_draft(draft, &before, &after);
+    bool is_gain = draft_gain(draft) > 0;
     if (draft->obstacle) return decline(draft->ctx, draft->rule, draft->subject, draft->obstacle);
-    if (!(before - after >= least_gain + (draft->margin * before))) {
+    if (is_gain)
+        build(draft);
+    else
         pass_remark(draft->ctx, draft->subject,
-                    "%s declined: it would take about %.1f us in place of %.1f us", draft->rule, after * 1e6,
-                    before * 1e6);
-        return false;
+                    "%s declined: it would take about %.1f us in place of %.1f us", draft->rule,
+                    draft->after * 1e6, draft->before * 1e6);
+    return is_gain;
+}
+
+bool draft_fastest(Draft empty, void (*sketch)(Draft *draft, int form, const void *context), int forms,
+                   const void *context)
+{
+    Draft best = empty;
+    sketch(&best, 0, context);
+    for (int form = 1; form < forms; form++) {
+        Draft other = empty;
+        sketch(&other, form, context);
+        if (draft_gain(&other) > draft_gain(&best)) best = other;
     }
-    build(draft);
-    return true;
+    return draft_apply(&best);
 }

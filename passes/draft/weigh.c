@@ -132,5 +132,5 @@ void weigh_draft(Draft *draft, double *before, double *after)
         if (sketch->is_needed && sketch->is_constant) check_weights(&scales, sketch);
         if (sketch->is_needed && !sketch->is_constant) *after += node_seconds(ctx->estimator, &sketch->node);
     }
-    if (*after < *before) check_reader(&scales);
+    if (*after < *before * (1 - draft->margin)) check_reader(&scales);
 }

@@ -59,12 +59,6 @@ static bool read_convolution(Layer *layer)
     return true;
 }
 
-static bool is_transposed(const Node *product, int32_t input)
-{
-    if (node_is(product, OP_MatMul)) return node_attr_bool(product, input ? "transpose_b" : "transpose_a");
-    return node_attr_bool(product, input ? "adj_y" : "adj_x");
-}
-
 /* Weights on the right make the last axis the channels, and weights on the left the one before it. */
 static bool read_product(Layer *layer)
 {
@@ -72,8 +66,8 @@ static bool read_product(Layer *layer)
     if (port_value(node_input(node, 0))) *layer = (Layer){.node = node, .data = 1, .weights = 0};
     Shape weights = input_shape(node, layer->weights);
     if (weights.rank < 2 || shape_count(weights) < 1) return false;
-    bool outputs_last = (layer->weights == 1) != is_transposed(node, layer->weights);
-    int data_inner = (layer->data == 1) != is_transposed(node, layer->data);
+    bool outputs_last = (layer->weights == 1) != operand_is_flipped(node, layer->weights);
+    int data_inner = (layer->data == 1) != operand_is_flipped(node, layer->data);
     layer->out = side_at(weights, weights.rank - 2 + outputs_last, 1, layer->data,
                          (int)max_i64(output_shape(node).rank, 2));
     layer->in = side_at(weights, weights.rank - 1 - outputs_last, 1, data_inner,
