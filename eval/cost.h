@@ -5,7 +5,7 @@
 #include "graph/ir/model.h"
 
 /* What stands for a size or a count that nothing tells. Sizes that follow from these are worked out. */
-enum { ASSUMED_BATCH = 1, ASSUMED_SIZE = 64, ASSUMED_TRIPS = 64 };
+enum { ASSUMED_BATCH = 1, ASSUMED_SIZE = 128, ASSUMED_TRIPS = 128 };
 
 /* Remembers the sizes that it has assumed, which stay right through sound rewrites. */
 typedef struct Estimator Estimator;

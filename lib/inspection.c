@@ -8,6 +8,7 @@
 #include "lib/census.h"
 #include "lib/constants.h"
 #include "lib/container_job.h"
+#include "lib/estimate.h"
 #include "lib/flops.h"
 #include "lib/guess.h"
 #include "lib/initializers.h"
@@ -249,6 +250,8 @@ static Status describe_work(const Inspection *in, Error *err)
     Flops flops = estimate_flops(in->model, in->arena);
     json_int_t count = flops.count < (double)INT64_MAX ? (json_int_t)flops.count : INT64_MAX;
     put(in, "flops", json_pack("{s:I, s:b}", "count", count, "has_unknown_sizes", flops.is_partial));
+    ModelCost cost = estimate_request(in->file, in->outputs, in->arena);
+    put(in, "estimate", estimate_json(&cost));
     return ST_OK;
 }
 
@@ -343,6 +346,7 @@ Status inspect_model(ModelFile *file, const SourceOptions *options, json_t **doc
     describe_loops(&in);
     describe_flags(&in);
     put(&in, "flops", json_null());
+    put(&in, "estimate", json_null());
     if (describe_faults(&in)) {
         json_t *outputs = json_object_get(in.document, "outputs");
         TRY(describe_work(&in, err));

@@ -175,6 +175,18 @@ static void say_guessed_outputs(Job *job, const Invocation *call)
             names_text(&job->arena, names, NAMES_SHOWN));
 }
 
+static void say_costs(Job *job, const Invocation *call)
+{
+    enum { NODES_SHOWN = 3 };
+    const ModelCost *after = &job->costs[1];
+    say(call, GRAPHOPT_NOTE, "  a request takes about %s -> %s on one core",
+        duration_text(&job->arena, job->costs->seconds), duration_text(&job->arena, after->seconds));
+    for (size_t i = 0; i < after->costliest_count && i < NODES_SHOWN; i++)
+        say(call, GRAPHOPT_NOTE, "  %10s  %.*s (%.*s)",
+            duration_text(&job->arena, after->costliest[i].seconds), STR_ARG(after->costliest[i].name),
+            STR_ARG(after->costliest[i].op));
+}
+
 static void say_indented(const Invocation *call, StrList lines)
 {
     for (size_t i = 0; i < lines.count; i++)
@@ -193,6 +205,7 @@ void job_summarize(Job *job, const Invocation *call)
             size_text(&job->arena, after->bytes + after->checkpoint_bytes));
         if (before->functions)
             say(call, GRAPHOPT_NOTE, "  functions %zu -> %zu", before->functions, after->functions);
+        if (job->costs) say_costs(job, call);
         if (job->roles.outputs_are_guessed && job->journal.rounds) say_guessed_outputs(job, call);
         say_indented(call, job->container.notes);
         say_indented(call, job->verification);

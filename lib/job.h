@@ -5,6 +5,7 @@
 
 #include "lib/census.h"
 #include "lib/container_job.h"
+#include "lib/estimate.h"
 #include "lib/invocation.h"
 #include "lib/roles.h"
 #include "lib/source.h"
@@ -33,6 +34,7 @@ typedef struct Job {
     Census before, after;
     StrList verification;                 /* lines for the summary, from --verify */
     const struct WeightsOutcome *weights; /* of --weights, or NULL */
+    ModelCost *costs;                     /* before and after the passes, or NULL */
     bool is_finished;
     struct {
         double load, optimize, save;

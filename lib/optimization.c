@@ -17,7 +17,14 @@ static Status run_passes(Job *job, const Invocation *call, Error *err)
     Pipeline pipeline = pipeline_from_settings(settings);
     ChangePrinter printer = {0};
     if (explain->print_changed) change_printer_attach(&printer, &pipeline, job->file.model, call);
+    if (explain->estimate || options->level >= 3) {
+        job->file.model->allows_approximation = options->level >= 2;
+        job->costs = NEW_ARRAY(&job->arena, ModelCost, 2);
+        job->costs[0] = estimate_request(&job->file, job->roles.outputs, &job->arena);
+    }
     Status status = job_run(job, &pipeline, err);
+    if (job->costs && status == ST_OK)
+        job->costs[1] = estimate_request(&job->file, job->roles.outputs, &job->arena);
     change_printer_free(&printer);
     return status;
 }

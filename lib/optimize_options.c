@@ -21,6 +21,8 @@ const OptionGroup explain_options = {
         (const Option[]){
             {"explain", OPTION_LIST, offsetof(ExplainOptions, nodes), "LIST",
              .help = "say what happened to these nodes, or why they are still there"},
+            {"estimate", OPTION_FLAG, offsetof(ExplainOptions, estimate),
+             .help = "estimate how long a request takes before and after, as -O3 always does"},
             {"print-changed", OPTION_FLAG, offsetof(ExplainOptions, print_changed),
              .help = "show the nodes that each pass removes and adds"},
             {0},

@@ -14,7 +14,7 @@ typedef struct OutputOptions {
 
 typedef struct ExplainOptions {
     StrList nodes;
-    bool print_changed;
+    bool estimate, print_changed;
 } ExplainOptions;
 
 typedef struct FormatOptions {

@@ -84,6 +84,10 @@ json_t *report_of_job(Job *job, bool timings)
     json_put(report, STR("passes"), passes);
     json_put(report, STR("remarks"), remarks);
     json_put(report, STR("verification"), json_str_list(job->verification));
+    if (job->costs)
+        json_put(report, STR("estimate"),
+                 json_pack("{s:o, s:o}", "before", estimate_json(&job->costs[0]), "after",
+                           estimate_json(&job->costs[1])));
     if (job->weights) json_put(report, STR("weights"), weights_report(job->weights));
     json_put(report, STR("notes"), json_str_list(job->container.notes));
     json_put(report, STR("warnings"), json_str_list(job->container.warnings));

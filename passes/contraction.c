@@ -108,7 +108,13 @@ static Factor as_matrices(Draft *draft, const Operand *operand, const Subscripts
                   (columns->count && rows->count &&
                    operand->labels->labels[wanted.count - 1] == flipped.labels[wanted.count - 1]));
     Port ordered = reorder(draft, operand->port, operand->labels, flips ? &flipped : &wanted);
-    if (rows->count == 1 && columns->count == 1) return (Factor){ordered, flips};
+    if (rows->count <= 1 && columns->count <= 1) {
+        if (!(flips ? columns : rows)->count)
+            ordered = DRAFT(draft, OP_ExpandDims, ordered, draft_int(draft, batch->count));
+        if (!(flips ? rows : columns)->count)
+            ordered = DRAFT(draft, OP_ExpandDims, ordered, draft_int(draft, batch->count + 1));
+        return (Factor){ordered, flips};
+    }
     Dim dims[MAX_RANK + 2];
     for (int i = 0; i < batch->count; i++) dims[i] = size_of(operand, batch->labels[i]);
     dims[batch->count + flips] = joint_size(operand, rows);
@@ -116,21 +122,34 @@ static Factor as_matrices(Draft *draft, const Operand *operand, const Subscripts
     return (Factor){draft_reshape(draft, ordered, (Shape){batch->count + 2, dims}, operand->port), flips};
 }
 
+/* Under an ellipsis an axis may be broadcast; under a letter both operands have the same size. */
+static Dim batch_size(const Operand *left, Port product, const Subscripts *batch, int axis)
+{
+    Dim size = shape_dim(port_fact(product)->shape, axis);
+    return size == DIM_UNKNOWN && batch->labels[axis] < FIRST_BROADCAST_LABEL
+               ? size_of(left, batch->labels[axis])
+               : size;
+}
+
 /* Either operand may be the one that tells a size. */
 static Port as_tensor(Draft *draft, Port product, const Operand *left, const Operand *right,
                       const Subscripts *batch)
 {
     if (draft->obstacle || (left->free.count == 1 && right->free.count == 1)) return product;
+    if (left->free.count <= 1 && right->free.count <= 1) {
+        const int64_t last_two[] = {batch->count, batch->count + 1};
+        const Attr *axes =
+            attr_make_list(draft->ctx->arena, STR("squeeze_dims"), ATTR_INT, last_two + left->free.count,
+                           (size_t)(2 - left->free.count - right->free.count));
+        return draft_node(draft, (NodeSpec){OP_Squeeze, PORTS(product), ATTRS(axes)});
+    }
     Dim dims[3 * MAX_RANK];
     Shape shape = {0, dims};
     for (; shape.rank < batch->count; shape.rank++)
-        dims[shape.rank] = port_fact(product)->shape.dims[shape.rank];
+        dims[shape.rank] = batch_size(left, product, batch, shape.rank);
     for (int i = 0; i < left->free.count; i++) dims[shape.rank++] = size_of(left, left->free.labels[i]);
     for (int i = 0; i < right->free.count; i++) dims[shape.rank++] = size_of(right, right->free.labels[i]);
-    bool has_own_axes = left->free.count <= 1 && right->free.count <= 1;
-    Port witness = has_own_axes                                   ? product
-                   : shape_is_known(port_fact(left->port)->shape) ? right->port
-                                                                  : left->port;
+    Port witness = shape_is_known(port_fact(left->port)->shape) ? right->port : left->port;
     return draft_reshape(draft, product, shape, witness);
 }
 

@@ -20,17 +20,22 @@ static void begin(Guard *guard)
     guard->has_begun = true;
 }
 
-/* Veils every data edge from `source` to `user`. */
-static void veil_input(Guard *guard, Node *user, Port source, const char *rule)
+/* Veils the data edges from `source` to `user`, from input `first` on. */
+static void veil_from(Guard *guard, Node *user, int32_t first, Port source, const char *rule)
 {
     Rewriter *rw = guard->ctx->rw;
     DType type = port_type(source);
     if (type == DT_INVALID || dtype_kind(dtype_base(type)) == KIND_HANDLE) return;
     begin(guard);
     Port veil = build_veil(rw, user, "apart", source, port_fact(source)->shape);
-    FOR_EACH_DATA_INPUT(edge, user)
-        if (port_equal(edge_source(edge), source)) rewrite_move_use(rw, edge, veil);
+    FOR_EDGES(edge, user, first, user->data_count)
+    if (port_equal(edge_source(edge), source)) rewrite_move_use(rw, edge, veil);
     rewrite_commit(rw, rule, user);
+}
+
+static void veil_input(Guard *guard, Node *user, Port source, const char *rule)
+{
+    veil_from(guard, user, 0, source, rule);
 }
 
 /* Grappler takes these out before it looks for patterns. */
@@ -120,6 +125,40 @@ static void guard_power(Guard *guard, Node *power)
     Port base = node_input(power, 0);
     if (node_is_switch(base.node) && port_uniform(node_input(power, 1), &exponent) && exponent == 0)
         veil_input(guard, power, base, "dropped-operand");
+}
+
+/* Rewrites that go around a node although the caller feeds it. */
+
+static bool may_be_bypassed(const Node *node)
+{
+    return node_is(node, OP_Transpose) || node_is(node, OP_IdentityN) || node_is(node, OP_Mul) ||
+           is_sum(node) || node_has_trait(node, TRAIT_INVOLUTION);
+}
+
+static bool has_equal_inputs(const Node *node)
+{
+    for (int32_t i = 1; i < node->data_count; i++)
+        if (!port_equal(seen_input(node, i), seen_input(node, 0))) return false;
+    return node->data_count > 1 && !node_is(node, OP_Sub);
+}
+
+static void guard_feed(Guard *guard, Node *node)
+{
+    const char *rule = "fed-tensor";
+    if (node_has_trait(node, TRAIT_INVOLUTION)) {
+        const Node *inner = seen_input(node, 0).node;
+        if (inner->op == node->op && (node_is_fed(node) || node_is_fed(inner)))
+            veil_input(guard, node, node_input(node, 0), rule);
+    } else if (!node_is_fed(node)) {
+        return;
+    } else if (node_is(node, OP_Transpose)) {
+        if (!node_hides_shape(node->inputs[1].source)) veil_from(guard, node, 1, node_input(node, 1), rule);
+    } else if (node_is(node, OP_IdentityN)) {
+        for (int32_t i = 0; i < node->data_count; i++)
+            if (port_value(node_input(node, i))) veil_input(guard, node, node_input(node, i), rule);
+    } else if (has_equal_inputs(node)) {
+        veil_from(guard, node, node->data_count - 1, node_input(node, node->data_count - 1), rule);
+    }
 }
 
 /* Fusions whose kernels cannot do what the plain ones can. */
@@ -276,6 +315,7 @@ static const Hazard hazards[] = {
     {is_pack, NULL, guard_pack},
     {is_selection, node_is_switch, guard_selection},
     {is_power, node_is_switch, guard_power},
+    {may_be_bypassed, NULL, guard_feed},
 };
 
 Status guard_against_grappler(PassCtx *ctx)

@@ -107,7 +107,14 @@ static double convolution_time(const Node *node)
     if (window == 1 && groups <= 1) return time;
     double patches = elements(node->facts) / (double)shape_dim(filter, -1) * groups;
     double each = attr_ints_are_all(node, "dilations", 1) ? NS_PATCH : NS_DILATED_PATCH;
+    if (filter.rank == 4 && shape_dim(image->shape, channel_axis == 1 ? 2 : 1) == 1) each = NS_ROW_PATCH;
     return time + (patches * window * (double)depth * (depth % VECTOR_ELEMENTS ? NS_NARROW_PATCH : each));
+}
+
+static double flip_time(const Fact *operand, int side)
+{
+    bool is_vector = shape_dim(operand->shape, -1) == 1 || shape_dim(operand->shape, -2) == 1;
+    return is_vector ? 0 : (side ? NS_FLIPPED_RIGHT : NS_FLIPPED_LEFT) * bytes(operand);
 }
 
 static double product_time(const Node *node)
@@ -116,15 +123,16 @@ static double product_time(const Node *node)
     double matrices = shares_operand ? 1 : extent(node->facts->shape, 0, node->facts->shape.rank - 2);
     double time = (matrices * NS_MATRIX) + (NS_OPERAND * (input_bytes(node) + bytes(node->facts)));
     for (int32_t i = 0; i < 2; i++)
-        if (operand_is_flipped(node, i))
-            time += (i ? NS_FLIPPED_RIGHT : NS_FLIPPED_LEFT) * bytes(input_fact(node, i));
+        if (operand_is_flipped(node, i)) time += flip_time(input_fact(node, i), i);
     return time;
 }
 
-/* TensorFlow reorders each operand to batch, free, contracted, unless the last two are only swapped. */
-static double einsum_operand_time(const Fact *operand, const Subscripts *own, const Subscripts *other,
-                                  const Subscripts *output)
+/* TensorFlow reorders each operand to batch, free, contracted, unless the last two are only swapped, and has
+ * the product flip what is then the wrong way round. */
+static double einsum_operand_time(const Fact *operand, const Equation *equation, int side)
 {
+    const Subscripts *own = &equation->inputs[side], *other = &equation->inputs[1 - side],
+                     *output = &equation->output;
     int changes = 0;
     int last = 0;
     for (int i = 0; i < own->count; i++) {
@@ -134,7 +142,10 @@ static double einsum_operand_time(const Fact *operand, const Subscripts *own, co
         changes += kind == 0 ? 2 : 1;
         last = kind;
     }
-    return changes > 2 ? NS_KERNEL + (2 * NS_COPY * bytes(operand)) : 0;
+    bool is_swapped = changes == 2 && last == 1,
+         is_flipped = side == 0 ? is_swapped : !is_swapped && changes > 1;
+    return (changes > 2 ? NS_KERNEL + (2 * NS_COPY * bytes(operand)) : 0) +
+           (is_flipped ? flip_time(operand, side) : 0);
 }
 
 static double einsum_time(const Node *node)
@@ -152,9 +163,7 @@ static double einsum_time(const Node *node)
         if (subscripts_find(&equation.inputs[0], equation.output.labels[i]) >= 0 &&
             subscripts_find(&equation.inputs[1], equation.output.labels[i]) >= 0)
             matrices *= extent(node->facts->shape, i, i + 1);
-    for (int i = 0; i < 2; i++)
-        time += einsum_operand_time(input_fact(node, i), &equation.inputs[i], &equation.inputs[1 - i],
-                                    &equation.output);
+    for (int i = 0; i < 2; i++) time += einsum_operand_time(input_fact(node, i), &equation, i);
     return time + (matrices * NS_MATRIX);
 }
 

@@ -6,6 +6,7 @@
 #include "eval/trips.h"
 #include "graph/calls/call.h"
 #include "graph/flow/order.h"
+#include "graph/ir/node_traits.h"
 
 enum { MAX_CALL_DEPTH = 32, MAX_COUNTED_TRIPS = 1024, MAX_COUNTED_LOOPS = 64 };
 
@@ -117,6 +118,17 @@ static ModelCost call_cost(Tally *tally, const Call *call, int depth)
     return cost;
 }
 
+/* TensorFlow's own optimizers fold constants and drop what only passes a tensor on. Inputs are asked first.
+ */
+static bool is_gone_at_load(const Node *node, bool *is_constant)
+{
+    bool folds =
+        node_is_computation(node) && !node_is_fed(node) && (node->data_count || node_is(node, OP_Const));
+    FOR_EACH_DATA_INPUT(edge, node) folds &= is_constant[edge->source->id];
+    is_constant[node->id] = folds;
+    return folds || node_family(node) == FAMILY_IDENTITY || node_is(node, OP_NoOp);
+}
+
 static bool *needed_nodes(const Graph *graph, NodeList roots, Arena *arena)
 {
     bool *is_needed = NEW_ARRAY(arena, bool, graph->id_limit);
@@ -139,11 +151,13 @@ static ModelCost graph_cost(Tally *tally, Graph *graph, NodeList roots, int dept
     const bool *is_needed = needed_nodes(graph, roots, tally->arena);
     const double *repeats = frame_repeats(tally, graph);
     NodeList order = graph_order(graph);
+    bool *is_constant = NEW_ARRAY(tally->arena, bool, graph->id_limit);
     ModelCost cost = {0};
     for (size_t i = 0; i < order.count; i++) {
         Node *node = sweep_up(order, i);
         if (!is_needed[node->id] || (node->flags & NODE_DEAD)) continue;
-        if (node_is(node, OP__Arg) || node_is(node, OP__Retval)) continue;
+        if (node_is(node, OP__Arg) || node_is(node, OP__Retval) || is_gone_at_load(node, is_constant))
+            continue;
         Call call;
         ModelCost own = {0};
         if (depth < MAX_CALL_DEPTH && call_resolve(node, tally->arena, &call) && call.callee_count) {

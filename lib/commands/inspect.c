@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "lib/commands/command.h"
+#include "lib/estimate.h"
 #include "lib/inspection.h"
 #include "lib/wording.h"
 
@@ -123,6 +124,22 @@ static void write_names(const Page *page, const char *label, const char *key)
     if (names.count) output_line(page->out, "  %s: %s", label, names_text(page->arena, names, ROWS_SHOWN));
 }
 
+static const char *duration_of(const Page *page, const json_t *cost)
+{
+    return duration_text(page->arena, (double)number_of(cost, "microseconds") / 1e6);
+}
+
+static void write_costliest(const Page *page)
+{
+    const json_t *nodes = json_object_get(json_object_get(page->document, "estimate"), "costliest");
+    if (json_array_size(nodes)) write_heading(page, "Costliest nodes");
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+        output_line(page->out, "  %8s  %s (%s)", duration_of(page, node), text_of(node, "node"),
+                    text_of(node, "op"));
+    }
+}
+
 static void write_totals(const Page *page)
 {
     const json_t *document = page->document, *parameters = json_object_get(document, "parameters");
@@ -141,6 +158,9 @@ static void write_totals(const Page *page)
         output_line(page->out, "  estimated FLOPs: %s%s", amount_text(arena, number_of(flops, "count")),
                     json_is_true(json_object_get(flops, "has_unknown_sizes")) ? ", taking unknown sizes as 1"
                                                                               : "");
+    const json_t *estimate = json_object_get(document, "estimate");
+    if (json_is_object(estimate))
+        output_line(page->out, "  a request takes about %s on one core", duration_of(page, estimate));
     write_names(page, "tags", "tags");
     write_names(page, "assets", "assets");
     write_names(page, "unknown ops", "unknown_ops");
@@ -199,6 +219,7 @@ static void write_page(const Page *page)
     write_interface(page);
     write_op_counts(page);
     write_section(page, "Largest constants", "largest_constants", describe_tensor);
+    write_costliest(page);
     write_section(page, "Loops", "loops", describe_loop);
     StrList faults = strings_of(page, "faults");
     if (faults.count) write_heading(page, "Faults");

@@ -38,7 +38,10 @@ static Status match_layer(ShapeCtx *c, int weights, int bias, Dim inputs, Dim un
 /* Every output starts as zeros. */
 static Status cell_begin(EvalCtx *c, int first_input, const double **in, double **out, int output_count)
 {
-    if (c->in[first_input]->count == 0 || shape_count(c->inferred[0].shape) == 0)
+    bool has_columns =
+        shape_dim(c->in[first_input]->shape, -1) > 0 && shape_dim(c->inferred[0].shape, -1) > 0;
+    bool takes_no_rows = has_columns && !node_is(c->node, OP_LSTMBlockCell);
+    if (!takes_no_rows && (c->in[first_input]->count == 0 || shape_count(c->inferred[0].shape) == 0))
         return decline(c, "the cell is empty");
     TRY(input_reals(c, first_input, c->input_count - first_input, in));
     for (int port = 0; port < output_count; port++) TRY(result_reals(c, port, &out[port]));

@@ -174,5 +174,16 @@ static bool reuse_sizes(PassCtx *ctx, Node *node)
     return false;
 }
 
-static const Rule rules[] = {{OP_UNKNOWN, "same-sizes", reuse_sizes}};
+/* The shape of what was reshaped or filled is the vector that asked for it, unless that held a -1. */
+static bool reuse_request(PassCtx *ctx, Node *shape)
+{
+    const Node *made = computed_by(node_input(shape, 0));
+    int32_t request = made ? node_first_input_among(made, node_row(made)->spells_shape) : -1;
+    const Fact *fact = port_fact(port_of(shape, 0));
+    return request >= 0 && fact->elements && same_sizes(fact, input_fact(made, request)) &&
+           forward_to(ctx, shape, node_input(made, request));
+}
+
+static const Rule rules[] = {{OP_UNKNOWN, "same-sizes", reuse_sizes},
+                             {OP_Shape, "same-sizes", reuse_request}};
 RULE_FAMILY(size_rules);

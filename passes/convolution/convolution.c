@@ -48,8 +48,7 @@ static bool absorb_pad(PassCtx *ctx, Node *conv)
 static bool become_product(PassCtx *ctx, Node *conv)
 {
     const Attr *dilations = node_attr_list(conv, "dilations", ATTR_INT);
-    if (!is_float_image_layer(conv) || !is_dilated(conv) || dilations->count != 4 || !can_take_taps(conv))
-        return false;
+    if (!is_float_image_layer(conv) || dilations->count != 4 || !can_take_taps(conv)) return false;
     Draft draft = draft_new(ctx, "taps", conv);
     Taps taps = {0};
     return draft_apply_as(&draft, conv,

@@ -118,7 +118,8 @@ static Port computed_sizes(Draft *draft, Shape shape, Port witness)
 Port draft_reshape(Draft *draft, Port input, Shape shape, Port witness)
 {
     if (draft->obstacle || shape_same(port_fact(input)->shape, shape)) return input;
-    if (shape.rank == RANK_UNKNOWN) return draft_fail(draft, "a rank is unknown");
+    if (shape.rank == RANK_UNKNOWN || shape.rank > MAX_RANK) return draft_fail(draft, "a rank is unknown");
+    shape = shape_make(draft->ctx->scratch, shape.rank, shape.dims); /* the result's facts may keep it */
     int unknown = 0;
     bool is_empty = false;
     int64_t sizes[MAX_RANK];

@@ -118,6 +118,12 @@ void weigh_draft(Draft *draft, double *before, double *after)
     PassCtx *ctx = draft->ctx;
     if (!ctx->estimator) ctx->estimator = estimator_new(ctx->scratch);
     Scales scales = {.draft = draft, .fates = {.arena = ctx->scratch}, .limit = FREED_AT_LEAST};
+    bool is_constant = true;
+    for (size_t i = 0; i < draft->swaps.count; i++) {
+        const Sketch *sketch = sketch_of(draft->swaps.items[i].new.node);
+        is_constant &= sketch && sketch->is_constant;
+    }
+    if (is_constant) draft_fail(draft, "it follows from constants alone");
     mark_needed(&scales);
     find_freed(&scales);
     for (size_t i = 0; i < scales.freed.count; i++) {

@@ -4,20 +4,23 @@
 #include "passes/functional/sweep.h"
 
 enum {
-    MAX_COPIED_BYTES = 1024, /* a larger constant is moved into a function, but not copied */
+    MAX_COPIED_BYTES = 1024,         /* a larger constant is moved into a function, but not copied */
+    MAX_COPIED_FOR_SPEED = 16 << 10, /* at -O3: a loop variable costs several nodes in each trip */
     MAX_INPUTS_SEARCHED = 16,
 };
 
-static bool is_small(const Tensor *value)
+static bool is_small(const Site *site, const Tensor *value)
 {
-    if (value->count > MAX_COPIED_BYTES || dtype_kind(value->dtype) == KIND_HANDLE) return false;
+    bool is_for_speed = site->ctx->options->level >= 3 && site->call.kind == CALL_WHILE;
+    int64_t limit = is_for_speed ? MAX_COPIED_FOR_SPEED : MAX_COPIED_BYTES;
+    if (value->count > limit || dtype_kind(value->dtype) == KIND_HANDLE) return false;
     int64_t bytes = tensor_bytes(value);
     for (int64_t i = 0; value->dtype == DT_STRING && i < value->count; i++) {
         Str text;
         tensor_read(value, i, 1, &text);
         bytes += (int64_t)text.size;
     }
-    return bytes <= MAX_COPIED_BYTES;
+    return bytes <= limit;
 }
 
 /* Facts do not last, but a Const's own tensor does. */
@@ -44,7 +47,8 @@ static const Tensor *constant_argument(const Site *site, size_t callee, int32_t 
     Port argument = call_argument(call, index);
     const Tensor *value = port_value(call->kind == CALL_WHILE ? port_of(call->node, index) : argument);
     if (value && !(argument.node->flags & NODE_MUTABLE))
-        return is_small(value) || (site_owns_callees(site) && can_move_constant(call, index)) ? value : NULL;
+        return is_small(site, value) || (site_owns_callees(site) && can_move_constant(call, index)) ? value
+                                                                                                    : NULL;
 
     /* Within a branch, the predicate that chose it is known. */
     const Fact *fact = port_fact(argument);
@@ -182,7 +186,7 @@ static Node *build_known_output(const Site *site, const Fact *outputs, int32_t o
         return build_identity(ctx, node, "result", call_argument(&site->call, argument),
                               node_output_type(node, output));
     const Tensor *value = outputs && !outputs[output].approximate ? outputs[output].value : NULL;
-    if (!value || !is_small(value)) return NULL;
+    if (!value || !is_small(site, value)) return NULL;
     return build_const(ctx->rw, node, "result", tensor_copy(ctx->arena, value)).node;
 }
 

@@ -4,7 +4,7 @@
 #include "passes/registry.h"
 #include "passes/tree_rules.h"
 
-extern const RuleSet rectifiers_rules;
+extern const RuleSet formulas_rules;
 
 Node *float_computed_with(Port port, OpCode op)
 {
@@ -23,7 +23,7 @@ static const Rule rules[] = {
 
 static Status run(PassCtx *ctx)
 {
-    TRY(apply_rule_set(ctx, &rectifiers_rules));
+    TRY(apply_rule_set(ctx, &formulas_rules));
     return apply_rules(ctx, rules, COUNT(rules));
 }
 

@@ -74,6 +74,7 @@ bool centre_first(PassCtx *ctx, Node *sum)
     Norm norm;
     if (!float_computed_with(port_of(sum, 0), OP_Add) || !read_norm(sum, &norm)) return false;
     Draft draft = draft_new(ctx, "centre-first", sum);
+    draft.margin = -0.2; /* what other rules make of it is not in the estimate */
     Port result = DRAFT(&draft, OP_Sub, norm.data, norm.mean);
     const Node *scale = float_computed_with(norm.scale, OP_Mul);
     int32_t constant = scale && port_value(node_input(scale, 1));

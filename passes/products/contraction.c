@@ -53,6 +53,6 @@ bool plan_contraction(PassCtx *ctx, Node *product)
     if (!has_choice && plan.last == product) return false;
     Draft draft = draft_new(ctx, "plain-product", product);
     /* An Einsum hides its product from the rules that join layers and fuse biases. */
-    draft.margin = is_einsum && port_value(plan.contraction.operands[1]) ? -0.25 : 0;
+    draft.margin = is_einsum && port_value(plan.contraction.operands[1]) ? -0.5 : 0;
     return draft_fastest(draft, sketch_plan, CONTRACTION_FORMS, &plan);
 }

@@ -81,6 +81,8 @@ bool fuse_bias(PassCtx *ctx, Node *product)
 
     Draft draft = draft_new(ctx, "fused-bias", product);
     draft.beside = epilogue.last;
+    /* The estimate is for Eigen's kernels, but oneDNN fuses a depthwise layer too. */
+    if (node_family(product) == FAMILY_DEPTHWISE) draft.margin = -0.05;
     Port data = node_input(product, 0), weights = node_input(product, 1), result;
     if (is_batched) {
         Dim depth = shape_dim(port_fact(weights)->shape, operand_is_flipped(product, 1));
