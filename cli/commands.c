@@ -48,11 +48,13 @@ static const Command commands[] = {
     {
         .name = "check",
         .usage = "MODEL",
-        .summary = "list what makes a model invalid",
+        .summary = "list what makes a model invalid, or what a reader would refuse",
         .description =
             "Lists a model's faults, one a line: dangling inputs, repeated or illegal names, illegal cycles, "
             "edges between loop frames, and nodes that contradict their op's signature. The exit status is 3 "
-            "if there is any.",
+            "if there is any.\n"
+            "With --target, lists instead what that reader would refuse: each op with a count, an example "
+            "and the option that would help. The exit status is 1 if there is any.",
         .examples = "graphopt check classifier.pb",
         .least_operands = 1,
         .most_operands = 1,

@@ -70,7 +70,7 @@ Status freeze_job_drop_unused(const ContainerJob *job, Error *err)
 static Status drop_needless_writes(const ContainerJob *job, Journal *journal, Error *err)
 {
     Model *model = job->file->model;
-    PassList exact = default_passes(&model->arena, 1);
+    PassList exact = default_passes(&model->arena, &(PassOptions){.level = 1});
     TRY(run_passes(model, exact, job->may_round ? 2 : 1, journal, err));
     return freeze_drop_idle_seed_writes(model, journal, err) ? run_passes(model, exact, 1, journal, err)
                                                              : ST_OK;

@@ -34,6 +34,7 @@ typedef struct Job {
     Census before, after;
     StrList verification;                 /* lines for the summary, from --verify */
     const struct WeightsOutcome *weights; /* of --weights, or NULL */
+    const struct TargetOutcome *target;   /* of --target, or NULL */
     ModelCost *costs;                     /* before and after the passes, or NULL */
     bool is_finished;
     struct {

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "lib/changes.h"
 #include "lib/explain.h"
+#include "lib/target_job.h"
 #include "lib/verify_job.h"
 
 static Status run_passes(Job *job, const Invocation *call, Error *err)
@@ -60,6 +61,7 @@ Status optimize_model(Job *job, const JobRequest *request, const Invocation *cal
     TRY(job_blame_input(job, forbid_ops(job, gates->forbidden_ops, err), err));
     if (gates->verify) TRY(verify_job(job, &call->settings, err));
     TRY(job_blame_input(job, weights_store(job, &call->settings, err), err));
+    target_review(job, &call->settings);
     return job->weights ? job_blame_input(job, forbid_ops(job, gates->forbidden_ops, err), err) : ST_OK;
 }
 

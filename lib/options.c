@@ -143,6 +143,8 @@ Status setting_assign(Setting *setting, Arena *arena, const char *text, Error *e
     char before[sizeof(StrList)];
     memcpy(before, field, sizes[setting->option->kind]);
     Status status = assign(setting->option, field, arena, text, err);
+    if (status == ST_OK && setting->option->load)
+        status = setting->option->load(text, setting->values, arena, err);
     if (status != ST_OK) memcpy(field, before, sizes[setting->option->kind]);
     return status;
 }

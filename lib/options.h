@@ -28,7 +28,9 @@ typedef struct Option {
     char letter;
     int64_t least, most;                 /* `most` 0 means no bound */
     const char *(*choice)(size_t index); /* if set, the values allowed; NULL past the last */
-    const char *pass;                    /* if set, the pass under whose name a config may set it */
+    /* If set, reads the file that the value names into the group's struct, so that a batch reads it once. */
+    Status (*load)(const char *path, void *values, Arena *arena, Error *err);
+    const char *pass; /* if set, the pass under whose name a config may set it */
     bool command_line_only;
 } Option;
 

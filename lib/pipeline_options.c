@@ -1,7 +1,10 @@
 /* From options to a Pipeline. */
 #include "lib/pipeline_options.h"
 
+#include "lib/text_file.h"
 #include "passes/registry.h"
+#include "passes/rules/parse.h"
+#include "passes/targets/target.h"
 
 static const char *pass_name_at(size_t index)
 {
@@ -11,6 +14,35 @@ static const char *pass_name_at(size_t index)
 static const char *pass_name_or_default_at(size_t index)
 {
     return index == 0 ? "default" : pass_name_at(index - 1);
+}
+
+static Status load_rules(const char *path, void *values, Arena *arena, Error *err)
+{
+    Str text;
+    TRY(text_file_read(arena, path, &text, err));
+    RuleSet *rules = NEW(arena, RuleSet);
+    if (parse_user_rules(arena, text, rules, err) != ST_OK) return error_wrap(err, ST_USAGE, "%s", path);
+    rules->path = path;
+    ((PipelineOptions *)values)->rules = rules;
+    return ST_OK;
+}
+
+const OptionGroup target_options = {
+    .title = "Output",
+    .size = sizeof(const char *),
+    .options =
+        (const Option[]){
+            {"target", OPTION_TEXT, 0, "READER", .choice = target_name_at,
+             .help = "what will load the model: tensorflow, which is the default, tflite, opencv, openvino "
+                     "or tfjs"},
+            {0},
+        },
+};
+
+const Target *settings_target(const Settings *settings)
+{
+    const char *const *name = settings_values(settings, &target_options);
+    return *name ? target_find(str_of(*name)) : NULL;
 }
 
 #define FIELD(name) offsetof(PipelineOptions, name)
@@ -30,6 +62,8 @@ const OptionGroup pipeline_options = {
                      "to the level's passes"},
             {"skip", OPTION_LIST, FIELD(skip), "LIST", .choice = pass_name_at,
              .help = "leave these passes out"},
+            {"rules", OPTION_PATH, FIELD(rules_path), "FILE", .load = load_rules,
+             .help = "also apply your own rewrites, such as one that replaces a custom op"},
             {"once", OPTION_FLAG, FIELD(once), .help = "stop after one round of the passes"},
             {"verify-each", OPTION_FLAG, FIELD(verify_each),
              .help = "check the graph's validity after each pass, to name one that breaks it"},
@@ -64,19 +98,19 @@ const OptionGroup pass_options = {
 };
 
 /* What is added to the default passes takes its usual place among them. */
-static PassList named_passes(StrList names, int level, Arena *arena)
+static PassList named_passes(StrList names, const PassOptions *options, Arena *arena)
 {
     PassList passes = {0};
     if (names.count && !str_list_has(names, STR("default"))) {
+        if (options->user_rules && !str_list_has(names, str_of(pass_user_rules.name)))
+            VEC_PUSH(arena, &passes, &pass_user_rules);
         for (size_t i = 0; i < names.count; i++) VEC_PUSH(arena, &passes, pass_find(names.items[i]));
         return passes;
     }
-    PassList defaults = default_passes(arena, level);
-    for (size_t i = 0, next = 0; pass_at(i); i++) {
-        bool is_default = next < defaults.count && defaults.items[next] == pass_at(i);
-        next += is_default;
-        if (is_default || str_list_has(names, str_of(pass_at(i)->name))) VEC_PUSH(arena, &passes, pass_at(i));
-    }
+    const Pass *pass = NULL;
+    for (size_t i = 0; (pass = pass_at(i)); i++)
+        if (pass_is_default(pass, options) || str_list_has(names, str_of(pass->name)))
+            VEC_PUSH(arena, &passes, pass);
     return passes;
 }
 
@@ -87,8 +121,10 @@ Pipeline pipeline_from_settings(const Settings *settings)
                          .once = options->once,
                          .verify_each = options->verify_each};
     pipeline.options.level = (int)options->level;
+    pipeline.options.target = settings_target(settings);
+    pipeline.options.user_rules = options->rules;
 
-    PassList chosen = named_passes(options->passes, pipeline.options.level, settings->arena);
+    PassList chosen = named_passes(options->passes, &pipeline.options, settings->arena);
     for (size_t i = 0; i < chosen.count; i++)
         if (!str_list_has(options->skip, str_of(chosen.items[i]->name)))
             VEC_PUSH(settings->arena, &pipeline.passes, chosen.items[i]);

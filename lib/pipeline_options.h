@@ -11,10 +11,15 @@ typedef struct PipelineOptions {
     StrList passes, skip;
     bool once, verify_each;
     int64_t max_rewrites; /* negative for no limit */
+    const char *rules_path;
+    const struct RuleSet *rules;
 } PipelineOptions;
 
-extern const OptionGroup pipeline_options;
+extern const OptionGroup pipeline_options, target_options;
 extern const OptionGroup pass_options; /* fills a PassOptions, but for its level */
+
+/* The reader of the result; NULL for TensorFlow. */
+const struct Target *settings_target(const Settings *settings);
 
 Pipeline pipeline_from_settings(const Settings *settings);
 

@@ -2,6 +2,7 @@
 #include "lib/report.h"
 
 #include "graph/ir/function.h"
+#include "lib/target_job.h"
 #include "lib/weights.h"
 
 const OptionGroup report_options = {
@@ -88,6 +89,7 @@ json_t *report_of_job(Job *job, bool timings)
         json_put(report, STR("estimate"),
                  json_pack("{s:o, s:o}", "before", estimate_json(&job->costs[0]), "after",
                            estimate_json(&job->costs[1])));
+    if (job->target) json_put(report, STR("target"), target_report(job->target));
     if (job->weights) json_put(report, STR("weights"), weights_report(job->weights));
     json_put(report, STR("notes"), json_str_list(job->container.notes));
     json_put(report, STR("warnings"), json_str_list(job->container.warnings));

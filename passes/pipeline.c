@@ -9,6 +9,7 @@
 #include "passes/grappler_guard.h"
 #include "passes/import_guard.h"
 #include "passes/registry.h"
+#include "passes/targets/target.h"
 
 /* Each round is sound, so stopping early only leaves the graph less optimized. */
 enum { MAX_ROUNDS = 250 };
@@ -30,12 +31,18 @@ typedef struct Run {
     bool knows_input;
 } Run;
 
-PassList default_passes(Arena *arena, int level)
+bool pass_is_default(const Pass *pass, const PassOptions *options)
+{
+    return (pass->level > 0 && pass->level <= options->level) || target_adds_pass(options->target, pass) ||
+           (pass == &pass_user_rules && options->user_rules);
+}
+
+PassList default_passes(Arena *arena, const PassOptions *options)
 {
     PassList passes = {0};
     const Pass *pass = NULL;
     for (size_t i = 0; (pass = pass_at(i)); i++)
-        if (pass->level > 0 && pass->level <= level) VEC_PUSH(arena, &passes, pass);
+        if (pass_is_default(pass, options)) VEC_PUSH(arena, &passes, pass);
     return passes;
 }
 

@@ -16,8 +16,9 @@ typedef struct Pipeline {
     void *context;
 } Pipeline;
 
-/* The passes of an -O level. */
-PassList default_passes(Arena *arena, int level);
+/* Whether the level, the target or the user's rules call for the pass. */
+bool pass_is_default(const Pass *pass, const PassOptions *options);
+PassList default_passes(Arena *arena, const PassOptions *options);
 
 /* The model must have passed verify_structure, and the caller's roles must be marked. ST_BUG if the result
  * has a fault that the input did not have. */

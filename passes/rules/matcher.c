@@ -104,7 +104,7 @@ static bool node_fits(Match *match, const Term *term, Port port)
     if (term->has_more_inputs ? node->data_count < term->input_count : node->data_count != term->input_count)
         return false;
     for (int i = 0; i < term->setting_count; i++) {
-        const Setting *setting = &term->settings[i];
+        const AttrSetting *setting = &term->settings[i];
         const Attr *attr = node_find_attr(node, str_of(setting->name));
         if (!attr || attr_fits(match, attr, &setting->value) == setting->is_negated) return false;
     }

@@ -32,11 +32,11 @@ typedef struct Literal {
     Str string;
 } Literal;
 
-typedef struct Setting {
+typedef struct AttrSetting {
     const char *name;
     bool is_negated;
     Literal value;
-} Setting;
+} AttrSetting;
 
 typedef enum TermKind {
     TERM_ANY,     /* a variable where it first appears */
@@ -58,7 +58,7 @@ typedef struct Term {
     const OpCode *ops;
     const char *custom_op;
     int setting_count;
-    const Setting *settings;
+    const AttrSetting *settings;
     Literal literal;
 } Term;
 
@@ -115,6 +115,8 @@ typedef struct Target {
     size_t pass_count;
     const Str *own_passes; /* what the reader itself does to a model before it looks at the ops */
     size_t own_pass_count;
+    const Str *formats; /* that it opens, the usual one first; none if that does not matter */
+    size_t format_count;
     RuleSet rules;
 } Target;
 

@@ -19,7 +19,7 @@ typedef struct File {
     bool is_users;
     Target *target;
     VEC(TreeRule) rules;
-    StrList passes, own_passes;
+    StrList passes, own_passes, formats;
     uint8_t *support;
 } File;
 
@@ -191,11 +191,11 @@ static Status parse_support(Parser *p, File *file, OpSupport support)
     return ST_OK;
 }
 
-static Status parse_passes(Parser *p, StrList *passes)
+static Status parse_names(Parser *p, StrList *names)
 {
     while (scan_peek(&p->in) != END_OF_TEXT) {
-        VEC_PUSH(p->arena, passes, STR(""));
-        TRY(parse_hyphenated(p, &VEC_LAST(passes)));
+        VEC_PUSH(p->arena, names, STR(""));
+        TRY(parse_hyphenated(p, &VEC_LAST(names)));
     }
     return ST_OK;
 }
@@ -212,8 +212,9 @@ static bool accept_keyword(Parser *p, const File *file, const char *keyword)
 static Status parse_statement(Parser *p, File *file, int line, Str comment)
 {
     if (accept_keyword(p, file, "reader")) return parse_quoted(p, &file->target->reader);
-    if (accept_keyword(p, file, "passes")) return parse_passes(p, &file->passes);
-    if (accept_keyword(p, file, "itself")) return parse_passes(p, &file->own_passes);
+    if (accept_keyword(p, file, "passes")) return parse_names(p, &file->passes);
+    if (accept_keyword(p, file, "itself")) return parse_names(p, &file->own_passes);
+    if (accept_keyword(p, file, "opens")) return parse_names(p, &file->formats);
     if (accept_keyword(p, file, "takes")) return parse_support(p, file, OP_IS_FAST);
     if (accept_keyword(p, file, "slow")) return parse_support(p, file, OP_IS_SLOW);
     if (file->rules.count == MAX_RULES)
@@ -283,6 +284,8 @@ static Status parse_file(File file, Str text, Error *err)
     file.target->pass_count = file.passes.count;
     file.target->own_passes = file.own_passes.items;
     file.target->own_pass_count = file.own_passes.count;
+    file.target->formats = file.formats.items;
+    file.target->format_count = file.formats.count;
     return status;
 }
 

@@ -112,7 +112,7 @@ static Status attr_of_numbers(Plan *plan, const AttrSignature *declared, const L
     return ST_OK;
 }
 
-static Status plan_attr(Plan *plan, const Op *op, const Setting *setting, const Attr **attr)
+static Status plan_attr(Plan *plan, const Op *op, const AttrSetting *setting, const Attr **attr)
 {
     Arena *arena = plan->ctx->arena;
     const Literal *value = &setting->value;

@@ -47,7 +47,7 @@ static Status check_signature(Parser *p, const Term *term, OpCode op, const char
         return scan_fail(&p->in, place, "%s takes %zu input%s, not %d", name, signature->input_count,
                          signature->input_count == 1 ? "" : "s", term->input_count);
     for (int i = 0; i < term->setting_count; i++) {
-        const Setting *setting = &term->settings[i];
+        const AttrSetting *setting = &term->settings[i];
         const AttrSignature *declared = signature_find_attr(signature, str_of(setting->name));
         if (!declared && setting->name[0] == '_' && !p->is_in_result) continue;
         if (!declared) return scan_fail(&p->in, place, "%s has no attribute '%s'", name, setting->name);

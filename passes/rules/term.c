@@ -67,7 +67,7 @@ static bool sees_setting(const Parser *p)
     return scan_accept(&ahead, '=') && scan_current(&ahead) != '>';
 }
 
-static Status parse_setting(Parser *p, Setting *setting)
+static Status parse_setting(Parser *p, AttrSetting *setting)
 {
     setting->name = str_copy(p->arena, scan_word(&p->in)).data;
     setting->is_negated = !p->is_in_result && scan_accept(&p->in, '!');
@@ -86,12 +86,12 @@ static bool accept_ellipsis(Parser *p)
 
 static Status parse_arguments(Parser *p, Term *term)
 {
-    VEC(Setting) settings = {0};
+    VEC(AttrSetting) settings = {0};
     TRY(scan_expect(&p->in, '('));
     for (bool is_first = true; !scan_accept(&p->in, ')'); is_first = false) {
         if (!is_first && !scan_accept(&p->in, ',')) return scan_expected(&p->in, "',' or ')'");
         if (sees_setting(p) && settings.count < MAX_LISTED) {
-            VEC_PUSH(p->arena, &settings, (Setting){0});
+            VEC_PUSH(p->arena, &settings, (AttrSetting){0});
             TRY(parse_setting(p, &VEC_LAST(&settings)));
         } else if (settings.count || term->has_more_inputs) {
             return scan_expected(&p->in, "an attribute, since inputs come first");

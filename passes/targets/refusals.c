@@ -49,13 +49,6 @@ static void reach_ancestors(Survey *survey, NodeList outputs)
     }
 }
 
-static bool prunes_itself(const Target *target)
-{
-    for (size_t i = 0; i < target->own_pass_count; i++)
-        if (str_is(target->own_passes[i], "prune")) return true;
-    return false;
-}
-
 static void note_refusal(Survey *survey, Node *node, const TreeRule *rule)
 {
     void **slot = slot_for(&survey->entries, node->op, rule);
@@ -77,7 +70,7 @@ RefusalList list_refusals(Model *model, const Target *target, NodeList outputs, 
     RefusalList refusals = {0};
     if (!target) return refusals;
     Survey survey = {.target = target, .arena = arena, .seen.arena = arena, .entries.arena = arena};
-    bool sees_all = outputs.count == 0 || !prunes_itself(target);
+    bool sees_all = outputs.count == 0 || !target_does_itself(target, "prune");
     if (!sees_all) reach_ancestors(&survey, outputs);
     GraphList graphs = graphs_of(model, arena);
     for (size_t i = 0; i < graphs.count; i++) {
@@ -112,12 +105,9 @@ static bool is_listed(RefusalList refusals, const Refusal *refusal)
 static Status find_remedies(Model *model, const Target *target, NodeList outputs, Arena *arena,
                             RefusalList refusals, Error *err)
 {
-    PassList passes = {0};
-    const Pass *pass = NULL;
-    for (size_t i = 0; (pass = pass_at(i)); i++)
-        if (target_adds_pass(target, pass) || (pass->level > 0 && pass->level <= DEFAULT_PASS_OPTIONS.level))
-            VEC_PUSH(arena, &passes, pass);
-    TRY(run_passes(model, passes, target, arena, err));
+    PassOptions options = DEFAULT_PASS_OPTIONS;
+    options.target = target;
+    TRY(run_passes(model, default_passes(arena, &options), target, arena, err));
     RefusalList left = list_refusals(model, target, outputs, arena);
     const char *option = str_format(arena, "--target=%s", target->name).data;
     for (size_t i = 0; i < refusals.count; i++)
@@ -129,8 +119,8 @@ Status check_for_target(Model *model, const Target *target, NodeList outputs, Ar
                         RefusalList *refusals, Error *err)
 {
     PassList own = {0};
-    for (size_t i = 0; target && i < target->own_pass_count; i++)
-        VEC_PUSH(arena, &own, pass_find(target->own_passes[i]));
+    for (size_t i = 0; pass_at(i); i++)
+        if (target_does_itself(target, pass_at(i)->name)) VEC_PUSH(arena, &own, pass_at(i));
     TRY(run_passes(model, own, NULL, arena, err));
     *refusals = list_refusals(model, target, outputs, arena);
     return refusals->count ? find_remedies(model, target, outputs, arena, *refusals, err) : ST_OK;

@@ -17,11 +17,26 @@ const Target *target_find(Str name)
     return *target;
 }
 
+static bool lists(const Str *names, size_t count, Str name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (str_equal(names[i], name)) return true;
+    return false;
+}
+
 bool target_adds_pass(const Target *target, const Pass *pass)
 {
-    for (size_t i = 0; target && i < target->pass_count; i++)
-        if (str_is(target->passes[i], pass->name)) return true;
-    return false;
+    return target && lists(target->passes, target->pass_count, str_of(pass->name));
+}
+
+bool target_does_itself(const Target *target, const char *step)
+{
+    return target && lists(target->own_passes, target->own_pass_count, str_of(step));
+}
+
+bool target_reads_format(const Target *target, Str format)
+{
+    return !target || !target->format_count || lists(target->formats, target->format_count, format);
 }
 
 static OpSupport support_for(const Target *target, OpCode op)

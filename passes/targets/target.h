@@ -13,6 +13,12 @@ const Target *target_find(Str name);
 /* Whether the target runs this pass at every level. */
 bool target_adds_pass(const Target *target, const Pass *pass);
 
+/* Whether the reader does the like of this pass, or with "freeze" of that option, before it looks at the ops.
+ */
+bool target_does_itself(const Target *target, const char *step);
+
+bool target_reads_format(const Target *target, Str format);
+
 /* Whether the reader has the op at all. */
 bool reader_has_op(const PassCtx *ctx, OpCode op);
 

@@ -86,7 +86,7 @@ static void print_literal(const void *item)
 
 static void print_setting(const void *item)
 {
-    const Setting *setting = item;
+    const AttrSetting *setting = item;
     printf("{");
     print_text("name", setting->name);
     PRINT_INT(setting, is_negated);
@@ -109,7 +109,7 @@ static void print_term(const void *item)
     PRINT_INT(term, op_count);
     PRINT_ARRAY(term, ops, OpCode, term->op_count, print_op);
     PRINT_INT(term, setting_count);
-    PRINT_ARRAY(term, settings, Setting, term->setting_count, print_setting);
+    PRINT_ARRAY(term, settings, AttrSetting, term->setting_count, print_setting);
     printf(".literal = ");
     print_literal(&term->literal);
     printf("}");
@@ -187,6 +187,8 @@ static void print_target(const Target *target)
     PRINT_ARRAY(target, passes, Str, target->pass_count, print_str);
     PRINT_INT(target, own_pass_count);
     PRINT_ARRAY(target, own_passes, Str, target->own_pass_count, print_str);
+    PRINT_INT(target, format_count);
+    PRINT_ARRAY(target, formats, Str, target->format_count, print_str);
     if (target->support) {
         printf("\n  .support = (const uint8_t[OP_CODE_COUNT]){");
         for (OpCode op = 0; op < OP_CODE_COUNT; op++)

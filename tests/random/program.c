@@ -12,7 +12,7 @@
 Recipe recipe_for(uint64_t seed, int index, Arena *arena)
 {
     Recipe recipe = {.level = 1 + index % 2, .is_default = index < 2};
-    PassList usual = default_passes(arena, recipe.level);
+    PassList usual = default_passes(arena, &(PassOptions){.level = recipe.level});
     if (recipe.is_default) recipe.passes = usual;
     if (index == 3) VEC_PUSH(arena, &usual, &pass_unroll);
     Philox random = philox_from_seeds(seed, (uint64_t)index);

@@ -104,7 +104,8 @@ static Status optimize(Model *model, Str bytes, Error *err)
     TRY(verify_structure(model, err));
     FOR_EACH_NODE(node, model->graph)
         if (!node->use_count) node_mark_fetched(node, ALL_PORTS);
-    Pipeline pipeline = {.passes = default_passes(&model->arena, 2), .options = DEFAULT_PASS_OPTIONS};
+    Pipeline pipeline = {.passes = default_passes(&model->arena, &DEFAULT_PASS_OPTIONS),
+                         .options = DEFAULT_PASS_OPTIONS};
     Journal journal = {.arena = &model->arena, .rewrite_limit = -1};
     TRY(pipeline_run(&pipeline, model, &journal, err));
     model_free(load(graphdef_encode(&model->arena, model)));

@@ -93,7 +93,7 @@ static void add_leaf(Instance *instance, int at, DType type)
     buffer_printf(text, "}\n");
 }
 
-static const Setting *setting_of(const Term *term, Str name)
+static const AttrSetting *setting_of(const Term *term, Str name)
 {
     for (int i = 0; i < term->setting_count; i++)
         if (str_is(name, term->settings[i].name) && !term->settings[i].is_negated) return &term->settings[i];
@@ -105,7 +105,7 @@ static DType type_of_argument(Instance *instance, const Term *term, const Signat
                               const ArgSignature *arg, DType wanted)
 {
     if (!arg->type_attr.size) return arg->type;
-    const Setting *setting = setting_of(term, arg->type_attr);
+    const AttrSetting *setting = setting_of(term, arg->type_attr);
     if (setting && setting->value.kind == LITERAL_TYPE) return setting->value.type;
     if (wanted && str_equal(arg->type_attr, signature->outputs[0].type_attr)) return wanted;
     if (str_is(arg->type_attr, "T")) return instance->type;
@@ -116,7 +116,7 @@ static DType type_of_argument(Instance *instance, const Term *term, const Signat
 static void add_attr(Instance *instance, const Term *term, const AttrSignature *declared)
 {
     Buffer *text = &instance->text;
-    const Setting *setting = setting_of(term, declared->name);
+    const AttrSetting *setting = setting_of(term, declared->name);
     const Literal *value = setting ? &setting->value : NULL;
     if (value && value->kind == LITERAL_STRING) {
         buffer_printf(text, " %.*s=\"%.*s\"", STR_ARG(declared->name), STR_ARG(value->string));
