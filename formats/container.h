@@ -24,10 +24,19 @@ typedef struct ServingSignature {
     EndpointList inputs, outputs; /* in order of key */
 } ServingSignature;
 
+typedef enum Side { SIDE_INPUTS, SIDE_OUTPUTS } Side;
+
+static inline EndpointList signature_side(const ServingSignature *signature, Side side)
+{
+    return side == SIDE_INPUTS ? signature->inputs : signature->outputs;
+}
+
 /* The loader feeds `tensor` the path of assets/`file`. That name is only ever shown, never opened. */
 typedef struct Asset {
     Str tensor, file;
 } Asset;
+
+typedef VEC(Asset) AssetList;
 
 typedef struct Container {
     const char *folder; /* of a SavedModel that has one; else NULL */
@@ -35,7 +44,7 @@ typedef struct Container {
     StrList tags;
     size_t graph_count;               /* in the SavedModel; 0 for a MetaGraphDef on its own */
     VEC(ServingSignature) signatures; /* in order of name, without the loader's own */
-    VEC(Asset) assets;
+    AssetList assets;
     StrList init_ops;    /* what a loader runs after restoring the variables */
     Str restore_op;      /* empty without a saver */
     Str filename_tensor; /* what the saver feeds */
@@ -47,7 +56,7 @@ typedef struct Container {
     Str only_signature;
     bool keeps_objects;    /* although it is frozen; see objects.h */
     bool *is_held;         /* by object, or NULL */
-    bool is_restated;      /* the signatures and the object graph are written from `rest` */
+    bool is_restated;      /* the signatures, collections and object graph are written from `rest` */
     Map saved_functions;   /* the entries of the object graph's concrete functions */
     SavedTensorList saved; /* the checkpoint of a frozen SavedModel, if it has one */
     size_t saved_bytes;    /* its size, once it is written */
@@ -81,6 +90,9 @@ static inline const char *container_confinement(const Container *container)
 
 const ServingSignature *container_find_signature(const Container *container, Str name);
 
+/* Whether the output has this signature. */
+bool container_keeps_signature(const Container *container, Str name);
+
 /* The tensors of a signature's outputs, in the order of its function's results. */
 EndpointList container_flat_outputs(const Container *container, Str signature, Arena *arena);
 
@@ -93,6 +105,31 @@ typedef struct InputChange {
 /* `changes` has one for each of some keys of the signature's inputs. Unless `function` is empty, it replaces
  * the signature's concrete function. What was taken from `signatures` before is then out of date. */
 void container_restate(Container *container, Str signature, const Map *changes, Str function, Arena *arena);
+
+/* What becomes of one side of a signature. Each map leads from an old name to the Str of the new one. */
+typedef struct Renaming {
+    Map keys;
+    Map tensors; /* by the old key, a NUL and the old tensor */
+} Renaming;
+
+void renaming_add(Renaming *renaming, Endpoint old, Endpoint new);
+
+/* Python's function for the signature follows. What was taken from `signatures` before is then out of date.
+ */
+void container_rename(Container *container, Model *model, Str signature, Side side, const Renaming *renaming);
+
+/* By node id: whether the container will be written with its name anywhere but in a signature. */
+const bool *container_other_names(const Container *container, Model *model);
+
+/* A container for serving, to put around a graph that has none. It takes the assets that are listed, and the
+ * other files, from `source`, which may be NULL. */
+Container *container_new(Arena *arena, const Container *source, AssetList assets);
+void container_add_signature(Container *container, const ServingSignature *signature, Arena *arena);
+
+void signature_def_encode(Buffer *out, const ServingSignature *signature);
+
+/* Makes a loader run this node, in place of any init op that the container had. */
+void container_set_init_op(Container *container, Str node, Arena *arena);
 
 /* Gives a role to every node, and pins every function, that the container names and will be written with. */
 void container_mark_roles(const Container *container, Model *model);

@@ -7,15 +7,19 @@
 #include "lib/freeze_job.h"
 #include "lib/initializers.h"
 #include "lib/methods.h"
+#include "lib/naming.h"
 #include "lib/restatement.h"
 #include "lib/signature_keys.h"
 #include "lib/wording.h"
+#include "lib/wrapping.h"
 
 enum { FILES_SHOWN = 12 };
 
-static bool writes_container(const ContainerJob *job)
+/* Whether the output is the input's own container. */
+static bool keeps_container(const ContainerJob *job)
 {
-    return job->output_format == FORMAT_META_GRAPH || job->output_format == FORMAT_SAVED_MODEL;
+    return (job->output_format == FORMAT_META_GRAPH || job->output_format == FORMAT_SAVED_MODEL) &&
+           !job->wraps;
 }
 
 static void add_tensors(Arena *arena, StrList *names, EndpointList endpoints)
@@ -90,7 +94,7 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
     if ((!container || !container->signatures.count) && job->freeze)
         *inputs = placeholders_but_the_savers(container, graph);
     if (!container || !container->signatures.count) return ST_OK;
-    if (!chosen && !writes_container(job) && !job->outputs.count)
+    if (!chosen && !keeps_container(job) && !job->outputs.count)
         chosen = container_find_signature(container, STR(DEFAULT_SIGNATURE));
 
     StrList fed = {0}, fetched = {0};
@@ -101,11 +105,11 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
         add_tensors(arena, &fetched, signature->outputs);
     }
     /* Training feeds what no signature lists, such as a dropout rate. */
-    if (writes_container(job) && container->has_train_op && !job->freeze) {
+    if (keeps_container(job) && container->has_train_op && !job->freeze) {
         FOR_EACH_NODE(node, graph)
             if (node_is(node, OP_PlaceholderWithDefault)) VEC_PUSH(arena, &fed, node->name);
     }
-    bool is_cut_out = job->outputs.count && !writes_container(job);
+    bool is_cut_out = job->outputs.count && !keeps_container(job);
     *inputs = select_tensors(graph, fed, is_cut_out ? ancestors_of_tensors(graph, job->outputs) : NULL);
     *outputs = select_tensors(graph, fetched, NULL);
     if (chosen && !job->signature && container->signatures.count > 1)
@@ -138,9 +142,11 @@ static void keep_assets(ContainerJob *job, const bool *is_needed)
     for (size_t i = 0; i < container->assets.count; i++) {
         const Asset *asset = &container->assets.items[i];
         if (!feed_if_needed(graph, asset->tensor, is_needed)) continue;
-        VEC_PUSH(graph->arena, &job->notes,
-                 str_format(graph->arena, "feed %.*s the path of assets/%.*s", STR_ARG(asset->tensor),
-                            STR_ARG(asset->file)));
+        VEC_PUSH(graph->arena, &job->assets, *asset);
+        if (!job->wraps)
+            VEC_PUSH(graph->arena, &job->notes,
+                     str_format(graph->arena, "feed %.*s the path of assets/%.*s", STR_ARG(asset->tensor),
+                                STR_ARG(asset->file)));
         if (asset_name_escapes(asset->file))
             VEC_PUSH(graph->arena, &job->warnings,
                      str_format(graph->arena, "the asset '%.*s' lies outside the model's folder",
@@ -156,6 +162,11 @@ static void keep_initializers(ContainerJob *job, NodeList needed, const LoadPlan
         node_mark_target(needed.items[i]);
         VEC_PUSH(arena, &job->initializers, needed.items[i]->name);
     }
+}
+
+static void note_initializers(ContainerJob *job)
+{
+    Arena *arena = &job->file->model->arena;
     StrList names = str_list_as_set(arena, job->initializers);
     if (!names.count) return;
     VEC_PUSH(arena, &job->notes,
@@ -226,6 +237,7 @@ static Status apply_roles(ContainerJob *job, RoleOptions options, Error *err)
     options.inputs = keys_expand(container, model->graph, SIDE_INPUTS, inputs, options.inputs);
     options.set = keys_expand(container, model->graph, SIDE_INPUTS, inputs, options.set);
     options.shape = keys_expand(container, model->graph, SIDE_INPUTS, inputs, options.shape);
+    job->inputs_are_guessed = !options.inputs.count;
     if (!options.inputs.count) options.inputs = inputs;
     if (!options.outputs.count) options.outputs = outputs;
     TRY(roles_apply(model, &options, job->journal, job->roles, err));
@@ -234,42 +246,86 @@ static Status apply_roles(ContainerJob *job, RoleOptions options, Error *err)
     return ST_OK;
 }
 
-Status container_job_prepare(ContainerJob *job, RoleOptions options, Error *err)
+static bool gives_names(const ContainerJob *job)
+{
+    return job->naming.signature_names || job->naming.rename.count;
+}
+
+static Status prepare_container(ContainerJob *job, Error *err)
 {
     Container *container = job->file->container;
     Model *model = job->file->model;
-    if (job->freezing.checkpoint && !job->freeze) return fail(err, ST_USAGE, "--checkpoint needs --freeze");
-    if (container) container->follows_links = job->follows_links;
-    TRY(apply_roles(job, options, err));
-    NodeList initializers = {0};
-    if (container)
-        initializers = initializers_of(model->graph, container->init_ops, &model->arena);
-    else if (!job->roles->outputs_are_guessed)
-        initializers = table_loaders(model->graph, &model->arena);
+    container->is_frozen = job->freeze;
+    container->only_signature = job->signature ? str_of(job->signature) : STR("");
+    restate_signatures(container, model, job->roles, job->journal);
+    bool was_frozen = object_count(container) && !container->restore_op.size;
+    if (job->freeze && was_frozen && job->output_format == FORMAT_SAVED_MODEL)
+        objects_keep(container, &model->arena);
+    if (gives_names(job))
+        job->interface = interface_of_container(container, job->signature, job->roles, model->graph);
+    TRY(naming_apply(job, container, err));
+    container_mark_roles(container, model);
+    if (!job->freeze) return ST_OK;
+    NodeList initializers = initializers_of(model->graph, container->init_ops, &model->arena);
+    TRY(freeze_job_run(job, freeze_job_plan(job, initializers), err));
+    return check_assets_unread(job, err);
+}
 
+static NodeList find_initializers(const ContainerJob *job)
+{
+    const Container *container = job->file->container;
+    const Graph *graph = job->file->model->graph;
+    if (container) return initializers_of(graph, container->init_ops, graph->arena);
+    if (job->wraps) return wrapping_find_initializers(job);
+    return job->roles->outputs_are_guessed ? (NodeList){0} : state_loaders(graph, graph->arena);
+}
+
+/* What the caller runs. In a new container that is the signature, and the loader runs the initializers. */
+static NodeList roots_of(const ContainerJob *job)
+{
+    const Graph *graph = job->file->model->graph;
+    if (job->wraps) return wrapping_served_nodes(job);
+    NodeList roots = {0};
+    FOR_EACH_NODE(node, graph)
+        if (node_is_named(node)) VEC_PUSH(graph->arena, &roots, node);
+    return roots;
+}
+
+/* For a bare graph, or one that gets a new container. */
+static Status prepare_graph(ContainerJob *job, Error *err)
+{
+    const Container *container = job->file->container;
+    Model *model = job->file->model;
+    NodeList initializers = find_initializers(job);
     NeededState needed = {0};
-    if (container && writes_container(job)) {
-        container->is_frozen = job->freeze;
-        container->only_signature = job->signature ? str_of(job->signature) : STR("");
-        restate_signatures(container, model, job->roles, job->journal);
-        bool was_frozen = object_count(container) && !container->restore_op.size;
-        if (job->freeze && was_frozen && job->output_format == FORMAT_SAVED_MODEL)
-            objects_keep(container, &model->arena);
-        container_mark_roles(container, model);
-    } else if (container && (initializers.count || container->assets.count || container->restore_op.size)) {
-        needed = find_needed_state(model, initializers, &model->arena);
+    if (container && (initializers.count || container->assets.count || container->restore_op.size)) {
+        needed = find_needed_state(model, initializers, roots_of(job), &model->arena);
         keep_assets(job, needed.is_needed);
         feed_if_needed(model->graph, container->filename_tensor, needed.is_needed);
         TRY(check_tables_are_named(job, needed, err));
     } else if (initializers.count) {
-        needed = find_needed_state(model, initializers, &model->arena);
-        if (!job->freeze) warn_of_lost_initializers(job, &needed.initializers);
+        needed = find_needed_state(model, initializers, roots_of(job), &model->arena);
+        if (!job->freeze && !job->wraps) warn_of_lost_initializers(job, &needed.initializers);
     }
     LoadPlan *plan = job->freeze ? freeze_job_plan(job, initializers) : NULL;
     keep_initializers(job, needed.initializers, plan);
-    if (!plan) return ST_OK;
-    TRY(freeze_job_run(job, plan, err));
-    return container && container->is_frozen ? check_assets_unread(job, err) : ST_OK;
+    if (gives_names(job) || job->wraps)
+        job->interface = interface_of_graph(container, job->signature, job->roles, model->graph);
+    if (plan) TRY(freeze_job_run(job, plan, err));
+    TRY(naming_apply(job, NULL, err));
+    if (job->wraps) return wrapping_prepare(job, err);
+    note_initializers(job);
+    return ST_OK;
+}
+
+Status container_job_prepare(ContainerJob *job, RoleOptions options, Error *err)
+{
+    Container *container = job->file->container;
+    if (job->freezing.checkpoint && !job->freeze) return fail(err, ST_USAGE, "--checkpoint needs --freeze");
+    if (container) container->follows_links = job->follows_links;
+    job->wraps = job_wraps(job);
+    TRY(apply_roles(job, options, err));
+    return container && keeps_container(job) ? prepare_container(job, err) : prepare_graph(job, err);
 }
 
 static void warn_of_variables(ContainerJob *job)
@@ -299,9 +355,10 @@ static void warn_of_files_left(ContainerJob *job)
 
 Status container_job_finish(ContainerJob *job, Error *err)
 {
+    if (job->wraps) wrapping_finish(job);
     if (!job->file->container) return ST_OK;
     TRY(methods_finish(job, err));
-    if (!writes_container(job)) warn_of_variables(job);
+    if (!keeps_container(job) && !job->wraps) warn_of_variables(job);
     if (job->output_format == FORMAT_SAVED_MODEL) warn_of_files_left(job);
     return ST_OK;
 }

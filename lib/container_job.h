@@ -6,7 +6,17 @@
 #include "formats/checkpoint.h"
 #include "formats/model_file.h"
 #include "lib/freeze_options.h"
-#include "lib/roles.h"
+#include "lib/interface.h"
+
+typedef struct NamingOptions {
+    bool signature_names;
+    StrList rename; /* each item is OLD=NEW */
+} NamingOptions;
+
+/* An input or an output, as port_text gives it before and after those options. */
+typedef struct Renamed {
+    Str before, after;
+} Renamed;
 
 /* Set the first group; the rest starts zeroed. */
 typedef struct ContainerJob {
@@ -19,13 +29,19 @@ typedef struct ContainerJob {
     bool may_round;        /* -O2 */
     StrList outputs;       /* --outputs */
     FreezeOptions freezing;
+    NamingOptions naming;
     const Settings *settings; /* or NULL */
     Roles *roles;             /* receives them */
     Journal *journal;
 
-    StrList notes;        /* lines for the summary, unescaped */
-    StrList warnings;     /* likewise */
-    StrList initializers; /* nodes to run once before a GraphDef is used */
+    bool wraps; /* the output gets a new container */
+    bool inputs_are_guessed;
+    StrList notes;          /* lines for the summary, unescaped */
+    StrList warnings;       /* likewise */
+    StrList initializers;   /* nodes to run once before a GraphDef is used */
+    AssetList assets;       /* whose paths those need */
+    TerminalList interface; /* empty unless names are given or a signature is made */
+    VEC(Renamed) renamed;
     Checkpoint *opened;
     struct Methods *methods; /* that a frozen SavedModel keeps, or NULL */
 } ContainerJob;

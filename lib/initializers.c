@@ -88,7 +88,7 @@ static bool is_or_calls(const Node *node, bool (*wanted)(const Node *node), Aren
                             graph_has_op(call.callees[0]->body, wanted));
 }
 
-NodeList table_loaders(const Graph *graph, Arena *arena)
+NodeList state_loaders(const Graph *graph, Arena *arena)
 {
     NodeList loaders = {0};
     if (!graph->model->functions.count && !graph_has_op(graph, loads_table)) return loaders;
@@ -173,7 +173,7 @@ static void add_resources_of(Sharing *sharing, const Node *node, Front *touched)
     if (is_hidden || (makes_resource(node) && !node_is_variable(node))) front_take(touched, &sharing->hidden);
 }
 
-NeededState find_needed_state(Model *model, NodeList initializers, Arena *arena)
+NeededState find_needed_state(Model *model, NodeList initializers, NodeList roots, Arena *arena)
 {
     const Graph *graph = model->graph;
     Front needed = front_new(graph, arena), touched = front_new(graph, arena),
@@ -181,8 +181,7 @@ NeededState find_needed_state(Model *model, NodeList initializers, Arena *arena)
     const bool *initializes = find_ancestors(graph, initializers, arena);
     front_take(&is_initializer, &initializers);
     Sharing sharing = find_sharing(model, arena);
-    FOR_EACH_NODE(node, graph)
-        if (node_is_named(node)) front_add(&needed, node);
+    for (size_t i = 0; i < roots.count; i++) front_add(&needed, roots.items[i]);
 
     NeededState state = {.is_needed = needed.has};
     while (needed.pending.count || touched.pending.count) {

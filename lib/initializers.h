@@ -11,7 +11,7 @@ Port lookup_port(const Graph *graph, Str name);
 NodeList initializers_of(const Graph *graph, StrList init_ops, Arena *arena);
 
 /* What stands for those where nothing names them: the nodes that fill a table, but not from a checkpoint. */
-NodeList table_loaders(const Graph *graph, Arena *arena);
+NodeList state_loaders(const Graph *graph, Arena *arena);
 
 bool makes_anonymous_table(const Node *node);
 
@@ -20,8 +20,8 @@ typedef struct NeededState {
     const bool *is_needed; /* by node id: whether the caller or one of those runs it */
 } NeededState;
 
-/* Finds the initializers that act on a table or variable which the nodes with a role depend on. */
-NeededState find_needed_state(Model *model, NodeList initializers, Arena *arena);
+/* Finds the initializers that act on a table or variable which `roots` depend on. */
+NeededState find_needed_state(Model *model, NodeList initializers, NodeList roots, Arena *arena);
 
 /* By node id: whether the node is among `roots` or their ancestors. */
 bool *find_ancestors(const Graph *graph, NodeList roots, Arena *arena);

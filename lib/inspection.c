@@ -208,7 +208,7 @@ static Status find_interface(Inspection *in, Error *err)
 
     FOR_EACH_NODE(node, in->model->graph)
         if (node_is_placeholder(node)) VEC_PUSH(in->arena, &in->inputs, port_of(node, 0));
-    NodeList loaders = in->file->container ? (NodeList){0} : table_loaders(in->model->graph, in->arena);
+    NodeList loaders = in->file->container ? (NodeList){0} : state_loaders(in->model->graph, in->arena);
     for (size_t i = 0; i < loaders.count; i++) VEC_PUSH(in->arena, &in->initializers, loaders.items[i]->name);
     NodeList guessed = guess_outputs(in->model->graph, in->arena);
     for (size_t i = 0; i < guessed.count; i++)

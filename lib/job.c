@@ -56,6 +56,7 @@ static Status start_job(Job *job, Error *err)
                                     .output = request->output,
                                     .follows_links = request->source.follow_links,
                                     .freezing = request->freeze,
+                                    .naming = request->naming,
                                     .settings = request->settings,
                                     .roles = &job->roles,
                                     .journal = &job->journal,

@@ -18,6 +18,7 @@ typedef struct JobRequest {
     SourceOptions source;
     FreezeOptions freeze;
     RoleOptions roles;
+    NamingOptions naming;
     bool may_round;           /* as -O2 may */
     const Settings *settings; /* for the options of other groups; NULL for their defaults */
     LoadedModel *loaded;      /* if set, `input` has been read already */

@@ -63,5 +63,6 @@ JobRequest job_request_from_settings(const Settings *settings, const char *input
         .source = *(const SourceOptions *)settings_values(settings, &source_options),
         .freeze = *(const FreezeOptions *)settings_values(settings, &freeze_options),
         .roles = *(const RoleOptions *)settings_values(settings, &role_options),
+        .naming = *(const NamingOptions *)settings_values(settings, &naming_options),
         .may_round = ((const PipelineOptions *)settings_values(settings, &pipeline_options))->level >= 2};
 }

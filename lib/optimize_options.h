@@ -3,6 +3,7 @@
 #ifndef GRAPHOPT_LIB_OPTIMIZE_OPTIONS_H
 #define GRAPHOPT_LIB_OPTIMIZE_OPTIONS_H
 
+#include "lib/naming.h"
 #include "lib/pipeline_options.h"
 #include "lib/report.h"
 #include "lib/verification.h"
@@ -31,8 +32,8 @@ extern const OptionGroup output_options, format_options, gate_options, explain_o
 
 /* In the order of --help. */
 #define OPTIMIZING_OPTIONS \
-    &format_options, &report_options, &role_options, &source_options, &freeze_options, &target_options, \
-        &pipeline_options, &pass_options, &weight_options, &gate_options, VERIFYING_OPTIONS
+    &format_options, &report_options, &role_options, &naming_options, &source_options, &freeze_options, \
+        &target_options, &pipeline_options, &pass_options, &weight_options, &gate_options, VERIFYING_OPTIONS
 
 JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output);
 

@@ -7,13 +7,6 @@
 /* Lets find_port understand the keys of the signature `chosen`, or without one of all, the default first. */
 void keys_teach(const Container *container, const char *chosen, Model *model);
 
-typedef enum Side { SIDE_INPUTS, SIDE_OUTPUTS } Side;
-
-static inline EndpointList signature_side(const ServingSignature *signature, Side side)
-{
-    return side == SIDE_INPUTS ? signature->inputs : signature->outputs;
-}
-
 /* Several signatures may use one key. This replaces each key among `items`, which are NAME or NAME=VALUE, by
  * one item for each of its tensors on that side that is among `in_use`. Any other item stays as it is. */
 StrList keys_expand(const Container *container, const Graph *graph, Side side, StrList in_use, StrList items);

@@ -26,11 +26,29 @@ typedef enum CollectionKind {
 
 CollectionKind collection_kind(Str key);
 
-/* Whether the output has this collection, or this signature. */
+/* Whether the output has this collection. */
 bool container_keeps_collection(const Container *container, Str key);
-bool container_keeps_signature(const Container *container, Str name);
 
 typedef Tf__TrackableObjectGraph__TrackableObject__ObjectReference ObjectReference;
+
+/* Takes out of a repeated field the items for which `goes` holds. */
+#define REMOVE_IF(items, count, goes) \
+    do { \
+        size_t kept = 0; \
+        for (size_t at = 0; at < (count); at++) \
+            if (!(goes)) (items)[kept++] = (items)[at]; \
+        (count) = kept; \
+    } while (0)
+
+/* Adds encoded fields of a MetaGraphDef to the collections and signatures of `rest`, and indexes it anew. */
+void container_append(Container *container, Str fields, Arena *arena);
+
+/* Appends a MetaGraphDef's field with a list of nodes or of bytes. */
+void put_collection(Buffer *out, Str key, Tf__CollectionDef__KindCase kind, StrList values);
+
+/* Gives a signature's function another name, and returns its entry, which no other object shares. */
+Tf__SavedConcreteFunction *replace_function(Container *container, Tf__SavedBareConcreteFunction *bare,
+                                            Str function, Arena *arena);
 
 /* Gives a role to the nodes and functions that the object names. */
 void mark_object(Model *model, const Tf__SavedObject *object);

@@ -11,15 +11,6 @@ static Tf__TensorShapeProto *shape_message(Arena *arena, Shape shape)
     return message_unpack(arena, &tf__tensor_shape_proto__descriptor, buffer_str(&encoded));
 }
 
-/* Takes out of a repeated field the items for which `goes` holds. */
-#define REMOVE_IF(items, count, goes) \
-    do { \
-        size_t kept = 0; \
-        for (size_t at = 0; at < (count); at++) \
-            if (!(goes)) (items)[kept++] = (items)[at]; \
-        (count) = kept; \
-    } while (0)
-
 static const InputChange *change_of(const Map *changes, ProtobufCBinaryData key)
 {
     return map_get(changes, str_of_field(key));
@@ -108,13 +99,20 @@ static Tf__SavedObjectGraph__ConcreteFunctionsEntry *own_entry(Container *contai
     return graph->concrete_functions[count] = entry;
 }
 
-static void restate_function(Container *container, Tf__SavedBareConcreteFunction *bare, Str function,
-                             const Map *changes, Arena *arena)
+Tf__SavedConcreteFunction *replace_function(Container *container, Tf__SavedBareConcreteFunction *bare,
+                                            Str function, Arena *arena)
 {
     Tf__SavedObjectGraph__ConcreteFunctionsEntry *entry =
         own_entry(container, str_of_field(bare->concrete_function_name), arena);
     entry->key = bare->concrete_function_name = field_of_str(function);
-    restate_value(entry->value->canonicalized_input_signature, changes, arena);
+    return entry->value;
+}
+
+static void restate_function(Container *container, Tf__SavedBareConcreteFunction *bare, Str function,
+                             const Map *changes, Arena *arena)
+{
+    restate_value(replace_function(container, bare, function, arena)->canonicalized_input_signature, changes,
+                  arena);
     REMOVE_IF(bare->argument_keywords, bare->n_argument_keywords,
               is_pinned(changes, bare->argument_keywords[at]));
     /* TensorFlow lets a signature's only argument be given by position. */

@@ -104,15 +104,10 @@ static void mark_object_graph(Model *model, const Tf__SavedObjectGraph *objects,
     for (size_t i = 0; i < objects->n_nodes; i++) mark_object(model, objects->nodes[i]);
 }
 
-void container_mark_roles(const Container *container, Model *model)
+static void mark_all_but_signatures(const Container *container, Model *model)
 {
     const Tf__MetaGraphDef *rest = container->rest;
     Graph *graph = model->graph;
-    for (size_t i = 0; i < rest->n_signature_def; i++) {
-        const Tf__MetaGraphDef__SignatureDefEntry *entry = rest->signature_def[i];
-        if (entry->value && container_keeps_signature(container, str_of_field(entry->key)))
-            mark_signature(graph, entry->value);
-    }
     for (size_t i = 0; i < rest->n_collection_def; i++) {
         const Tf__MetaGraphDef__CollectionDefEntry *entry = rest->collection_def[i];
         Str key = str_of_field(entry->key);
@@ -130,4 +125,32 @@ void container_mark_roles(const Container *container, Model *model)
     if (rest->saver_def) mark_saver(graph, rest->saver_def);
     for (size_t i = 0; rest->meta_info_def && i < rest->meta_info_def->n_function_aliases; i++)
         pin_function(model, rest->meta_info_def->function_aliases[i]->key);
+}
+
+void container_mark_roles(const Container *container, Model *model)
+{
+    const Tf__MetaGraphDef *rest = container->rest;
+    for (size_t i = 0; i < rest->n_signature_def; i++) {
+        const Tf__MetaGraphDef__SignatureDefEntry *entry = rest->signature_def[i];
+        if (entry->value && container_keeps_signature(container, str_of_field(entry->key)))
+            mark_signature(model->graph, entry->value);
+    }
+    mark_all_but_signatures(container, model);
+}
+
+const bool *container_other_names(const Container *container, Model *model)
+{
+    Graph *graph = model->graph;
+    const Role **roles = NEW_ARRAY(graph->arena, const Role *, graph->id_limit);
+    bool *is_named = NEW_ARRAY(graph->arena, bool, graph->id_limit);
+    FOR_EACH_NODE(node, graph) {
+        roles[node->id] = node->role;
+        node->role = NULL;
+    }
+    mark_all_but_signatures(container, model);
+    FOR_EACH_NODE(node, graph) {
+        is_named[node->id] = node_is_named(node);
+        node->role = roles[node->id];
+    }
+    return is_named;
 }

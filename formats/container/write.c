@@ -39,9 +39,19 @@ static bool keeps_object_graph(const Container *container)
     return container->rest->object_graph_def && (!container->is_frozen || container->keeps_objects);
 }
 
-static void put_restated(Buffer *out, const Container *container)
+/* A context lists every tensor of its cond or loop, and import fails if one of them is gone. */
+static bool keeps_collection(const Container *container, Str key, bool is_edited)
+{
+    return container_keeps_collection(container, key) &&
+           !(is_edited && collection_kind(key) == COLLECTION_CONTEXTS);
+}
+
+static void put_restated(Buffer *out, const Container *container, bool is_edited)
 {
     const Tf__MetaGraphDef *rest = container->rest;
+    for (size_t i = 0; i < rest->n_collection_def; i++)
+        if (keeps_collection(container, str_of_field(rest->collection_def[i]->key), is_edited))
+            wire_put_bytes(out, META_COLLECTION, message_pack(out->arena, rest->collection_def[i]));
     for (size_t i = 0; i < rest->n_signature_def; i++)
         if (container_keeps_signature(container, str_of_field(rest->signature_def[i]->key)))
             wire_put_bytes(out, META_SIGNATURE, message_pack(out->arena, rest->signature_def[i]));
@@ -56,12 +66,8 @@ static bool keeps_field(const Container *container, const WireField *field, bool
     case META_OBJECTS: return !container->is_restated && keeps_object_graph(container);
     case META_SIGNATURE:
         return !container->is_restated && container_keeps_signature(container, entry_key(field->payload));
-    case META_COLLECTION: {
-        /* A context lists every tensor of its cond or loop, and import fails if one of them is gone. */
-        Str key = entry_key(field->payload);
-        return container_keeps_collection(container, key) &&
-               !(is_edited && collection_kind(key) == COLLECTION_CONTEXTS);
-    }
+    case META_COLLECTION:
+        return !container->is_restated && keeps_collection(container, entry_key(field->payload), is_edited);
     default: return true;
     }
 }
@@ -95,7 +101,7 @@ static MetaGraphLayout lay_out(Arena *arena, const Container *container, const M
         else if (!is_message || keeps_field(container, &field, is_edited))
             buffer_add(side, field.whole);
     }
-    if (container && container->is_restated) put_restated(&layout.after, container);
+    if (container && container->is_restated) put_restated(&layout.after, container, is_edited);
     size_t graph_size = graphdef_size(model);
     wire_put_header(&layout.before, META_GRAPH_DEF, graph_size);
     layout.size = layout.before.size + graph_size + layout.after.size;

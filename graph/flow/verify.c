@@ -76,7 +76,7 @@ static void check_cycles(Verifier *v)
 
 enum { MAY_FOLLOW = 1, MAY_START = 2 };
 
-static bool is_legal_name(Str name)
+bool is_legal_node_name(Str name)
 {
     __extension__ static const uint8_t uses[256] = {['0' ... '9'] = MAY_START | MAY_FOLLOW,
                                                     ['A' ... 'Z'] = MAY_START | MAY_FOLLOW,
@@ -95,7 +95,7 @@ static void check_node(Verifier *v, Node *node)
 {
     if (!node_is_well_typed(node) && node_check_signature(node, &v->err) == ST_INVALID)
         add_fault(v, FAULT_SIGNATURE, node);
-    if (!v->graph->function && !is_legal_name(node->name))
+    if (!v->graph->function && !is_legal_node_name(node->name))
         REPORT(v, FAULT_NAME, node, "TensorFlow does not accept this name");
 
     const Attr *classes = attrs_find(node->attrs, STR("_class"));

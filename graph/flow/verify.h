@@ -36,6 +36,9 @@ void verify_remember_faults(Model *model, Arena *scratch);
 /* Whether that found this fault on this node, or on the one that it is a copy of. */
 bool fault_is_remembered(const Fault *fault);
 
+/* Whether TensorFlow accepts the name in a top-level graph. */
+bool is_legal_node_name(Str name);
+
 /* Whether an entry of a node's `_class` names a node that does not exist. */
 bool colocation_dangles(const Node *node, Str entry);
 

@@ -170,6 +170,33 @@ void function_detach_results(Function *function, const bool *dropped)
     detach_parameters(&function->results, &function->outputs, dropped);
 }
 
+static void reorder_parameters(Arena *arena, NodeList *nodes, ParameterList *parameters, const size_t *order)
+{
+    Node **old_nodes = (Node **)arena_copy(arena, (void *)nodes->items, nodes->count, sizeof(Node *));
+    const Parameter *old_parameters = arena_copy(arena, parameters->items, nodes->count, sizeof(Parameter));
+    for (size_t i = 0; i < nodes->count; i++) {
+        Node *node = nodes->items[i] = old_nodes[order[i]];
+        parameters->items[i] = old_parameters[order[i]];
+        set_parameter_attrs(node, node_attr_type(node, "T"), i);
+    }
+}
+
+void function_reorder_arguments(Function *function, const size_t *order)
+{
+    Arena *arena = function->body->arena;
+    Shape *shapes = NULL, *reordered = NEW_ARRAY(arena, Shape, function->args.count);
+    if (take_input_shapes(function, &shapes, function->args.count)) {
+        for (size_t i = 0; i < function->args.count; i++) reordered[i] = shapes[order[i]];
+        put_input_shapes(function, reordered, function->args.count);
+    }
+    reorder_parameters(arena, &function->args, &function->inputs, order);
+}
+
+void function_reorder_results(Function *function, const size_t *order)
+{
+    reorder_parameters(function->body->arena, &function->results, &function->outputs, order);
+}
+
 void function_narrow_argument(Function *function, size_t index, Shape shape)
 {
     Arena *arena = function->body->arena;

@@ -147,6 +147,22 @@ void node_mark_fed(Node *node, int32_t port)
     editable_role(node)->fed |= port == ALL_PORTS ? UINT64_MAX : port_bit(port);
 }
 
+static void unmark(Node *node, uint64_t *ports, int32_t port)
+{
+    if (port_bit(port) != port_bit(port + 1)) *ports &= ~port_bit(port); /* unless it shares its bit */
+    if (!node->role->fetched && !node->role->fed && !node->role->is_target) node->role = NULL;
+}
+
+void node_unmark_fetched(Node *node, int32_t port)
+{
+    unmark(node, &editable_role(node)->fetched, port);
+}
+
+void node_unmark_fed(Node *node, int32_t port)
+{
+    unmark(node, &editable_role(node)->fed, port);
+}
+
 void node_mark_target(Node *node)
 {
     editable_role(node)->is_target = true;

@@ -159,6 +159,10 @@ void node_mark_fed(Node *node, int32_t port);
 void node_mark_target(Node *node);
 void node_mark_sink(Node *node);
 
+/* Takes back that the port is fetched, or fed. A node that is left with no use to the caller has no role. */
+void node_unmark_fetched(Node *node, int32_t port);
+void node_unmark_fed(Node *node, int32_t port);
+
 static inline uint64_t port_bit(int32_t index)
 {
     return index < 0 ? 0 : (uint64_t)1 << (index < 63 ? index : 63);

@@ -150,5 +150,5 @@ test_asset_name_that_escapes_is_never_opened() {
 test_what_is_no_saved_model_says_so() {
     mkdir empty
     fails_with 3 'without saved_model.pb' empty -o out.pb
-    fails_with 2 "only a SavedModel" "$META" -o out --format=saved-model
+    fails_with 2 "add --freeze" "$META" -o out --format=saved-model
 }
