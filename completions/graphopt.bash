@@ -22,14 +22,17 @@ _graphopt() {
         [[ $previous != --format ]] || choices='text dot'
         ;;
     verify)
-        options='--feed --feeds --max-steps --max-memory --trials --seed --tolerance --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --quiet --help --version'
+        options='--feed --feeds --max-steps --max-memory --trials --seed --tolerance --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --state --quiet --help --version'
+        [[ $previous != --state ]] || choices='keep explicit'
         ;;
     run)
-        options='--feed --feeds --max-steps --max-memory --out-dir --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --quiet --help --version'
+        options='--feed --feeds --max-steps --max-memory --out-dir --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --freeze --checkpoint --state --quiet --help --version'
+        [[ $previous != --state ]] || choices='keep explicit'
         ;;
     batch)
-        options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --signature-names --rename --tags --signature --follow-links --freeze --checkpoint --target --level --passes --skip --rules --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
+        options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --signature-names --rename --tags --signature --follow-links --freeze --checkpoint --state --fold-variables --target --level --passes --skip --rules --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
+        [[ $previous != --state ]] || choices='keep explicit'
         [[ $previous != --target ]] || choices='tensorflow opencv tflite'
         [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lists recurrent vectorize convolution sideways layout idioms scales products lower ref-reads strip-devices strip-defaults'
         [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lists recurrent vectorize convolution sideways layout idioms scales products lower ref-reads strip-devices strip-defaults'
@@ -42,8 +45,9 @@ _graphopt() {
         options='--quiet --help --version'
         ;;
     *)
-        options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --signature-names --rename --tags --signature --follow-links --freeze --checkpoint --target --level --passes --skip --rules --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --explain --estimate --print-changed --list-passes --config --quiet --help --version'
+        options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --signature-names --rename --tags --signature --follow-links --freeze --checkpoint --state --fold-variables --target --level --passes --skip --rules --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --explain --estimate --print-changed --list-passes --config --quiet --help --version'
         [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
+        [[ $previous != --state ]] || choices='keep explicit'
         [[ $previous != --target ]] || choices='tensorflow opencv tflite'
         [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lists recurrent vectorize convolution sideways layout idioms scales products lower ref-reads strip-devices strip-defaults'
         [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop lists recurrent vectorize convolution sideways layout idioms scales products lower ref-reads strip-devices strip-defaults'

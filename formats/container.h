@@ -56,10 +56,11 @@ typedef struct Container {
     Str only_signature;
     bool keeps_objects;    /* although it is frozen; see objects.h */
     bool *is_held;         /* by object, or NULL */
-    bool is_restated;      /* the signatures, collections and object graph are written from `rest` */
+    bool is_restated;      /* the saver, collections, signatures and object graph are written from `rest` */
     Map saved_functions;   /* the entries of the object graph's concrete functions */
     SavedTensorList saved; /* the checkpoint of a frozen SavedModel, if it has one */
-    size_t saved_bytes;    /* its size, once it is written */
+    SavedTensorList variables; /* those that a frozen SavedModel has all the same, by their nodes' names */
+    size_t saved_bytes;        /* its size, once it is written */
 
     Str file, meta_graph;              /* the SavedModel, and the MetaGraphDef that was chosen in it */
     struct Tf__MetaGraphDef *rest;     /* all of that but the graph */
@@ -130,6 +131,10 @@ void signature_def_encode(Buffer *out, const ServingSignature *signature);
 
 /* Makes a loader run this node, in place of any init op that the container had. */
 void container_set_init_op(Container *container, Str node, Arena *arena);
+
+/* Gives a frozen SavedModel a checkpoint with these variables, given by the names of their nodes, and adds a
+ * saver for them to the graph. */
+void container_save_variables(Container *container, Model *model, SavedTensorList variables);
 
 /* Gives a role to every node, and pins every function, that the container names and will be written with. */
 void container_mark_roles(const Container *container, Model *model);

@@ -26,8 +26,9 @@ static inline bool object_is_variable(const Tf__SavedObject *object)
 /* The library functions that a function or a bare function stands for. */
 StrList object_functions(const Tf__SavedObject *object, Arena *arena);
 
-/* By object: the key of a variable's value, or an empty one. `saved` is the checkpoint's own object graph,
- * which a loader matches with this one by the names of children. */
+/* By object: the key of a variable's value, what the keys of a table's two tensors start with, or nothing.
+ * `saved` is the checkpoint's own object graph, which a loader matches with this one by the names of
+ * children. */
 const Str *object_checkpoint_keys(const Container *container, Str saved, Arena *arena);
 
 /* What freezing keeps: see container/methods.c. */
@@ -43,11 +44,22 @@ typedef VEC(SavedMethod) SavedMethodList;
 /* Each concrete function that a caller reaches through public attributes, once. The signatures come first. */
 SavedMethodList objects_list_methods(const Container *container, Arena *arena);
 
+static inline bool object_is_restored_resource(const Tf__SavedObject *object)
+{
+    return object && object->kind_case == TF__SAVED_OBJECT__KIND_RESOURCE && object->n_saveable_objects;
+}
+
+/* Makes the initializer of such a table import these contents, so that it no longer needs the checkpoint.
+ * They become constants without a role. Does nothing if it has no initializer that can be edited. */
+void objects_initialize_table(Container *container, Model *model, int32_t id, const Tensor *keys,
+                              const Tensor *values);
+
 /* Keeps a table or an asset as it is, with all that makes it, and gives that its roles. False, with nothing
  * marked, if it needs the checkpoint. */
 bool objects_hold(Container *container, Model *model, int32_t id);
 
-/* What a function captures: an object that is held, or with NO_OBJECT a Const of the top-level graph. */
+/* What a function captures: an object that is held, or with NO_OBJECT a Const or a variable of the top-level
+ * graph. */
 typedef struct Capture {
     int32_t object;
     Str constant;
@@ -60,9 +72,9 @@ typedef struct FrozenMethod {
 
 /* Replaces the object graph by one that has only these methods, by their old functions' names, and what is
  * held. */
-void objects_keep_methods(Container *container, const Map *frozen, Arena *arena);
+void objects_keep_methods(Container *container, const Graph *top, const Map *frozen);
 
-/* A frozen SavedModel is then written with its object graph, and with the empty checkpoint that a loader
+/* A frozen SavedModel is then written with its object graph, and with the checkpoint that a loader
  * needs. */
 void objects_keep(Container *container, Arena *arena);
 

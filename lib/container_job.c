@@ -10,6 +10,7 @@
 #include "lib/naming.h"
 #include "lib/restatement.h"
 #include "lib/signature_keys.h"
+#include "lib/state.h"
 #include "lib/wording.h"
 #include "lib/wrapping.h"
 
@@ -179,10 +180,12 @@ static void warn_of_lost_initializers(ContainerJob *job, NodeList *initializers)
     StrList names = {0};
     while (initializers->count) VEC_PUSH(arena, &names, VEC_POP(initializers)->name);
     if (names.count)
-        VEC_PUSH(arena, &job->warnings,
-                 str_format(arena,
-                            "the outputs read a table, but do not need what fills it; --keep would keep %s",
-                            names_text(arena, str_list_as_set(arena, names), FILES_SHOWN)));
+        VEC_PUSH(
+            arena, &job->warnings,
+            str_format(
+                arena,
+                "the outputs read a table or a state, but do not need what fills it; --keep would keep %s",
+                names_text(arena, str_list_as_set(arena, names), FILES_SHOWN)));
 }
 
 /* Each run of a session makes an anonymous table anew, so no initializer can fill it. */
@@ -259,7 +262,8 @@ static Status prepare_container(ContainerJob *job, Error *err)
     container->only_signature = job->signature ? str_of(job->signature) : STR("");
     restate_signatures(container, model, job->roles, job->journal);
     bool was_frozen = object_count(container) && !container->restore_op.size;
-    if (job->freeze && was_frozen && job->output_format == FORMAT_SAVED_MODEL)
+    if (job->freeze && was_frozen && !job->freezing.fold_variables &&
+        job->output_format == FORMAT_SAVED_MODEL)
         objects_keep(container, &model->arena);
     if (gives_names(job))
         job->interface = interface_of_container(container, job->signature, job->roles, model->graph);
@@ -267,7 +271,7 @@ static Status prepare_container(ContainerJob *job, Error *err)
     container_mark_roles(container, model);
     if (!job->freeze) return ST_OK;
     NodeList initializers = initializers_of(model->graph, container->init_ops, &model->arena);
-    TRY(freeze_job_run(job, freeze_job_plan(job, initializers), err));
+    TRY(freeze_job_run(job, freeze_job_plan(job, initializers), initializers, err));
     return check_assets_unread(job, err);
 }
 
@@ -311,7 +315,7 @@ static Status prepare_graph(ContainerJob *job, Error *err)
     keep_initializers(job, needed.initializers, plan);
     if (gives_names(job) || job->wraps)
         job->interface = interface_of_graph(container, job->signature, job->roles, model->graph);
-    if (plan) TRY(freeze_job_run(job, plan, err));
+    if (plan) TRY(freeze_job_run(job, plan, needed.initializers, err));
     TRY(naming_apply(job, NULL, err));
     if (job->wraps) return wrapping_prepare(job, err);
     note_initializers(job);
@@ -321,11 +325,13 @@ static Status prepare_graph(ContainerJob *job, Error *err)
 Status container_job_prepare(ContainerJob *job, RoleOptions options, Error *err)
 {
     Container *container = job->file->container;
-    if (job->freezing.checkpoint && !job->freeze) return fail(err, ST_USAGE, "--checkpoint needs --freeze");
+    TRY(state_check_options(job, err));
     if (container) container->follows_links = job->follows_links;
     job->wraps = job_wraps(job);
     TRY(apply_roles(job, options, err));
-    return container && keeps_container(job) ? prepare_container(job, err) : prepare_graph(job, err);
+    TRY(container && keeps_container(job) ? prepare_container(job, err) : prepare_graph(job, err));
+    state_summarize(job);
+    return ST_OK;
 }
 
 static void warn_of_variables(ContainerJob *job)
@@ -357,8 +363,9 @@ Status container_job_finish(ContainerJob *job, Error *err)
 {
     if (job->wraps) wrapping_finish(job);
     if (!job->file->container) return ST_OK;
+    if (job->file->container->is_frozen) state_finish(job);
     TRY(methods_finish(job, err));
-    if (!keeps_container(job) && !job->wraps) warn_of_variables(job);
+    if (!keeps_container(job) && !job->wraps && !job->freeze) warn_of_variables(job);
     if (job->output_format == FORMAT_SAVED_MODEL) warn_of_files_left(job);
     return ST_OK;
 }

@@ -7,6 +7,7 @@
 #include "formats/model_file.h"
 #include "lib/freeze_options.h"
 #include "lib/interface.h"
+#include "passes/freeze.h"
 
 typedef struct NamingOptions {
     bool signature_names;
@@ -42,6 +43,8 @@ typedef struct ContainerJob {
     AssetList assets;       /* whose paths those need */
     TerminalList interface; /* empty unless names are given or a signature is made */
     VEC(Renamed) renamed;
+    StateList state;         /* the variables that --state is about */
+    Node *state_initializer; /* of those that stay */
     Checkpoint *opened;
     struct Methods *methods; /* that a frozen SavedModel keeps, or NULL */
 } ContainerJob;

@@ -7,6 +7,7 @@
 #include "lib/initializers.h"
 #include "lib/methods.h"
 #include "lib/saved_variables.h"
+#include "lib/state.h"
 #include "lib/wording.h"
 #include "passes/pipeline.h"
 #include "passes/registry.h"
@@ -97,8 +98,10 @@ static const Str *find_object_keys(ContainerJob *job)
     const Tensor *objects = NULL;
     Error ignored;
     Str saved = STR("");
-    bool has_variables = graph_has_op(job->file->model->graph, node_is_variable);
-    if (has_variables && read_saved(job, STR(CHECKPOINT_OBJECTS_KEY), STR(""), &objects, &ignored) != ST_OK) {
+    bool is_needed = graph_has_op(job->file->model->graph, node_is_variable);
+    for (size_t id = 0; id < object_count(job->file->container); id++)
+        is_needed |= object_is_restored_resource(object_at(job->file->container, (int32_t)id));
+    if (is_needed && read_saved(job, STR(CHECKPOINT_OBJECTS_KEY), STR(""), &objects, &ignored) != ST_OK) {
         checkpoint_close(job->opened);
         job->opened = NULL;
     } else if (objects && objects->dtype == DT_STRING && objects->count == 1) {
@@ -107,16 +110,71 @@ static const Str *find_object_keys(ContainerJob *job)
     return object_checkpoint_keys(job->file->container, saved, &job->file->model->arena);
 }
 
+static const Tensor *read_table_part(ContainerJob *job, Str table, const char *part)
+{
+    const Tensor *tensor = NULL;
+    Error ignored;
+    Str key = str_format(&job->file->model->arena, "%.*s-%s", (int)table.size, table.data, part);
+    return read_saved(job, key, STR(""), &tensor, &ignored) == ST_OK ? tensor : NULL;
+}
+
+/* A method whose table cannot be read is lost, with a warning. */
+static void initialize_object_tables(ContainerJob *job, const Str *keys)
+{
+    Container *container = job->file->container;
+    for (int32_t id = 0, count = (int32_t)object_count(container); id < count; id++) {
+        if (!object_is_restored_resource(object_at(container, id)) || !keys[id].size) continue;
+        const Tensor *table_keys = read_table_part(job, keys[id], "keys"),
+                     *values = read_table_part(job, keys[id], "values");
+        if (table_keys && values)
+            objects_initialize_table(container, job->file->model, id, table_keys, values);
+    }
+}
+
 static void follow_object_graph(ContainerJob *job, LoadPlan *plan)
 {
     const Container *container = job->file->container;
     if (!object_count(container) || container->keeps_objects) return;
     const Str *keys = find_object_keys(job);
     plan_saved_variables(plan, container, job->file->model, keys);
-    if (job->output_format == FORMAT_SAVED_MODEL) methods_stage(job, plan, keys);
+    if (job->output_format != FORMAT_SAVED_MODEL || job->wraps) return;
+    initialize_object_tables(job, keys);
+    methods_stage(job, plan, keys);
 }
 
-Status freeze_job_run(ContainerJob *job, LoadPlan *plan, Error *err)
+static Status refuse(const ContainerJob *job, const Freezing *freezing, Error *err)
+{
+    Error why = *err;
+    if (!freezing->culprit || job->freezing.state) return ST_INVALID;
+    return fail(err, ST_INVALID,
+                "%s; --state=keep leaves such a variable as it is, and --state=explicit makes it an input "
+                "and an output",
+                why.message);
+}
+
+/* For a model that writes a variable or restores a table. */
+static Status freeze_around_state(ContainerJob *job, Freezing *freezing, NodeList initializers, Error *err)
+{
+    Model *model = job->file->model;
+    StateMode mode = state_mode(&job->freezing);
+    TRY(drop_needless_writes(job, job->journal, err));
+    size_t old_count = initializers.count;
+    TRY(freeze_tables(model, freezing, mode == STATE_KEEP, &initializers, job->journal, err));
+    for (size_t i = old_count; i < initializers.count; i++)
+        VEC_PUSH(&model->arena, &job->initializers, initializers.items[i]->name);
+    if (mode != STATE_REFUSED)
+        TRY(state_find(model, freezing, methods_variables(job), &job->state, job->journal, err));
+
+    Status status = freeze_variables(model, freezing, job->journal, err);
+    while (status == ST_DECLINED && methods_drop_user_of(job, freezing->culprit)) {
+        TRY(freeze_job_drop_unused(job, err));
+        TRY(drop_needless_writes(job, job->journal, err));
+        status = freeze_variables(model, freezing, job->journal, err);
+    }
+    return status == ST_DECLINED ? refuse(job, freezing, err) : status;
+}
+
+Status freeze_job_run(ContainerJob *job, LoadPlan *plan, NodeList initializers, Error *err)
 {
     Model *model = job->file->model;
     Arena *arena = &model->arena;
@@ -124,19 +182,11 @@ Status freeze_job_run(ContainerJob *job, LoadPlan *plan, Error *err)
     follow_object_graph(job, plan);
     TRY(freeze_job_drop_unused(job, err));
     Status status = freeze_variables(model, &freezing, job->journal, err);
-    if (status == ST_DECLINED) {
-        TRY(drop_needless_writes(job, job->journal, err));
-        status = freeze_variables(model, &freezing, job->journal, err);
-    }
-    while (status == ST_DECLINED && methods_drop_user_of(job, freezing.culprit)) {
-        TRY(freeze_job_drop_unused(job, err));
-        TRY(drop_needless_writes(job, job->journal, err));
-        status = freeze_variables(model, &freezing, job->journal, err);
-    }
-    TRY(status == ST_DECLINED ? ST_INVALID : status);
-    TRY(freeze_job_drop_unused(job, err));
+    TRY(status == ST_DECLINED ? freeze_around_state(job, &freezing, initializers, err) : status);
     VEC_PUSH(arena, &job->notes,
              str_format(arena, "froze %zu variable%s, %s", freezing.variable_count,
                         plural(freezing.variable_count), size_text(arena, freezing.bytes)));
+    TRY(state_apply(job, err));
+    TRY(freeze_job_drop_unused(job, err));
     return check_none_left(model, err);
 }

@@ -7,8 +7,8 @@
 
 LoadPlan *freeze_job_plan(const ContainerJob *job, NodeList initializers);
 
-/* Prunes the model, and leaves it without a variable. */
-Status freeze_job_run(ContainerJob *job, LoadPlan *plan, Error *err);
+/* Prunes the model, and leaves it no variable but those of --state=keep. `initializers` are the plan's. */
+Status freeze_job_run(ContainerJob *job, LoadPlan *plan, NodeList initializers, Error *err);
 
 Status freeze_job_drop_unused(const ContainerJob *job, Error *err);
 

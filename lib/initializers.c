@@ -5,6 +5,7 @@
 #include "graph/calls/ancestry.h"
 #include "graph/calls/library.h"
 #include "graph/ir/node_traits.h"
+#include "passes/freeze.h"
 
 /* A set of nodes, with those whose neighbours are still to be looked at. */
 typedef struct Front {
@@ -73,7 +74,7 @@ bool makes_anonymous_table(const Node *node)
 
 static bool loads_table(const Node *node)
 {
-    return node_family(node) == FAMILY_TABLE_LOAD;
+    return node_family(node) == FAMILY_TABLE_LOAD || node_initializes_state(node);
 }
 
 static bool restores(const Node *node)
@@ -91,7 +92,9 @@ static bool is_or_calls(const Node *node, bool (*wanted)(const Node *node), Aren
 NodeList state_loaders(const Graph *graph, Arena *arena)
 {
     NodeList loaders = {0};
-    if (!graph->model->functions.count && !graph_has_op(graph, loads_table)) return loaders;
+    if (!graph->model->functions.count && !graph_has_op(graph, loads_table) &&
+        !graph_has_op(graph, node_is_variable))
+        return loaders;
     Front restored = front_new(graph, arena);
     FOR_EACH_NODE(node, graph)
         if (is_or_calls(node, restores, arena)) front_add(&restored, node);

@@ -10,7 +10,8 @@ Port lookup_port(const Graph *graph, Str name);
 /* The nodes that the named init ops group together. */
 NodeList initializers_of(const Graph *graph, StrList init_ops, Arena *arena);
 
-/* What stands for those where nothing names them: the nodes that fill a table, but not from a checkpoint. */
+/* What stands for those where nothing names them: the nodes that fill a table, but not from a checkpoint, and
+ * those that --state=keep added. */
 NodeList state_loaders(const Graph *graph, Arena *arena);
 
 bool makes_anonymous_table(const Node *node);

@@ -60,7 +60,7 @@ static Status start_job(Job *job, Error *err)
                                     .settings = request->settings,
                                     .roles = &job->roles,
                                     .journal = &job->journal,
-                                    .freeze = request->freeze.freeze,
+                                    .freeze = asks_to_freeze(&request->freeze),
                                     .may_round = request->may_round};
     return ST_OK;
 }

@@ -241,6 +241,11 @@ void methods_stage(ContainerJob *job, LoadPlan *plan, const Str *keys)
     arena_free(&scratch);
 }
 
+const Map *methods_variables(const ContainerJob *job)
+{
+    return job->methods ? &job->methods->by_variable : NULL;
+}
+
 bool methods_drop_user_of(ContainerJob *job, const Node *variable)
 {
     Method *method = job->methods && variable ? map_get(&job->methods->by_variable, variable->name) : NULL;
@@ -292,7 +297,7 @@ Status methods_finish(ContainerJob *job, Error *err)
         if (!(method->result && is_whole) && !method->saved.signature.size)
             VEC_PUSH(arena, &lost, method->saved.path);
     }
-    if (is_whole) objects_keep_methods(job->file->container, &frozen, arena);
+    if (is_whole) objects_keep_methods(job->file->container, model->graph, &frozen);
     lost = str_list_as_set(arena, lost);
     if (lost.count)
         VEC_PUSH(

@@ -9,6 +9,9 @@
 /* Before freezing: adds to the top-level graph what no signature computes. `keys` are by object. */
 void methods_stage(ContainerJob *job, LoadPlan *plan, const Str *keys);
 
+/* Has the name of each variable that was staged. NULL if there are no methods. */
+const Map *methods_variables(const ContainerJob *job);
+
 /* Gives up the method that this variable was staged for. False if it belongs to none. */
 bool methods_drop_user_of(ContainerJob *job, const Node *variable);
 

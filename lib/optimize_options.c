@@ -55,13 +55,15 @@ const OptionGroup gate_options = {
 
 JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output)
 {
+    FreezeOptions freeze = *(const FreezeOptions *)settings_values(settings, &freeze_options);
+    freeze.fold_variables = *(const bool *)settings_values(settings, &fold_variables_option);
     return (JobRequest){
         .settings = settings,
         .input = input,
         .output = output,
         .format = ((const FormatOptions *)settings_values(settings, &format_options))->format,
         .source = *(const SourceOptions *)settings_values(settings, &source_options),
-        .freeze = *(const FreezeOptions *)settings_values(settings, &freeze_options),
+        .freeze = freeze,
         .roles = *(const RoleOptions *)settings_values(settings, &role_options),
         .naming = *(const NamingOptions *)settings_values(settings, &naming_options),
         .may_round = ((const PipelineOptions *)settings_values(settings, &pipeline_options))->level >= 2};

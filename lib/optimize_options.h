@@ -33,7 +33,8 @@ extern const OptionGroup output_options, format_options, gate_options, explain_o
 /* In the order of --help. */
 #define OPTIMIZING_OPTIONS \
     &format_options, &report_options, &role_options, &naming_options, &source_options, &freeze_options, \
-        &target_options, &pipeline_options, &pass_options, &weight_options, &gate_options, VERIFYING_OPTIONS
+        &fold_variables_option, &target_options, &pipeline_options, &pass_options, &weight_options, \
+        &gate_options, VERIFYING_OPTIONS
 
 JobRequest job_request_from_settings(const Settings *settings, const char *input, const char *output);
 

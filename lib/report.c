@@ -2,6 +2,7 @@
 #include "lib/report.h"
 
 #include "graph/ir/function.h"
+#include "lib/state.h"
 #include "lib/target_job.h"
 #include "lib/weights.h"
 
@@ -79,6 +80,7 @@ json_t *report_of_job(Job *job, bool timings)
     json_put(report, STR("outputs"), describe_ports(job->roles.outputs, &job->arena));
     json_put(report, STR("outputs_guessed"), json_boolean(job->roles.outputs_are_guessed));
     json_put(report, STR("initializers"), json_str_list(job->container.initializers));
+    if (job->request.freeze.state) json_put(report, STR("state"), state_report(&job->container));
     json_put(report, STR("rounds"), json_integer(journal->rounds));
     json_put(report, STR("rewrites"), json_integer(journal->rewrites));
     json_put(report, STR("fixed_point"), json_boolean(journal->reached_fixed_point));

@@ -114,7 +114,7 @@ static void note_outcome(Job *job, const WeightsOutcome *outcome)
     note_left_alone(job, outcome->out_of_range, "for their range");
     note_left_alone(job, outcome->too_sensitive, "for --tolerance");
     note_errors(job, &outcome->errors);
-    if (!job->request.freeze.freeze && graph_has_op(job->file.model->graph, node_is_variable))
+    if (!job->container.freeze && graph_has_op(job->file.model->graph, node_is_variable))
         job_warn(job, "--weights leaves variables as they are; add --freeze to make them constants");
 }
 

@@ -16,7 +16,10 @@ enum { NAMES_SHOWN = 6 };
 bool job_wraps(const ContainerJob *job)
 {
     const Container *container = job->file->container;
-    if (job->output_format != FORMAT_SAVED_MODEL) return false;
+    bool is_explicit = state_mode(&job->freezing) == STATE_EXPLICIT;
+    if (job->output_format != FORMAT_SAVED_MODEL)
+        return job->output_format == FORMAT_META_GRAPH && is_explicit;
+    if (is_explicit) return true;
     return job->file->format != FORMAT_SAVED_MODEL && (!container || !container->signatures.count);
 }
 
@@ -242,6 +245,22 @@ static const char *keys_text(EndpointList endpoints, Arena *arena)
     return keys.count ? names_text(arena, keys, NAMES_SHOWN) : "nothing";
 }
 
+/* A signature's caller must feed all its inputs, so another signature gives the first values of the state. */
+static void add_initial_state(ContainerJob *job, EndpointList inputs)
+{
+    Arena *arena = &job->file->model->arena;
+    ServingSignature signature = {STR("initial_state"), .method = STR(PREDICT_METHOD)};
+    for (size_t i = 0; i < job->state.count && job->state.items[i].initial; i++) {
+        const StateVariable *variable = &job->state.items[i];
+        Endpoint endpoint = inputs.items[inputs.count - job->state.count + i];
+        endpoint.tensor = signature_tensor_name(port_of(variable->initial, 0));
+        VEC_PUSH(arena, &signature.outputs, endpoint);
+    }
+    if (!signature.outputs.count) return;
+    container_add_signature(job->file->container, &signature, arena);
+    VEC_PUSH(arena, &job->notes, STR("initial_state gives the first values of the state"));
+}
+
 void wrapping_finish(ContainerJob *job)
 {
     Graph *graph = job->file->model->graph;
@@ -255,7 +274,5 @@ void wrapping_finish(ContainerJob *job)
     VEC_PUSH(arena, &job->notes,
              str_format(arena, "%s takes %s, and gives %s", DEFAULT_SIGNATURE,
                         keys_text(signature.inputs, arena), keys_text(signature.outputs, arena)));
-    if (job->initializers.count)
-        container_set_init_op(container, group_nodes(graph, "init", job->initializers)->name, arena);
-    job->initializers.count = 0;
+    add_initial_state(job, signature.inputs);
 }

@@ -23,7 +23,7 @@ bool freeze_absorbs(const LoadPlan *plan, const Node *initializer);
 bool freeze_drop_idle_seed_writes(Model *model, Journal *journal, Error *err);
 
 typedef struct Freezing {
-    const LoadPlan *plan;
+    LoadPlan *plan;
     /* Gives a tensor that lasts as long as the model. `slice` is as for RestoreV2. */
     Status (*read_saved)(void *context, Str key, Str slice, const Tensor **tensor, Error *err);
     void *context;
@@ -34,5 +34,37 @@ typedef struct Freezing {
 /* Freezes every variable of a pruned model. ST_DECLINED, with nothing edited, if one of them is written, or
  * used in a way that a constant cannot stand in for. */
 Status freeze_variables(Model *model, Freezing *freezing, Journal *journal, Error *err);
+
+/* A variable that the model writes. */
+typedef struct StateVariable {
+    Node *node;
+    const Tensor *value;  /* that loading gives it */
+    Node *initializer;    /* after state_add_initializers */
+    Node *initial, *next; /* after state_make_explicit, when `node` is the input */
+} StateVariable;
+
+typedef VEC(StateVariable) StateList;
+
+/* Lists the variables that the model may write, and exempts them from freezing. Those in `stand_ins`, a map
+ * from names, count only as further handles to the variable that has the same key in the checkpoint. */
+Status state_find(Model *model, Freezing *freezing, const Map *stand_ins, StateList *state, Journal *journal,
+                  Error *err);
+
+/* Adds an assignment of the first value for each. It has a role, and node_initializes_state knows it. */
+void state_add_initializers(Model *model, StateList state, Journal *journal);
+bool node_initializes_state(const Node *node);
+
+/* Turns each into an input, which defaults to the first value, and adds an output with the value that a run
+ * leaves. ST_INVALID, with the model spoilt, for a use that cannot be followed. */
+Status state_make_explicit(Model *model, StateList state, Journal *journal, Error *err);
+
+/* Gives each table that the checkpoint restores an initializer with its contents, which has a role and is
+ * added to `initializers`. Those that were there already run after it. ST_INVALID for a table that the model
+ * writes, unless it `may_be_written`. */
+Status freeze_tables(Model *model, Freezing *freezing, bool may_be_written, NodeList *initializers,
+                     Journal *journal, Error *err);
+
+/* The reverse of freezing: turns the large constants into variables, and lists them with their values. */
+StateList thaw_constants(Model *model, Journal *journal);
 
 #endif

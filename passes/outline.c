@@ -83,7 +83,7 @@ typedef struct Outline {
     VEC(Shape) shapes;
     Map stand_ins; /* by the id of a top-level node */
     NodeList *captured;
-    bool has_stray_input;
+    bool has_stray_input, has_variables;
 } Outline;
 
 static Outline outline_begin(const Rewriter *top, const Function *like)
@@ -129,7 +129,7 @@ static Function *outline_end(Outline *outline, const Port *results, Node *effect
     function->attrs = attrs_with(arena, function->attrs,
                                  attr_make_list(arena, STR("_input_shapes"), ATTR_SHAPE,
                                                 outline->shapes.items, outline->shapes.count));
-    function->signature = outline->like->signature; /* for whether it is stateful */
+    if (outline->like->signature->is_stateful || outline->has_variables) function_mark_stateful(function);
     function_update_signature(function);
     rewrite_finish(function->body);
     return function;
@@ -145,11 +145,15 @@ static bool outline_leaf(Copier *copier, Port original, Port *stand_in)
     Outline *outline = copier->context;
     Node *node = original.node, **argument = stand_in_slot(outline, node);
     const Tensor *value = node->input_count ? NULL : node_const_value(node);
-    if (!*argument && value &&
-        (value->dtype == DT_STRING ? value->count > 1 : tensor_bytes(value) > MAX_COPIED_BYTES)) {
-        Parameter parameter = {.name =
-                                   str_format(node->graph->arena, "constant_%zu", outline->captured->count)};
-        *argument = add_parameter(outline, parameter, value->dtype, value->shape).node;
+    bool is_large =
+        value && (value->dtype == DT_STRING ? value->count > 1 : tensor_bytes(value) > MAX_COPIED_BYTES);
+    if (!*argument && (is_large || node_is(node, OP_VarHandleOp))) {
+        Parameter parameter = {.name = str_format(node->graph->arena, "%s_%zu",
+                                                  value ? "constant" : "variable", outline->captured->count)};
+        *argument = add_parameter(outline, parameter, port_type(port_of(node, 0)),
+                                  value ? value->shape : SHAPE_SCALAR)
+                        .node;
+        outline->has_variables |= !value;
         node_mark_fetched(node, 0);
         VEC_PUSH(node->graph->arena, outline->captured, node);
     }

@@ -21,8 +21,8 @@ void stage_call(Rewriter *rw, Stage *stage, Function *function, Ports inputs);
 void stage_release(Stage *stage);
 
 /* A pinned function whose parameters are the stage's arguments, described as `parameters` of `like` are, and
- * then the large constants that it reads, which stay where they are and are added to `captured`. NULL if the
- * stage reads another placeholder. */
+ * then the large constants and the variables that it uses, which stay where they are and are added to
+ * `captured`. NULL if the stage reads another placeholder. */
 Function *stage_outline(const Rewriter *top, const Stage *stage, const Function *like,
                         const int32_t *parameters, NodeList *captured);
 

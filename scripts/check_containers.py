@@ -33,8 +33,13 @@ ROUTES = {
     "frozen twice": [["--freeze"], ["--freeze"]],
     "narrowed": [["--shape=x=2,3"]],
     "narrowed, frozen": [["--shape=x=2,3", "--freeze"]],
+    "variables folded": [["--freeze", "--fold-variables"]],
+    "frozen, variables folded, plain, frozen": [["--freeze"], ["--freeze", "--fold-variables"], [], ["--freeze"]],
+    "state kept": [["--freeze", "--state=keep"]],
+    "state kept twice": [["--freeze", "--state=keep", "--fold-variables"], ["--freeze", "--state=keep"]],
+    "renamed and back": [["--rename=x=other", "--signature-names"], ["--rename=other=x"]],
 }
-REFUSED_WHEN_FROZEN = {"dense_table", "mutable_table", "anonymous_mutable_table", "counter"}
+HAS_STATE = {"counter"}
 EXPORTS: dict[str, Callable[[str], None]] = {}
 
 
@@ -212,12 +217,12 @@ def fault(graphopt: str, name: str, route: str, wanted: dict[str, Any]) -> str |
     for step, options in enumerate(ROUTES[route]):
         source, path = path, f"{name} {route} {step}"
         done = subprocess.run([graphopt, source, "-o", path, *options], capture_output=True, text=True)
-        if "--freeze" in options and name in REFUSED_WHEN_FROZEN:
+        if "--freeze" in options and "--state=keep" not in options and name in HAS_STATE:
             return None if done.returncode == 3 else "is not refused"
         if done.returncode:
             return done.stderr.strip()
-    for use, got in results(path, "--freeze" not in ROUTES[route][-1]).items():
-        if isinstance(want := wanted[use], Exception):
+    for use, got in results(path, not any("--freeze" in options for options in ROUTES[route])).items():
+        if use not in wanted or isinstance(want := wanted[use], Exception):
             continue
         if isinstance(got, Exception):
             return f"{use}: {' '.join(str(got).split())[:300]}"
@@ -231,6 +236,8 @@ def check_export(graphopt: str, name: str) -> list[str | None]:
     wanted = results(name, True)
     if isinstance(wanted["serve"], Exception):
         return [f"{name}: the input fails: {wanted['serve']}"]
+    if name == "anonymous_mutable_table":
+        del wanted["session"]  # A session finds that table empty, until freezing names it.
     return [why and f"{name}, {route}: {why}" for route in ROUTES for why in [fault(graphopt, name, route, wanted)]]
 
 

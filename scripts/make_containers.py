@@ -50,6 +50,32 @@ def make_lookup(folder: str) -> None:
     os.remove("words.txt")
 
 
+def make_stateful(folder: str) -> None:
+    """TensorFlow 2. One signature adds to a total in a loop, one reads a mutable table, and one writes that."""
+    model = tf.Module()
+    model.total, model.gain = tf.Variable([1.0, 2.0], name="total"), tf.Variable(3.0, name="gain")
+    model.ages = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, -1)
+    model.ages.insert(["ann", "bob"], [30, 40])
+
+    def accumulate(x: Any, count: Any) -> dict[str, Any]:
+        before = model.total + 0.0
+        for _ in tf.range(count):
+            model.total.assign_add(x * model.gain)
+        return {"gained": model.total - before}
+
+    def forget(name: Any) -> dict[str, Any]:
+        model.ages.insert(name, tf.zeros_like(name, tf.int64))
+        return {"size": model.ages.size()}
+
+    names = [tf.TensorSpec([None], tf.string, "name")]
+    signatures = {
+        "serving_default": tf.function(accumulate, [PAIR, tf.TensorSpec([], tf.int32, "count")]),
+        "age": tf.function(lambda name: {"age": model.ages.lookup(name)}, names),
+        "forget": tf.function(forget, names),
+    }
+    tf.saved_model.save(model, folder, signatures)
+
+
 def make_checkpoint(folder: str) -> None:
     """TensorFlow 1: ref variables of several types in two shards, one partitioned and one under another key."""
     with v1.Session(graph=tf.Graph(), config=v1.ConfigProto(device_count={"CPU": 2})) as session:
@@ -92,12 +118,13 @@ def make_tagged(folder: str) -> None:
 
 def main() -> None:
     root = Path(sys.argv[1])
-    for name in ("functions", "lookup", "checkpoint", "tagged"):
+    for name in ("functions", "lookup", "stateful", "checkpoint", "tagged"):
         shutil.rmtree(root / name, ignore_errors=True)
     root.mkdir(parents=True, exist_ok=True)
     os.chdir(root)  # Files record the paths that they were saved from.
     make_functions("functions")
     make_lookup("lookup")
+    make_stateful("stateful")
     v1.disable_control_flow_v2()
     make_checkpoint("checkpoint")
     make_tagged("tagged")

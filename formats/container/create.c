@@ -7,16 +7,6 @@ enum { SIGNATURE_DEF_INPUT = 1, SIGNATURE_DEF_OUTPUT, SIGNATURE_DEF_METHOD };
 enum { TENSOR_INFO_NAME = 1, TENSOR_INFO_DTYPE, TENSOR_INFO_SHAPE };
 enum { ASSET_TENSOR = 1, ASSET_FILE };
 
-#define APPEND_ALL(arena, items, count, more, more_count) \
-    do { \
-        size_t capacity = (count); \
-        if (!(more_count)) break; \
-        (items) = (__typeof__(items))vec_grow(arena, (void *)(items), count, &capacity, \
-                                              (count) + (more_count), sizeof(void *)); \
-        memcpy((void *)((items) + (count)), (void *)(more), (more_count) * sizeof(void *)); \
-        (count) += (more_count); \
-    } while (0)
-
 void container_append(Container *container, Str fields, Arena *arena)
 {
     Tf__MetaGraphDef *rest = container->rest,
@@ -101,7 +91,7 @@ void put_collection(Buffer *out, Str key, Tf__CollectionDef__KindCase kind, StrL
     wire_close(out, entry);
 }
 
-/* Every loader looks in this collection, those of TensorFlow 1 too. */
+/* Every loader looks in the first collection, and tf.tables_initializer in the second. */
 void container_set_init_op(Container *container, Str node, Arena *arena)
 {
     Tf__MetaGraphDef *rest = container->rest;
@@ -110,7 +100,8 @@ void container_set_init_op(Container *container, Str node, Arena *arena)
     REMOVE_IF(rest->collection_def, rest->n_collection_def,
               collection_kind(str_of_field(rest->collection_def[at]->key)) == COLLECTION_INIT_OPS);
     Buffer fields = {.arena = arena};
-    put_collection(&fields, STR("saved_model_main_op"), TF__COLLECTION_DEF__KIND_NODE_LIST,
-                   (StrList){&node, 1, 1});
+    StrList nodes = {&node, 1, 1};
+    put_collection(&fields, STR("saved_model_main_op"), TF__COLLECTION_DEF__KIND_NODE_LIST, nodes);
+    put_collection(&fields, STR("table_initializer"), TF__COLLECTION_DEF__KIND_NODE_LIST, nodes);
     container_append(container, buffer_str(&fields), arena);
 }

@@ -188,7 +188,7 @@ bool container_keeps_collection(const Container *container, Str key)
 {
     CollectionKind kind = collection_kind(key);
     return !container->is_frozen || kind == COLLECTION_INIT_OPS || kind == COLLECTION_ASSETS ||
-           kind == COLLECTION_ASSET_PATHS;
+           kind == COLLECTION_ASSET_PATHS || (kind == COLLECTION_VARIABLES && container->variables.count);
 }
 
 bool container_keeps_signature(const Container *container, Str name)

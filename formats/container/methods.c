@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "formats/container/parts.h"
 #include "formats/objects.h"
+#include "graph/value/tensor_proto.h"
 
 #define GENERIC_OBJECT "_generic_user_object"
 
@@ -146,7 +147,8 @@ typedef struct Rebuild {
     const Map *frozen;
     Arena *arena;
     int32_t *new_ids; /* NO_OBJECT for what goes */
-    Map constants, listed;
+    Map constants;    /* and variables, from the names of their nodes */
+    Map listed;
     VEC(Tf__SavedObject *) objects;
     VEC(Tf__SavedObjectGraph__ConcreteFunctionsEntry *) functions;
 } Rebuild;
@@ -167,14 +169,8 @@ static int32_t captured_id(Rebuild *r, Capture capture)
     if (capture.object != NO_OBJECT) return r->new_ids[capture.object];
     int32_t **id = (int32_t **)map_slot(&r->constants, capture.constant);
     if (*id) return **id;
-    Tf__SavedObject object = TF__SAVED_OBJECT__INIT;
-    object.kind_case = TF__SAVED_OBJECT__KIND_CONSTANT;
-    object.constant = NEW(r->arena, Tf__SavedConstant);
-    tf__saved_constant__init(object.constant);
-    object.constant->has_operation = true;
-    object.constant->operation = field_of_str(capture.constant);
     *id = NEW(r->arena, int32_t);
-    return **id = add_object(r, &object);
+    return **id = add_object(r, constant_object(r->arena, capture.constant));
 }
 
 /* Gives the function's new name. Without `method` it stays as it is. */
@@ -239,6 +235,57 @@ static void restate_object(Rebuild *r, Tf__SavedObject *object, bool is_held)
     restate_functions(r, object, is_held);
 }
 
+/* By this name both the root and the checkpoint's root hold a variable, which is how a loader matches them.
+ */
+static Str variable_attribute(Arena *arena, size_t index)
+{
+    return str_format(arena, "_variable_%zu", index);
+}
+
+static void put_child(Buffer *out, size_t id, Str name)
+{
+    enum { OBJECT_CHILD = 1, CHILD_ID = 1, CHILD_NAME = 2 };
+    size_t child = wire_open(out, OBJECT_CHILD);
+    wire_put_int(out, CHILD_ID, id);
+    wire_put_bytes(out, CHILD_NAME, name);
+    wire_close(out, child);
+}
+
+static int32_t add_variable(Rebuild *r, const Node *node)
+{
+    enum { OBJECT_VARIABLE = 7, VARIABLE_DTYPE = 1, VARIABLE_SHAPE = 2, VARIABLE_NAME = 6 };
+    Buffer object = {.arena = r->arena};
+    size_t variable = wire_open(&object, OBJECT_VARIABLE);
+    wire_put_int(&object, VARIABLE_DTYPE, node_attr_type(node, "dtype"));
+    size_t shape = wire_open(&object, VARIABLE_SHAPE);
+    shape_encode(&object, node_declared_shape(node));
+    wire_close(&object, shape);
+    wire_put_bytes(&object, VARIABLE_NAME, node->name);
+    wire_close(&object, variable);
+    return add_object(r, message_unpack(r->arena, &tf__saved_object__descriptor, buffer_str(&object)));
+}
+
+/* Returns the references that the root gains, encoded. */
+static Str add_variables(Rebuild *r, const Graph *graph)
+{
+    Buffer children = {.arena = r->arena};
+    for (size_t i = 0; i < r->container->variables.count; i++) {
+        Str name = r->container->variables.items[i].key;
+        int32_t id = add_variable(r, graph_find(graph, name));
+        *map_slot(&r->constants, name) = arena_copy(r->arena, &id, 1, sizeof id);
+        put_child(&children, (size_t)id, variable_attribute(r->arena, i));
+    }
+    return buffer_str(&children);
+}
+
+static Tf__SavedObject *with_fields(const Tf__SavedObject *object, Str fields, Arena *arena)
+{
+    Buffer encoded = {.arena = arena};
+    buffer_add(&encoded, message_pack(arena, object));
+    buffer_add(&encoded, fields);
+    return message_unpack(arena, &tf__saved_object__descriptor, buffer_str(&encoded));
+}
+
 static void keep_paths_to_methods(Rebuild *r)
 {
     Tree tree = public_tree(r->container, r->arena);
@@ -256,8 +303,9 @@ static void keep_paths_to_methods(Rebuild *r)
     }
 }
 
-void objects_keep_methods(Container *container, const Map *frozen, Arena *arena)
+void objects_keep_methods(Container *container, const Graph *top, const Map *frozen)
 {
+    Arena *arena = top->arena;
     int32_t count = (int32_t)object_count(container);
     Rebuild r = {
         container, frozen, arena, NEW_ARRAY(arena, int32_t, count), {.arena = arena}, .listed.arena = arena};
@@ -265,9 +313,12 @@ void objects_keep_methods(Container *container, const Map *frozen, Arena *arena)
     keep_paths_to_methods(&r);
     for (int32_t id = 0; container->is_held && id < count; id++)
         if (container->is_held[id]) keep_object(&r, id);
+    Str variables = add_variables(&r, top);
     for (int32_t id = 0; id < count; id++)
         if (r.new_ids[id] != NO_OBJECT)
             restate_object(&r, r.objects.items[r.new_ids[id]], container->is_held && container->is_held[id]);
+
+    r.objects.items[0] = with_fields(r.objects.items[0], variables, arena);
 
     Tf__SavedObjectGraph *graph = container->rest->object_graph_def;
     graph->nodes = r.objects.items;
@@ -279,12 +330,26 @@ void objects_keep_methods(Container *container, const Map *frozen, Arena *arena)
     objects_keep(container, arena);
 }
 
+static Str encode_checkpoint_objects(SavedTensorList variables, Arena *arena)
+{
+    enum { GRAPH_NODES = 1, OBJECT_ATTRIBUTE = 2, ATTRIBUTE_NAME = 1, ATTRIBUTE_KEY = 3 };
+    Buffer graph = {.arena = arena};
+    size_t root = wire_open(&graph, GRAPH_NODES);
+    for (size_t i = 0; i < variables.count; i++) put_child(&graph, 1 + i, variable_attribute(arena, i));
+    wire_close(&graph, root);
+    for (size_t i = 0; i < variables.count; i++) {
+        size_t object = wire_open(&graph, GRAPH_NODES), attribute = wire_open(&graph, OBJECT_ATTRIBUTE);
+        wire_put_bytes(&graph, ATTRIBUTE_NAME, STR("VARIABLE_VALUE"));
+        wire_put_bytes(&graph, ATTRIBUTE_KEY, variable_checkpoint_key(arena, variables.items[i].key));
+        wire_close(&graph, attribute);
+        wire_close(&graph, object);
+    }
+    return buffer_str(&graph);
+}
+
 void objects_keep(Container *container, Arena *arena)
 {
-    enum { GRAPH_NODES = 1 };
-    Buffer root_alone = {.arena = arena};
-    wire_put_header(&root_alone, GRAPH_NODES, 0);
-    Str encoded = buffer_str(&root_alone);
+    Str encoded = encode_checkpoint_objects(container->variables, arena);
     const Tensor *value = tensor_splat(arena, DT_STRING, SHAPE_SCALAR, &encoded);
     VEC_PUSH(arena, &container->saved, (SavedTensor){STR(CHECKPOINT_OBJECTS_KEY), value});
     container->keeps_objects = true;

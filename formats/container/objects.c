@@ -53,7 +53,8 @@ typedef Tf__TrackableObjectGraph__TrackableObject Trackable;
 static Str value_key(const Trackable *trackable)
 {
     for (size_t i = 0; i < trackable->n_attributes; i++)
-        if (str_is(str_of_field(trackable->attributes[i]->name), "VARIABLE_VALUE"))
+        if (str_is(str_of_field(trackable->attributes[i]->name), "VARIABLE_VALUE") ||
+            str_is(str_of_field(trackable->attributes[i]->name), "table"))
             return str_of_field(trackable->attributes[i]->checkpoint_key);
     return STR("");
 }

@@ -40,15 +40,31 @@ typedef Tf__TrackableObjectGraph__TrackableObject__ObjectReference ObjectReferen
         (count) = kept; \
     } while (0)
 
+/* Adds messages to a repeated field. */
+#define APPEND_ALL(arena, items, count, more, more_count) \
+    do { \
+        size_t capacity = (count); \
+        if (!(more_count)) break; \
+        (items) = (__typeof__(items))vec_grow(arena, (void *)(items), count, &capacity, \
+                                              (count) + (more_count), sizeof(void *)); \
+        memcpy((void *)((items) + (count)), (void *)(more), (more_count) * sizeof(void *)); \
+        (count) += (more_count); \
+    } while (0)
+
 /* Adds encoded fields of a MetaGraphDef to the collections and signatures of `rest`, and indexes it anew. */
 void container_append(Container *container, Str fields, Arena *arena);
+
+Str variable_checkpoint_key(Arena *arena, Str node);
 
 /* Appends a MetaGraphDef's field with a list of nodes or of bytes. */
 void put_collection(Buffer *out, Str key, Tf__CollectionDef__KindCase kind, StrList values);
 
-/* Gives a signature's function another name, and returns its entry, which no other object shares. */
-Tf__SavedConcreteFunction *replace_function(Container *container, Tf__SavedBareConcreteFunction *bare,
+/* Makes an object's reference lead to another function. Returns its entry, which no other object shares. */
+Tf__SavedConcreteFunction *replace_function(Container *container, ProtobufCBinaryData *reference,
                                             Str function, Arena *arena);
+
+/* Stands for the Const of this name. */
+Tf__SavedObject *constant_object(Arena *arena, Str node);
 
 /* Gives a role to the nodes and functions that the object names. */
 void mark_object(Model *model, const Tf__SavedObject *object);

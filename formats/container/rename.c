@@ -130,7 +130,8 @@ static void rename_in_function(Container *container, Model *model, Str signature
         return;
 
     Function *function = function_clone(old);
-    Tf__SavedConcreteFunction *saved = replace_function(container, bare, function->name, arena);
+    Tf__SavedConcreteFunction *saved =
+        replace_function(container, &bare->concrete_function_name, function->name, arena);
     if (side == SIDE_INPUTS) {
         function_reorder_arguments(function, sort_renamed(renaming, bare->argument_keywords,
                                                           bare->n_argument_keywords, old->args.count));

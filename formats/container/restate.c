@@ -93,26 +93,26 @@ static Tf__SavedObjectGraph__ConcreteFunctionsEntry *own_entry(Container *contai
     Tf__SavedObjectGraph__ConcreteFunctionsEntry *entry = map_get(&container->saved_functions, function);
     if (count_objects_of(container, function, arena) == 1) return entry;
     entry = message_unpack(arena, entry->base.descriptor, message_pack(arena, entry));
-    size_t count = graph->n_concrete_functions++, capacity = count;
-    graph->concrete_functions = (Tf__SavedObjectGraph__ConcreteFunctionsEntry **)vec_grow(
-        arena, (void *)graph->concrete_functions, count, &capacity, count + 1, sizeof(void *));
-    return graph->concrete_functions[count] = entry;
+    APPEND_ALL(arena, graph->concrete_functions, graph->n_concrete_functions, &entry, 1);
+    return entry;
 }
 
-Tf__SavedConcreteFunction *replace_function(Container *container, Tf__SavedBareConcreteFunction *bare,
+Tf__SavedConcreteFunction *replace_function(Container *container, ProtobufCBinaryData *reference,
                                             Str function, Arena *arena)
 {
     Tf__SavedObjectGraph__ConcreteFunctionsEntry *entry =
-        own_entry(container, str_of_field(bare->concrete_function_name), arena);
-    entry->key = bare->concrete_function_name = field_of_str(function);
+        own_entry(container, str_of_field(*reference), arena);
+    entry->key = *reference = field_of_str(function);
+    *map_slot(&container->saved_functions, function) = entry;
     return entry->value;
 }
 
 static void restate_function(Container *container, Tf__SavedBareConcreteFunction *bare, Str function,
                              const Map *changes, Arena *arena)
 {
-    restate_value(replace_function(container, bare, function, arena)->canonicalized_input_signature, changes,
-                  arena);
+    restate_value(replace_function(container, &bare->concrete_function_name, function, arena)
+                      ->canonicalized_input_signature,
+                  changes, arena);
     REMOVE_IF(bare->argument_keywords, bare->n_argument_keywords,
               is_pinned(changes, bare->argument_keywords[at]));
     /* TensorFlow lets a signature's only argument be given by position. */

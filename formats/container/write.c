@@ -49,6 +49,8 @@ static bool keeps_collection(const Container *container, Str key, bool is_edited
 static void put_restated(Buffer *out, const Container *container, bool is_edited)
 {
     const Tf__MetaGraphDef *rest = container->rest;
+    if (rest->saver_def && (!container->is_frozen || container->variables.count))
+        wire_put_bytes(out, META_SAVER, message_pack(out->arena, rest->saver_def));
     for (size_t i = 0; i < rest->n_collection_def; i++)
         if (keeps_collection(container, str_of_field(rest->collection_def[i]->key), is_edited))
             wire_put_bytes(out, META_COLLECTION, message_pack(out->arena, rest->collection_def[i]));
@@ -62,7 +64,7 @@ static void put_restated(Buffer *out, const Container *container, bool is_edited
 static bool keeps_field(const Container *container, const WireField *field, bool is_edited)
 {
     switch (field->number) {
-    case META_SAVER: return !container->is_frozen;
+    case META_SAVER: return !container->is_frozen && !container->is_restated;
     case META_OBJECTS: return !container->is_restated && keeps_object_graph(container);
     case META_SIGNATURE:
         return !container->is_restated && container_keeps_signature(container, entry_key(field->payload));

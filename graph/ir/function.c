@@ -3,6 +3,8 @@
 
 #include "graph/ir/node.h"
 #include "graph/ir/raw_edit.h"
+#include "proto/fields.h"
+#include "proto/wire.h"
 
 Function *model_find_function(const Model *model, Str name)
 {
@@ -236,6 +238,19 @@ void function_update_signature(Function *function)
     signature->output_count = function->results.count;
     function->signature = model_op(body->model, function->name)->signature = signature;
     body->version++;
+}
+
+void function_mark_stateful(Function *function)
+{
+    Arena *arena = function->body->arena;
+    if (function->signature->is_stateful) return;
+    Signature *signature = arena_copy(arena, function->signature, 1, sizeof *signature);
+    signature->is_stateful = true;
+    function->signature = signature;
+    Buffer fields = {.arena = arena};
+    buffer_add(&fields, function->signature_other_fields);
+    wire_put_int(&fields, SIGNATURE_IS_STATEFUL, 1);
+    function->signature_other_fields = buffer_str(&fields);
 }
 
 static void add_to_library(Model *model, Function *function, Str base, size_t *suffix)

@@ -74,6 +74,8 @@ void function_add_control_result(Function *function, Node *node);
 void function_detach_arguments(Function *function, const bool *dropped);
 void function_detach_results(Function *function, const bool *dropped);
 
+void function_mark_stateful(Function *function);
+
 /* Parameter i becomes what parameter order[i] was. */
 void function_reorder_arguments(Function *function, const size_t *order);
 void function_reorder_results(Function *function, const size_t *order);

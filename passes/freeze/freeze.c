@@ -16,7 +16,7 @@ static Status read_saved_once(Freezing *freezing, Map *saved, Variable *variable
     return ST_OK;
 }
 
-static Status read_value(Freezing *freezing, Map *saved, Variable *variable, Error *err)
+Status variable_read_value(Freezing *freezing, Map *saved, Variable *variable, Error *err)
 {
     const Origin *origin = &variable->origin;
     Arena *arena = variable->node->graph->arena;
@@ -148,7 +148,7 @@ static Status freeze(Model *model, Freezing *freezing, Journal *journal, Arena *
     for (size_t i = 0; i < found.variables.count; i++) {
         Variable *variable = found.variables.items[i];
         freezing->culprit = variable->node;
-        status = read_value(freezing, &saved, variable, err);
+        status = variable_read_value(freezing, &saved, variable, err);
         if (status != ST_OK)
             return error_wrap(err, status, "cannot freeze the variable '%.*s'",
                               STR_ARG(variable->node->name));

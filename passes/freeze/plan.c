@@ -28,7 +28,7 @@ static Str key_of(const Node *node)
 }
 
 /* Nodes with the same container and shared name stand for the same resource. */
-static Str resource_identity(Arena *arena, const Node *node)
+Str resource_identity(Arena *arena, const Node *node)
 {
     Buffer identity = {.arena = arena};
     buffer_add(&identity, node_attr_string(node, "container"));
@@ -126,6 +126,12 @@ static void trace_update(LoadPlan *plan, const Node *node, const Activation *at)
     Origin origin = restored_origin(plan, node_input(node, 1), at);
     if (origin.kind != ORIGIN_SAVED && !plan->has_saver) return;
     if (!is_assignment(node) && !is_table_import(node)) origin.kind = ORIGIN_UNCLEAR;
+    if (is_table_import(node)) {
+        Origin values = restored_origin(plan, node_input(node, 2), at);
+        if (values.kind != ORIGIN_SAVED || values.slice.size || origin.slice.size)
+            origin.kind = ORIGIN_UNCLEAR;
+        origin.values_key = values.key;
+    }
     Origin *known = origin_slot(plan, trace_back(plan, node_input(node, 0), &at).node);
     bool agrees = known->kind == origin.kind && str_equal(known->key, origin.key) &&
                   str_equal(known->slice, origin.slice);
@@ -204,8 +210,13 @@ Origin plan_origin(const LoadPlan *plan, const Node *resource)
     const Origin *origin = map_get(&plan->origins, resource_identity(plan->arena, resource));
     bool is_open = !origin || origin->kind == ORIGIN_NONE || origin->kind == ORIGIN_UNCLEAR;
     if (is_open && !plan->has_saver && node_is_variable(resource))
-        return (Origin){ORIGIN_SAVED, .key = key_of(resource)};
+        return (Origin){ORIGIN_SAVED, .key = key_of(resource), .stays = origin && origin->stays};
     return origin ? *origin : (Origin){.kind = ORIGIN_NONE};
+}
+
+void plan_let_stay(LoadPlan *plan, const Node *resource)
+{
+    origin_slot(plan, resource)->stays = true;
 }
 
 bool freeze_absorbs(const LoadPlan *plan, const Node *initializer)

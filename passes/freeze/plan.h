@@ -15,6 +15,8 @@ typedef enum OriginKind {
 typedef struct Origin {
     OriginKind kind;
     Str key, slice;
+    Str values_key;   /* of a table, whose keys are under `key` */
+    bool stays;       /* it is not frozen, and gets its contents from a new initializer */
     bool is_reshaped; /* the saver gives the saved tensor the variable's shape */
     const Tensor *value;
     Port source;
@@ -23,5 +25,10 @@ typedef struct Origin {
 
 /* Of a variable, or of any other node that makes a resource. */
 Origin plan_origin(const LoadPlan *plan, const Node *resource);
+
+void plan_let_stay(LoadPlan *plan, const Node *resource);
+
+/* Equal for the nodes that stand for one resource. */
+Str resource_identity(Arena *arena, const Node *node);
 
 #endif

@@ -183,8 +183,9 @@ static Status check_other_resource(const Search *search, const Node *node)
 {
     bool is_resource = node_find_attr(node, STR("shared_name")) ||
                        (node->output_count > 0 && node_output_type(node, 0) == DT_RESOURCE);
-    if (!is_resource || node_is(node, OP__Arg) || plan_origin(search->plan, node).kind == ORIGIN_NONE)
-        return ST_OK;
+    if (!is_resource || node_is(node, OP__Arg)) return ST_OK;
+    Origin origin = plan_origin(search->plan, node);
+    if (origin.kind == ORIGIN_NONE || origin.stays) return ST_OK;
     return fail(search->err, ST_DECLINED,
                 "cannot freeze '%.*s' (%.*s): the checkpoint restores it, but it is no variable",
                 STR_ARG(node->name), STR_ARG(node->op->name));
@@ -201,7 +202,7 @@ static Status visit_node(Visit *visit, Node *node)
     if (has_handle || is_call) use.inputs = NEW_ARRAY(search->arena, Variable *, node->data_count);
     for (int32_t i = 0; has_handle && i < node->data_count; i++) use.inputs[i] = held_input(visit, node, i);
 
-    if (node_is_variable(node)) {
+    if (node_is_variable(node) && !plan_origin(search->plan, node).stays) {
         TRY(visit_source(search, &use));
     } else if (is_call) {
         use.kind = USE_CALL;

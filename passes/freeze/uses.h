@@ -47,6 +47,9 @@ typedef struct VariableUses {
     const Node *refused;
 } VariableUses;
 
+/* Sets `value`, and counts it unless it is in `saved`, a map from keys of the checkpoint to their tensors. */
+Status variable_read_value(Freezing *freezing, Map *saved, Variable *variable, Error *err);
+
 /* Edits nothing. ST_DECLINED for a use that a constant cannot serve. */
 Status find_variable_uses(Model *model, const LoadPlan *plan, VariableUses *found, Arena *arena, Error *err);
 

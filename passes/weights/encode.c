@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/checked.h"
+#include "passes/freeze.h"
 
 enum { LARGEST_HALF = 65504, LEAST_CHANNEL_ELEMENTS = 8 };
 #define LEAST_NORMAL_HALF 0x1p-14F
@@ -14,7 +15,8 @@ typedef struct Values {
     float least, most; /* zero lies between them */
 } Values;
 
-/* A vector holds biases or statistics, each element a channel of its own, which one byte cannot follow. */
+/* A vector holds biases or statistics, each element a channel of its own, which one byte cannot follow. The
+ * first value of a state, or the default of an input, is no weight. */
 bool is_worth_encoding(const Node *node, WeightEncoding encoding)
 {
     const Tensor *tensor = node_const_value(node);
@@ -22,6 +24,9 @@ bool is_worth_encoding(const Node *node, WeightEncoding encoding)
         return false;
     if ((!tensor->rescaling && tensor->stored <= tensor->count / 2) || tensor_is_uniform(tensor))
         return false;
+    FOR_EACH_USE(use, node)
+        if (node_initializes_state(use->user) || (node_is_placeholder(use->user) && node_is_fed(use->user)))
+            return false;
     bool is_vector = false;
     for (int i = 0; i < tensor->shape.rank; i++) is_vector |= tensor->shape.dims[i] == tensor->count;
     return encoding == ENCODE_HALF || !is_vector;

@@ -140,8 +140,8 @@ EOF
 }
 
 test_restored_table_is_not_left_empty() {
-    refuses_listing 'the checkpoint restores it, but it is no variable' <<'EOF'
-words = MutableHashTableV2() key_dtype=string value_dtype=f32 shared_name="words"
+    refuses_listing 'keys or values of another type' <<'EOF'
+words = MutableHashTableV2() key_dtype=string value_dtype=i64 shared_name="words"
 file = Placeholder() dtype=string
 keys = Const() value=string[2]{"labels", "gain"}
 slices = Const() value=string[2]{""}
