@@ -92,10 +92,22 @@ const OptionGroup pass_options = {
             {"keep-xla-functions", OPTION_FLAG, PASS_FIELD(keep_xla_functions), .pass = "inline",
              .help = "do not inline functions that are marked for XLA"},
             {"max-unrolled-trips", OPTION_INT, PASS_FIELD(max_unrolled_trips), "N", .pass = "unroll",
-             .help = "the most trips that an unrolled loop may have"},
+             .help = "the most trips that an unrolled loop may have; default 64, or 1024 if the target "
+                     "refuses the loop"},
             {0},
         },
 };
+
+static StrList with_twins(StrList names, Arena *arena)
+{
+    StrList all = {0};
+    for (size_t i = 0; i < names.count; i++) {
+        const Pass *pass = pass_find(names.items[i]);
+        VEC_PUSH(arena, &all, names.items[i]);
+        if (pass && pass->twin) VEC_PUSH(arena, &all, str_of(pass->twin->name));
+    }
+    return all;
+}
 
 /* What is added to the default passes takes its usual place among them. */
 static PassList named_passes(StrList names, const PassOptions *options, Arena *arena)
@@ -123,10 +135,12 @@ Pipeline pipeline_from_settings(const Settings *settings)
     pipeline.options.level = (int)options->level;
     pipeline.options.target = settings_target(settings);
     pipeline.options.user_rules = options->rules;
+    pipeline.named = with_twins(options->passes, settings->arena);
 
-    PassList chosen = named_passes(options->passes, &pipeline.options, settings->arena);
+    StrList skipped = with_twins(options->skip, settings->arena);
+    PassList chosen = named_passes(pipeline.named, &pipeline.options, settings->arena);
     for (size_t i = 0; i < chosen.count; i++)
-        if (!str_list_has(options->skip, str_of(chosen.items[i]->name)))
+        if (!str_list_has(skipped, str_of(chosen.items[i]->name)))
             VEC_PUSH(settings->arena, &pipeline.passes, chosen.items[i]);
     return pipeline;
 }

@@ -20,9 +20,11 @@ typedef struct Swap {
 typedef struct Draft {
     PassCtx *ctx;
     const char *rule;
-    Node *subject; /* gets the remark if the draft is declined */
-    Node *beside;  /* the next sketches take its name, device, frame and scope */
-    double margin; /* the share of the old time that must be saved */
+    Node *subject;    /* gets the remark if the draft is declined */
+    Node *beside;     /* the next sketches take its name, device, frame and scope */
+    double margin;    /* the share of the old time that must be saved */
+    bool is_lowering; /* is made whatever it costs */
+    const Attr *mark; /* if set, each new node but a Const gets it */
     const char *obstacle;
     VEC(Sketch *) sketches;
     VEC(Swap) swaps;
@@ -34,6 +36,14 @@ static inline Draft draft_new(PassCtx *ctx, const char *rule, Node *subject)
 {
     return (Draft){.ctx = ctx, .rule = rule, .subject = subject, .beside = subject};
 }
+
+static inline Draft draft_lowering(PassCtx *ctx, const char *rule, Node *subject)
+{
+    return (Draft){.ctx = ctx, .rule = rule, .subject = subject, .beside = subject, .is_lowering = true};
+}
+
+/* A lowering whose nodes are marked, so that no other pass undoes it. */
+Draft draft_for_reader(PassCtx *ctx, const char *rule, Node *subject);
 
 /* Records an obstacle, unless there is one. Returns a port that stands for nothing. */
 Port draft_fail(Draft *draft, const char *obstacle);
@@ -100,6 +110,12 @@ typedef struct Factor {
 } Factor;
 
 Port draft_product(Draft *draft, Factor a, Factor b);
+
+/* `size` entries from `begin` on, along one axis; `input` itself if that is all of them. */
+Port draft_slice(Draft *draft, Port input, int axis, int64_t begin, int64_t size);
+
+/* So many copies, joined along the axis. */
+Port draft_repeat(Draft *draft, Port input, int axis, int64_t copies);
 
 /* Zeros around an image, by 2 * rank amounts. */
 Port draft_pad(Draft *draft, Port image, const int64_t *amounts, int rank);

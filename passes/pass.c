@@ -1,6 +1,7 @@
 #include "passes/pass.h"
 
 #include "graph/flow/order.h"
+#include "passes/targets/target.h"
 
 /* Rules that undo each other would otherwise never stop. */
 enum { REWRITES_PER_NODE = 100 };
@@ -27,6 +28,7 @@ static void apply_first_match(PassCtx *ctx, const RuleIndex *index, Node *node)
     if (node_is_removed(node) || node_is_fed(node) || !node_is_well_typed(node)) return;
     if (node_steers_gradient(node)) return;
     if (index->accepts && !index->accepts(node)) return;
+    if (ctx->options->target && reader_needs(ctx, node)) return;
     const Rule *fired = op == OP_UNKNOWN ? NULL : apply_chain(ctx, index, op, node);
     if (!fired) fired = apply_chain(ctx, index, OP_UNKNOWN, node);
     if (fired) rewrite_commit(ctx->rw, fired->name, node);

@@ -36,6 +36,7 @@ typedef struct PassCtx {
     Journal *journal;
     Error *err;
     unsigned avoids;             /* the duties that the pass does not keep */
+    bool serves_target;          /* the pass runs only because the target lists it */
     struct Estimator *estimator; /* made when first needed; see eval/cost.h */
 } PassCtx;
 
@@ -52,6 +53,10 @@ typedef struct Pass {
     /* If set, the pass is skipped on a graph in which no op satisfies it; see graph_has_op. */
     bool (*needs_op)(const Node *node);
     Status (*run)(PassCtx *ctx);
+    /* For a pass that serves one reader: by node id, why that would refuse a node, or NULL. The facts are
+     * current. */
+    const char **(*objections)(Graph *graph, Arena *arena);
+    const struct Pass *twin; /* does the same to functions; choosing or skipping this pass does so to both */
     /* If set, it does the part of `run` that only informs the passes that usually follow. A pipeline that
      * puts one of those first calls it beforehand, or a second run would start out knowing less. */
     void (*inform)(PassCtx *ctx);

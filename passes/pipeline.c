@@ -33,7 +33,10 @@ typedef struct Run {
 
 bool pass_is_default(const Pass *pass, const PassOptions *options)
 {
-    return (pass->level > 0 && pass->level <= options->level) || target_adds_pass(options->target, pass) ||
+    /* A target may add a pass of -O3 that only moves rounding. */
+    bool may_add = pass->level < 2 || options->level >= 2;
+    return (pass->level > 0 && pass->level <= options->level) ||
+           (may_add && target_adds_pass(options->target, pass)) ||
            (pass == &pass_user_rules && options->user_rules);
 }
 
@@ -99,6 +102,8 @@ static Status run_on_graph(Run *run, const Pass *pass, Graph *graph, uint64_t *i
     bool saw_all = !pass->needs_facts || graph->facts_version == graph->version;
     PassCtx outer = context_of(run);
     outer.avoids = ALL_DUTIES & ~pass->keeps;
+    outer.serves_target = target_adds_pass(outer.options->target, pass) &&
+                          !str_list_has(run->pipeline->named, str_of(pass->name));
     PassCtx ctx = pass->only_prunes ? pass_ctx_without_flow(&outer, graph) : pass_ctx_for(&outer, graph);
     Status status = pass->run(&ctx);
     if (status == ST_OK) status = ctx.rw->status;

@@ -2,6 +2,7 @@
 #ifndef GRAPHOPT_PASSES_PIPELINE_H
 #define GRAPHOPT_PASSES_PIPELINE_H
 
+#include "base/str_list.h"
 #include "passes/pass.h"
 
 typedef VEC(const Pass *) PassList;
@@ -9,6 +10,7 @@ typedef VEC(const Pass *) PassList;
 typedef struct Pipeline {
     PassList passes;
     PassOptions options;
+    StrList named;    /* the passes that the user asked for */
     bool once;        /* one round, not a fixed point */
     bool verify_each; /* run the verifier after each pass that changes something, to name a culprit */
     /* If set, called after each pass that changed something. A failure stops the pipeline. */

@@ -25,6 +25,11 @@
     X(unroll) \
     X(loop_invariant) \
     X(functional_loop) \
+    X(functional_unroll) \
+    X(unpack_lists) \
+    X(select) \
+    X(nhwc) \
+    X(float32) \
     X(lists) \
     X(recurrent) \
     X(vectorize) \
@@ -34,10 +39,13 @@
     X(idioms) \
     X(scales) \
     X(products) \
+    X(static_shapes) \
     X(lower) \
+    X(opencv) \
     X(ref_reads) \
     X(strip_devices) \
-    X(strip_defaults)
+    X(strip_defaults) \
+    X(spell_defaults)
 
 #define DECLARE_PASS(name) extern const Pass pass_##name;
 ALL_PASSES(DECLARE_PASS)

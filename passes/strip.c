@@ -1,7 +1,8 @@
 /* Passes that run only when asked, because they take away something that a caller may want: checks and
- * printing, placement, and attributes that merely spell out their defaults. */
+ * printing, placement, and attributes that merely spell out their defaults. One spells those out instead. */
 #include "graph/ir/node_traits.h"
 #include "passes/registry.h"
+#include "passes/targets/target.h"
 
 /* Applies `strip` once to every node, whatever is known of it. */
 static Status strip_each(PassCtx *ctx, const char *rule, bool (*strip)(PassCtx *ctx, Node *node))
@@ -62,8 +63,27 @@ static bool strip_default_attrs(PassCtx *ctx, Node *node)
     return changed;
 }
 
+static bool spell_default_attrs(PassCtx *ctx, Node *node)
+{
+    const Signature *signature = node->op->signature;
+    bool changed = false;
+    for (size_t i = 0; signature && !node->op->function && i < signature->attr_count; i++) {
+        const AttrSignature *declared = &signature->attrs[i];
+        if (!declared->default_value || attrs_find(node->attrs, declared->name)) continue;
+        rewrite_set_attr(ctx->rw, node, attr_renamed(ctx->arena, declared->default_value, declared->name));
+        changed = true;
+    }
+    return changed;
+}
+
+static Status spell_defaults(PassCtx *ctx)
+{
+    return strip_each(ctx, "default-attributes", spell_default_attrs);
+}
+
 static Status strip_defaults(PassCtx *ctx)
 {
+    if (target_adds_pass(ctx->options->target, &pass_spell_defaults)) return ST_OK;
     return strip_each(ctx, "default-attributes", strip_default_attrs);
 }
 
@@ -87,4 +107,12 @@ const Pass pass_strip_defaults = {
     .help = "remove attributes that have their default value, for older runtimes",
     .keeps = ALL_DUTIES,
     .run = strip_defaults,
+};
+
+const Pass pass_spell_defaults = {
+    .name = "spell-defaults",
+    .help =
+        "write out the attributes that have their default value, for readers that do not know the defaults",
+    .keeps = ALL_DUTIES,
+    .run = spell_defaults,
 };

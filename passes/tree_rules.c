@@ -3,6 +3,27 @@
 #include "passes/rules/result.h"
 #include "passes/targets/target.h"
 
+extern const RuleSet lowerings_rules;
+
+/* In a row. */
+enum { MAX_LOWERINGS = 1 };
+
+/* Whether the reader has the op, or some lowering of it leads to ops that it has. */
+static bool reader_gets_op(const PassCtx *ctx, OpCode op, int steps)
+{
+    if (reader_has_op(ctx, op)) return true;
+    for (size_t i = 0; i < lowerings_rules.count && steps > 0; i++) {
+        const TreeRule *rule = &lowerings_rules.rules[i];
+        bool helps = term_lists_op(&rule->terms[0], op);
+        for (const Term *term = rule->terms + rule->terms[0].end;
+             helps && term < rule->terms + rule->term_count; term++)
+            helps = term->kind != TERM_OP || term->like != NO_TERM ||
+                    reader_gets_op(ctx, term->ops[0], steps - 1);
+        if (helps) return true;
+    }
+    return false;
+}
+
 /* A lowering may add what the reader runs slowly, since it cannot run the node at all. */
 static bool suits_reader(PassCtx *ctx, const Match *match, bool is_lowering)
 {
@@ -13,7 +34,9 @@ static bool suits_reader(PassCtx *ctx, const Match *match, bool is_lowering)
         const Term *term = &rule->terms[at];
         if (term->kind == TERM_FOLDED) at = term->end - 1;
         if (term->kind != TERM_OP || term->like != NO_TERM) continue;
-        if (!(is_lowering ? reader_has_op(ctx, term->ops[0]) : may_write_op(ctx, term->ops[0]))) return false;
+        if (!(is_lowering ? reader_gets_op(ctx, term->ops[0], MAX_LOWERINGS)
+                          : may_write_op(ctx, term->ops[0])))
+            return false;
     }
     return true;
 }

@@ -35,7 +35,7 @@ Tensor *tensor_wrap(Arena *arena, DType dtype, Shape shape, const void *elements
 {
     Tensor *tensor = arena_alloc_raw(arena, 1, sizeof(Tensor));
     int64_t count = shape_count(shape);
-    *tensor = (Tensor){dtype, shape_make(arena, shape.rank, shape.dims), count, count, elements, NULL};
+    *tensor = (Tensor){dtype, shape_make(arena, shape.rank, shape.dims), count, count, elements, NULL, false};
     return tensor;
 }
 

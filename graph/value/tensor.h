@@ -15,6 +15,7 @@ typedef struct Tensor {
     int64_t stored;
     const void *data;           /* may be misaligned: index it only in what tensor_dense returns */
     const Rescaling *rescaling; /* if set, the elements are computed as they are read */
+    bool is_spelt_out;          /* it is written with every element, even if all are the same */
 } Tensor;
 
 /* Each constructor copies `shape`, which must be known and small enough to count. */

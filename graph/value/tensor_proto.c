@@ -210,6 +210,12 @@ static void encode_first_element(Buffer *out, const Tensor *tensor)
     wire_close(out, packed);
 }
 
+bool tensor_is_written_once(const Tensor *tensor)
+{
+    return tensor->count == 1 || (tensor_bytes(tensor) > SMALLEST_SPLAT_BYTES && !tensor->is_spelt_out &&
+                                  tensor_is_uniform(tensor));
+}
+
 TensorEncoding tensor_encode(Arena *arena, const Tensor *tensor)
 {
     Buffer head = {.arena = arena};
@@ -219,7 +225,7 @@ TensorEncoding tensor_encode(Arena *arena, const Tensor *tensor)
     wire_close(&head, shape);
 
     size_t bytes = (size_t)tensor_bytes(tensor);
-    bool written_once = tensor->count == 1 || (bytes > SMALLEST_SPLAT_BYTES && tensor_is_uniform(tensor));
+    bool written_once = tensor_is_written_once(tensor);
     if (tensor->dtype == DT_STRING) {
         encode_strings(&head, tensor, written_once ? 1 : min_i64(tensor->count, max_i64(tensor->stored, 1)));
     } else if (written_once) {

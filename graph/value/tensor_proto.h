@@ -28,4 +28,7 @@ TensorEncoding tensor_encode(Arena *arena, const Tensor *tensor);
 /* Writes the raw elements of a tensor of fixed-size elements, without ever holding them all. */
 void tensor_write_elements(Output *out, const Tensor *tensor);
 
+/* Whether that encoding holds one element, which stands for all. */
+bool tensor_is_written_once(const Tensor *tensor);
+
 #endif

@@ -11,16 +11,6 @@ static Shape declared_shape(Arena *arena, const Fact *fact)
     return fact->shape.rank == 1 ? fact_as_shape(arena, fact) : SHAPE_UNKNOWN;
 }
 
-static bool declares_no_size(const Fact *fact)
-{
-    int64_t sizes[MAX_RANK];
-    int count = 0;
-    if (!fact_ints(fact, sizes, MAX_RANK, &count)) return false;
-    for (int i = 0; i < count; i++)
-        if (sizes[i] >= 0) return false;
-    return count > 0;
-}
-
 static Status give_list(ShapeCtx *c, Contents contents)
 {
     c->out[0].shape = SHAPE_SCALAR;
@@ -81,7 +71,17 @@ static Shape item_shape(const ShapeCtx *c, const Fact *element_shape)
     Contents list = input_list(c);
     Shape declared = declared_shape(c->arena, element_shape);
     if (list.is_unwritten) return shape_refined(c->arena, list.shape, declared);
-    return declares_no_size(element_shape) ? list.shape : shape_join(c->arena, list.shape, declared);
+    if (element_shape->value && element_shape->shape.rank == 0) return list.shape;
+    if (declared.rank < 1 || declared.rank != list.shape.rank)
+        return shape_join(c->arena, list.shape, declared);
+    /* Where the reader leaves a size open, an unset item has that of the others. */
+    Dim dims[MAX_RANK];
+    for (int i = 0; i < declared.rank; i++) {
+        Element size = fact_element(element_shape, i);
+        dims[i] = size.known && (size.value < 0 || size.value == list.shape.dims[i]) ? list.shape.dims[i]
+                                                                                     : DIM_UNKNOWN;
+    }
+    return shape_make(c->arena, declared.rank, dims);
 }
 
 static Status shape_get_item(ShapeCtx *c)

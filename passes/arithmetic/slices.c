@@ -2,6 +2,7 @@
  * drops that axis. Keras takes the gates of a recurrent layer apart in this way. */
 #include "ops/array/slicing.h"
 #include "passes/arithmetic/rules.h"
+#include "passes/targets/target.h"
 
 enum { MAX_PIECES = 1024 };
 
@@ -121,6 +122,11 @@ static bool is_complete(const Pieces *pieces)
     return pieces->distinct == pieces->cut.count;
 }
 
+static bool may_become_split(PassCtx *ctx, Node *slice)
+{
+    return may_write_op(ctx, OP_Split) && may_write_op(ctx, OP_Unpack) && !reader_needs(ctx, slice);
+}
+
 void split_for_slices(PassCtx *ctx)
 {
     if (!graph_has_op(ctx->graph, is_slice)) return;
@@ -129,6 +135,7 @@ void split_for_slices(PassCtx *ctx)
     FOR_EACH_NODE(node, ctx->graph) {
         Cut cut;
         int64_t index;
+        if (ctx->options->target && is_slice(node) && !may_become_split(ctx, node)) continue;
         if (!is_candidate(node) || !read_piece(ctx->scratch, node, &cut, &index)) continue;
         Pieces **slot = (Pieces **)map_slot_copying(&by_cut, (Str){(const char *)&cut, sizeof cut});
         if (!*slot) {

@@ -32,6 +32,28 @@ Port draft_concat(Draft *draft, Ports pieces, int axis)
     return draft_node(draft, (NodeSpec){OP_ConcatV2, {inputs, pieces.count + 1}, NO_ATTRS});
 }
 
+Port draft_slice(Draft *draft, Port input, int axis, int64_t begin, int64_t size)
+{
+    Shape shape = port_fact(input)->shape;
+    if (axis >= shape.rank || size < 0) return draft_fail(draft, "a size is unknown");
+    if (begin == 0 && size == shape.dims[axis]) return input;
+    int64_t begins[MAX_RANK] = {0}, sizes[MAX_RANK];
+    for (int i = 0; i < shape.rank; i++) sizes[i] = i == axis ? size : -1;
+    begins[axis] = begin;
+    return DRAFT(draft, OP_Slice, input, draft_ints(draft, begins, shape.rank),
+                 draft_ints(draft, sizes, shape.rank));
+}
+
+Port draft_repeat(Draft *draft, Port input, int axis, int64_t copies)
+{
+    enum { MAX_COPIES = 1 << 14 };
+    if (copies < 1 || copies > MAX_COPIES)
+        return draft_fail(draft, "the number of copies is unknown, or is large");
+    Port *pieces = NEW_ARRAY(draft->ctx->scratch, Port, copies);
+    for (int64_t i = 0; i < copies; i++) pieces[i] = input;
+    return draft_concat(draft, (Ports){pieces, (size_t)copies}, axis);
+}
+
 Port draft_product(Draft *draft, Factor a, Factor b)
 {
     bool is_plain = port_fact(a.port)->shape.rank == 2 && port_fact(b.port)->shape.rank == 2;

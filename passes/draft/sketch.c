@@ -4,9 +4,17 @@
 #include <math.h>
 
 #include "eval/infer.h"
+#include "passes/targets/target.h"
 
 /* Less than this is noise, and taking it could undo another rewrite. */
 static const double least_gain = 5e-8;
+
+Draft draft_for_reader(PassCtx *ctx, const char *rule, Node *subject)
+{
+    Draft draft = draft_lowering(ctx, rule, subject);
+    draft.mark = attr_of_bool(ctx->arena, FOR_THE_READER, true);
+    return draft;
+}
 
 Port draft_fail(Draft *draft, const char *obstacle)
 {
@@ -50,6 +58,7 @@ static Sketch *add_sketch(Draft *draft, NodeSpec spec)
         types[i] = port_type(input);
         sketch->is_constant &= is_constant(input);
     }
+    if (draft->mark && spec.inputs.count) spec.attrs = attrs_with(ctx->scratch, spec.attrs, draft->mark);
     node->attrs = infer_attrs(ctx->scratch, op->signature, spec.attrs, types, spec.inputs.count);
     node->output_count = node_count_args(node, op->signature->outputs, op->signature->output_count);
     VEC_PUSH(ctx->scratch, &draft->sketches, sketch);
@@ -180,7 +189,8 @@ static void build(Draft *draft)
     for (size_t i = 0; i < draft->swaps.count; i++) {
         const Swap *swap = &draft->swaps.items[i];
         if (takes_over(swap)) continue;
-        if (swap->old.node->output_count == 1)
+        if (swap->old.node->output_count == 1 ||
+            (draft->is_lowering && draft->swaps.count == 1 && node_uses_only_first_output(swap->old.node)))
             rewrite_forward(rw, swap->old.node, built_port(swap->new));
         else
             rewrite_redirect(rw, swap->old, built_port(swap->new));
@@ -197,7 +207,7 @@ double draft_gain(Draft *draft)
 
 bool draft_apply(Draft *draft)
 {
-    bool is_gain = draft_gain(draft) > 0;
+    bool is_gain = draft_gain(draft) > 0 || draft->is_lowering;
     if (draft->obstacle) return decline(draft->ctx, draft->rule, draft->subject, draft->obstacle);
     if (is_gain)
         build(draft);

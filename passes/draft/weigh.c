@@ -100,15 +100,21 @@ static void check_reader(const Scales *scales)
 {
     Draft *draft = scales->draft;
     bool *was_there = NEW_ARRAY(draft->ctx->scratch, bool, OP_CODE_COUNT);
+    bool *was_refused = NEW_ARRAY(draft->ctx->scratch, bool, OP_CODE_COUNT);
+    const Target *target = draft->ctx->options->target;
     for (size_t i = 0; i < scales->freed.count && !draft->obstacle; i++) {
-        was_there[scales->freed.items[i]->op->code] = true;
-        if (reader_needs(draft->ctx, scales->freed.items[i]))
-            draft_fail(draft, "the target looks for this pattern");
+        Node *old = scales->freed.items[i];
+        was_refused[old->op->code] |=
+            target && (target_refuses(target, old, NULL) || target_fuses(target, old));
+        was_there[old->op->code] = true;
+        if (reader_needs(draft->ctx, old)) draft_fail(draft, "the target looks for this pattern");
     }
     for (size_t i = 0; i < draft->sketches.count; i++) {
-        const Sketch *sketch = draft->sketches.items[i];
+        Sketch *sketch = draft->sketches.items[i];
         OpCode op = sketch->node.op->code;
-        if (sketch->is_needed && !sketch->is_constant && !was_there[op] && !may_write_op(draft->ctx, op))
+        if (!sketch->is_needed || sketch->is_constant) continue;
+        if ((!was_there[op] && !may_write_op(draft->ctx, op)) ||
+            (!was_refused[op] && target_refuses(target, &sketch->node, NULL)))
             draft_fail(draft, "the target lacks an op that it needs, or runs it slowly");
     }
 }
@@ -123,8 +129,9 @@ void weigh_draft(Draft *draft, double *before, double *after)
         const Sketch *sketch = sketch_of(draft->swaps.items[i].new.node);
         is_constant &= sketch && sketch->is_constant;
     }
-    if (is_constant) draft_fail(draft, "it follows from constants alone");
+    if (is_constant && !draft->is_lowering) draft_fail(draft, "it follows from constants alone");
     mark_needed(&scales);
+    if (draft->is_lowering) return;
     find_freed(&scales);
     for (size_t i = 0; i < scales.freed.count; i++) {
         Node *node = scales.freed.items[i];

@@ -5,25 +5,7 @@
 #include "eval/infer_calls.h"
 #include "passes/functional/expand.h"
 #include "passes/functional/hoist.h"
-
-typedef enum Test { TEST_UNKNOWN, TEST_FALSE, TEST_TRUE } Test;
-
-static Test test_on(const Call *call, const Fact *variables, Arena *arena)
-{
-    bool truth = false;
-    if (!fact_truth(infer_results(call->callees[WHILE_COND], variables, arena), &truth)) return TEST_UNKNOWN;
-    return truth ? TEST_TRUE : TEST_FALSE;
-}
-
-static const Fact *start_values(const Call *call, Arena *arena)
-{
-    Fact *facts = NEW_ARRAY(arena, Fact, call->argument_count);
-    for (int32_t i = 0; i < call->argument_count; i++) {
-        facts[i] = *input_fact(call->node, i);
-        if (facts[i].dtype == DT_INVALID) facts[i] = FACT_UNKNOWN(node_output_type(call->node, i));
-    }
-    return facts;
-}
+#include "passes/functional/loop_test.h"
 
 static bool knows_used_variable(const Call *call, const Fact *variables, const bool *used)
 {
@@ -43,7 +25,7 @@ static int64_t follow_trips(const Site *site, const Fact **variables, Arena *are
     int64_t *steps_left = site->sweep->context;
     for (int64_t trips = 1;; trips++) {
         *variables = infer_results(body, *variables, arena);
-        Test test = test_on(call, *variables, arena);
+        Verdict test = test_on(call, *variables, arena);
         if (test == TEST_FALSE) return trips;
         if (test == TEST_UNKNOWN || !knows_used_variable(call, *variables, used)) return 0;
         *steps_left -= (int64_t)(cond->body->node_count + body->body->node_count);
@@ -67,7 +49,7 @@ static void simplify_loop(Site *site)
 {
     const Call *call = &site->call;
     const Fact *start = start_values(call, site->ctx->scratch);
-    Test first = test_on(call, start, site->ctx->scratch);
+    Verdict first = test_on(call, start, site->ctx->scratch);
     if (first == TEST_FALSE && expand_call(site, WHILE_COND, "zero-trip")) return;
     if (first == TEST_TRUE && !use_trips(site, start)) return;
     forward_outputs(site, call->node->facts);

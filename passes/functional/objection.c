@@ -52,7 +52,8 @@ static const char *compiler_objection(const Site *site, size_t callee)
 {
     const PassCtx *ctx = site->ctx;
     if (ctx->options->keep_xla_functions) return "its function is to be compiled by XLA";
-    if (ctx->options->level < 2) return "XLA rounds differently, so only -O2 inlines its function";
+    if (ctx->options->level < 2 && !ctx->options->target)
+        return "XLA rounds differently, so only -O2 inlines its function";
     const Node *node = node_needing_compiler(&site->call, callee, ctx->scratch);
     if (!node) return NULL;
     return str_format(ctx->scratch,
@@ -64,14 +65,15 @@ static const char *compiler_objection(const Site *site, size_t callee)
 static const char *objection(Site *site, size_t callee)
 {
     const Call *call = &site->call;
-    if (site->ctx->options->level < 2 && has_own_optimizer(call->node))
+    bool must_go = site->ctx->options->target != NULL;
+    if (site->ctx->options->level < 2 && !must_go && has_own_optimizer(call->node))
         return "TensorFlow optimizes its function at run time and may round differently, so only -O2 inlines "
                "it";
     if (relies_on_soft_placement(site, call->callees[callee]))
         return "it allows soft placement, and a device that it uses may be absent; strip-devices removes "
                "those";
     if (call_asks_for_compiler(call)) return compiler_objection(site, callee);
-    return call_is_marked_noinline(call, callee) ? "its function is marked _noinline" : NULL;
+    return !must_go && call_is_marked_noinline(call, callee) ? "its function is marked _noinline" : NULL;
 }
 
 bool call_must_stay(Site *site, size_t callee)

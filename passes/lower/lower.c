@@ -1,35 +1,65 @@
 /* Rewrites what the target's reader refuses into what it takes. A lowering keeps the results, to the degree
- * that its level promises, and is made only if the reader has every op that it adds. The target's own rules
- * come first, and are tried on every node. */
+ * that its level promises, and what it adds is lowered in turn. The target's own rules come first, and are
+ * tried on every node. */
+#include "passes/lower/lowerings.h"
 #include "passes/registry.h"
 #include "passes/targets/target.h"
 #include "passes/tree_rules.h"
 
 extern const RuleSet lowerings_rules;
 
-static const char *apply_first(PassCtx *ctx, Node *node, const RuleSet *set)
+/* With `name`, only the rules that have it. */
+static const char *apply_first(PassCtx *ctx, Node *node, const RuleSet *set, const char *name)
 {
-    for (size_t i = 0; i < set->count; i++)
-        if (apply_lowering(ctx, node, &set->rules[i])) return set->rules[i].name;
+    for (const TreeRule *rule = set->rules; rule < set->rules + set->count; rule++)
+        if ((!name || strcmp(rule->name, name) == 0) && apply_lowering(ctx, node, rule)) return rule->name;
+    return NULL;
+}
+
+static const char *apply_code(PassCtx *ctx, Node *node, const Lowering *lowering, const char *name)
+{
+    for (; lowering->name && node_is_computation(node); lowering++) {
+        if (!node_is(node, lowering->op) || (name && strcmp(lowering->name, name) != 0)) continue;
+        Draft draft = draft_for_reader(ctx, lowering->name, node);
+        if (lowering->level > max_i64(ctx->options->level, 1))
+            draft_fail(&draft, "it may move rounding, which needs -O2");
+        else
+            lowering->sketch(&draft, node);
+        if (draft_apply(&draft)) return lowering->name;
+    }
     return NULL;
 }
 
 static const char *lower_node(PassCtx *ctx, Node *node)
 {
     const Target *target = ctx->options->target;
-    const char *rule = apply_first(ctx, node, &target->rules);
-    if (rule || !target_refuses(target, node, NULL)) return rule;
-    return apply_first(ctx, node, &lowerings_rules);
+    const TreeRule *refusal = NULL;
+    if (!target_refuses(target, node, &refusal)) return NULL;
+    const char *asked = refusal && reader_has_op(ctx, node->op->code) ? refusal->name : NULL;
+    const char *fired = apply_first(ctx, node, &lowerings_rules, asked);
+    if (!fired) fired = apply_code(ctx, node, move_lowerings, asked);
+    return fired ? fired : apply_code(ctx, node, layer_lowerings, asked);
+}
+
+static const char *apply_own_rule(PassCtx *ctx, Node *node)
+{
+    return apply_first(ctx, node, &ctx->options->target->rules, NULL);
+}
+
+static void sweep(PassCtx *ctx, const char *(*lower)(PassCtx *ctx, Node *node))
+{
+    FOR_EACH_NODE(node, ctx->graph) {
+        if (!rewrite_allowed(ctx->rw) || node_is_fed(node) || !node_is_well_typed(node)) continue;
+        const char *rule = node_steers_gradient(node) ? NULL : lower(ctx, node);
+        if (rule) rewrite_commit(ctx->rw, rule, node);
+    }
 }
 
 static Status run(PassCtx *ctx)
 {
     if (!ctx->options->target) return ST_OK;
-    FOR_EACH_NODE(node, ctx->graph) {
-        if (!rewrite_allowed(ctx->rw) || node_is_fed(node) || !node_is_well_typed(node)) continue;
-        const char *rule = node_steers_gradient(node) ? NULL : lower_node(ctx, node);
-        if (rule) rewrite_commit(ctx->rw, rule, node);
-    }
+    sweep(ctx, apply_own_rule);
+    sweep(ctx, lower_node);
     return ST_OK;
 }
 

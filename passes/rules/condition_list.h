@@ -31,6 +31,9 @@
     X(zero_sign_unseen, "", "Nothing could tell if the rewritten node stopped turning its -0 into +0.") \
     X(idempotent, "", "Its op does nothing the second time.") \
     X(involution, "", "Its op undoes itself.") \
+    X(op, "o+", "Its node has one of these ops.") \
+    X(controlled, "", "Its node has a control input.") \
+    X(first_only, "", "Only the first output of its node is in use.") \
     X(beside, "o", "Its graph has this op already.")
 
 #define CONDITION_CODE(name, arguments, meaning) CONDITION_##name,

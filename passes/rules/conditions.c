@@ -179,6 +179,23 @@ static bool holds_involution(const Question *q)
     return node_has_trait(q->x.node, TRAIT_INVOLUTION);
 }
 
+static bool holds_op(const Question *q)
+{
+    for (int i = 0; i < q->test->argument_count; i++)
+        if ((int)q->x.node->op->code == q->test->arguments[i].index) return true;
+    return false;
+}
+
+static bool holds_controlled(const Question *q)
+{
+    return node_has_controls(q->x.node);
+}
+
+static bool holds_first_only(const Question *q)
+{
+    return node_uses_only_first_output(q->x.node);
+}
+
 static bool holds_beside(const Question *q)
 {
     const Graph *graph = q->x.node->graph;

@@ -80,6 +80,7 @@ typedef struct Example {
 typedef enum RuleKind {
     RULE_REWRITE,
     RULE_KEEP,   /* a reader needs the pattern as it is */
+    RULE_FUSE,   /* a reader takes the pattern as a whole, although not each of its ops */
     RULE_REFUSE, /* a reader cannot run the pattern's outermost node */
 } RuleKind;
 

@@ -222,6 +222,8 @@ static Status parse_statement(Parser *p, File *file, int line, Str comment)
     TreeRule rule = {.line = line, .is_users = file->is_users, .reason = str_copy(p->arena, comment).data};
     if (accept_keyword(p, file, "keep"))
         rule.kind = RULE_KEEP;
+    else if (accept_keyword(p, file, "fuses"))
+        rule.kind = RULE_FUSE;
     else if (accept_keyword(p, file, "refuse"))
         rule.kind = RULE_REFUSE;
     TRY(parse_rule(p, &rule));

@@ -49,20 +49,29 @@ static void reach_ancestors(Survey *survey, NodeList outputs)
     }
 }
 
-static void note_refusal(Survey *survey, Node *node, const TreeRule *rule)
+static void note_refusal(Survey *survey, Node *node, const char *reason, const char *remedy)
 {
-    void **slot = slot_for(&survey->entries, node->op, rule);
+    void **slot = slot_for(&survey->entries, node->op, reason);
     if (!*slot) {
         Refusal *refusal = *slot = NEW(survey->arena, Refusal);
         const Function *function = node->graph->function;
         *refusal = (Refusal){.op = node->op->name,
-                             .reason = rule ? rule->reason : "The reader lacks this op.",
-                             .remedy = rule ? rule->remedy : NULL,
+                             .reason = reason,
+                             .remedy = remedy,
                              .example = node->name,
                              .function = function ? function->name : STR("")};
         VEC_PUSH(survey->arena, &survey->found, refusal);
     }
     ((Refusal *)*slot)->count++;
+}
+
+static const char **objections_of_passes(const Target *target, Graph *graph, Arena *arena)
+{
+    flow_update(graph);
+    for (size_t i = 0; pass_at(i); i++)
+        if (pass_at(i)->objections && target_adds_pass(target, pass_at(i)))
+            return pass_at(i)->objections(graph, arena);
+    return NULL;
 }
 
 RefusalList list_refusals(Model *model, const Target *target, NodeList outputs, Arena *arena)
@@ -75,10 +84,15 @@ RefusalList list_refusals(Model *model, const Target *target, NodeList outputs, 
     GraphList graphs = graphs_of(model, arena);
     for (size_t i = 0; i < graphs.count; i++) {
         infer_facts(graphs.items[i]);
+        const char **objections = objections_of_passes(target, graphs.items[i], arena);
         FOR_EACH_NODE(node, graphs.items[i]) {
             const TreeRule *rule = NULL;
-            if ((sees_all || !is_new(&survey, node)) && target_refuses(target, node, &rule))
-                note_refusal(&survey, node, rule);
+            if (!sees_all && is_new(&survey, node)) continue;
+            if (target_refuses(target, node, &rule))
+                note_refusal(&survey, node, rule ? rule->reason : "The reader lacks this op.",
+                             rule ? rule->remedy : NULL);
+            else if (objections && objections[node->id] && !target_fuses(target, node))
+                note_refusal(&survey, node, objections[node->id], NULL);
         }
     }
     for (size_t i = 0; i < survey.found.count; i++) VEC_PUSH(arena, &refusals, *survey.found.items[i]);
@@ -96,7 +110,8 @@ static Status run_passes(Model *model, PassList passes, const Target *target, Ar
 static bool is_listed(RefusalList refusals, const Refusal *refusal)
 {
     for (size_t i = 0; i < refusals.count; i++)
-        if (str_equal(refusals.items[i].op, refusal->op) && refusals.items[i].reason == refusal->reason)
+        if (str_equal(refusals.items[i].op, refusal->op) &&
+            strcmp(refusals.items[i].reason, refusal->reason) == 0)
             return true;
     return false;
 }

@@ -58,11 +58,11 @@ bool may_write_op(const PassCtx *ctx, OpCode op)
 }
 
 /* The pattern of the target that the node is part of, or NULL. */
-static const TreeRule *pattern_around(const Target *target, Node *node)
+static const TreeRule *pattern_around(const Target *target, RuleKind kind, Node *node)
 {
     for (size_t i = 0; i < target->rules.count; i++) {
         const TreeRule *rule = &target->rules.rules[i];
-        if (rule->kind == RULE_KEEP && match_rule_around(rule, node)) return rule;
+        if (rule->kind == kind && match_rule_around(rule, node)) return rule;
     }
     return NULL;
 }
@@ -70,9 +70,11 @@ static const TreeRule *pattern_around(const Target *target, Node *node)
 bool reader_needs(PassCtx *ctx, Node *node)
 {
     const Target *named = ctx->options->target;
+    if (named && node_attr_bool(node, FOR_THE_READER)) return true;
     bool keeps_all = !named && ctx->options->level < 3;
     for (const Target *const *target = compiled_targets; *target; target++) {
-        const TreeRule *rule = keeps_all || *target == named ? pattern_around(*target, node) : NULL;
+        const TreeRule *rule =
+            keeps_all || *target == named ? pattern_around(*target, RULE_KEEP, node) : NULL;
         if (!rule) continue;
         pass_remark(ctx, node, "it is part of the pattern '%s', which %s needs", rule->name,
                     (*target)->reader);
@@ -97,5 +99,18 @@ bool target_refuses(const Target *target, Node *node, const TreeRule **rule)
     const TreeRule *refusal = refusal_of(target, node);
     if (rule) *rule = refusal;
     OpCode op = node->op->function ? OP_PartitionedCall : node->op->code;
-    return (refusal || support_for(target, op) == OP_IS_REFUSED) && !pattern_around(target, node);
+    return (refusal || support_for(target, op) == OP_IS_REFUSED) &&
+           !pattern_around(target, RULE_KEEP, node) && !target_fuses(target, node);
+}
+
+bool target_fuses(const Target *target, Node *node)
+{
+    return pattern_around(target, RULE_FUSE, node) != NULL;
+}
+
+int64_t trips_to_unroll(const PassCtx *ctx)
+{
+    enum { FOR_A_TARGET = 1024 };
+    int64_t given = ctx->options->max_unrolled_trips;
+    return ctx->serves_target && given == DEFAULT_PASS_OPTIONS.max_unrolled_trips ? FOR_A_TARGET : given;
 }

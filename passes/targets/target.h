@@ -26,13 +26,22 @@ bool reader_has_op(const PassCtx *ctx, OpCode op);
  * user's would take it out again. */
 bool may_write_op(const PassCtx *ctx, OpCode op);
 
-/* Whether the node is part of a pattern that the reader looks for, so that a rewrite must leave it as it is.
- * If so, leaves a remark. For TensorFlow the patterns of all readers count, except at -O3. It searches, so
- * ask it last. */
+/* The attribute of a node that is there only to steer the reader. */
+#define FOR_THE_READER "_for_reader"
+
+/* Whether the node has that, or is part of a pattern that the reader looks for, so that a rewrite must leave
+ * it as it is. If so, leaves a remark. For TensorFlow the patterns of all readers count, except at -O3. It
+ * searches, so ask it last. */
 bool reader_needs(PassCtx *ctx, Node *node);
 
 /* Whether the reader cannot run the node, by the facts as they are. If `rule` is not NULL, it gets the
  * refusal that says why, or NULL if the reader just lacks the op. */
 bool target_refuses(const Target *target, Node *node, const TreeRule **rule);
+
+/* Whether the reader takes the node as part of a larger pattern. */
+bool target_fuses(const Target *target, Node *node);
+
+/* The most trips that a loop may have, if it is to be written out. */
+int64_t trips_to_unroll(const PassCtx *ctx);
 
 #endif

@@ -1,5 +1,7 @@
 /* Replaces a loop whose number of trips is known by one copy of its nodes for each iteration. Sound because
  * every edge is copied; see iteration.h. */
+#include "passes/registry.h"
+#include "passes/targets/target.h"
 #include "passes/unroll/iteration.h"
 
 enum { MAX_UNROLLED_NODES = 1000000 };
@@ -12,15 +14,26 @@ static void unroll(PassCtx *ctx, const Frame *frame, const Survey *survey, int64
     for (size_t i = 0; i < survey->members.count; i++) rewrite_remove(ctx->rw, survey->members.items[i]);
 }
 
+/* A reader may take loops, but not the TensorArrays in them. */
+static bool holds_refused_state(const PassCtx *ctx, const Frame *frame, NodeList members)
+{
+    for (size_t i = 0; i < members.count; i++)
+        if (node_effect(members.items[i]) == EFFECT_OWNED &&
+            target_refuses(ctx->options->target, members.items[i], NULL))
+            return true;
+    return target_refuses(ctx->options->target, frame->loop_cond, NULL);
+}
+
 static Status run(PassCtx *ctx)
 {
     FrameList frames = flow_frames(ctx->graph);
     int64_t room = MAX_UNROLLED_NODES - (int64_t)ctx->graph->node_count;
     for (size_t i = 0; i < frames.count && rewrite_allowed(ctx->rw); i++) {
         const Frame *frame = flow_sweep_frame(ctx->graph, i);
-        int64_t trips = exact_trips(frame, min_i64(ctx->options->max_unrolled_trips, MAX_UNROLLED_NODES));
+        int64_t trips = exact_trips(frame, min_i64(trips_to_unroll(ctx), MAX_UNROLLED_NODES));
         Survey survey;
         if (trips == 0 || !survey_loop(ctx, frame, trips, NULL, &survey)) continue;
+        if (ctx->serves_target && !holds_refused_state(ctx, frame, survey.members)) continue;
         int64_t growth = (trips - 1) * (int64_t)survey.members.count;
         if (growth > 0 && growth > room) {
             remark_on_trips(ctx, frame, trips, "the graph would grow too large");
@@ -37,4 +50,5 @@ const Pass pass_unroll = {.name = "unroll",
                           .help = "write out loops that have few trips, for runtimes without control flow",
                           .needs_facts = true,
                           .needs_op = node_is_next_iteration,
-                          .run = run};
+                          .run = run,
+                          .twin = &pass_functional_unroll};

@@ -1,0 +1,1 @@
+"""Runs models in the real readers that --target names."""
