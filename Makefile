@@ -4,7 +4,7 @@ PKG_CONFIG ?= pkg-config
 PROTOC_C ?= protoc-c
 CFLAGS ?= -O2 -g
 
-PACKAGES := libprotobuf-c jansson minizip
+PACKAGES := libprotobuf-c jansson minizip libpcre2-8
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla -Wundef
 # Contraction would make results depend on the CPU.
 LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno -pthread

@@ -1,66 +1,120 @@
 /* Both graphs start with the same seeded variables, and their unseeded random ops draw the same numbers. */
 #include "eval/compare.h"
 
+#include "base/buffer.h"
 #include "eval/feeds.h"
 
-static const Tensor *seeded_value(void *context, const Node *variable, Str name, Arena *arena)
+typedef struct Play {
+    const Scenario *scenario;
+    const Subject *subject;
+    Session *session;
+    RunRequest request;
+    Outcome *outcome;
+    Arena *arena;
+    Error *err;
+} Play;
+
+static const Tensor *seeded_value(const Play *play, const Node *variable, Str name)
 {
-    return variable_generate(variable, name, *(const uint64_t *)context, arena);
+    Map *known = play->scenario->variables;
+    if (!known) return variable_generate(variable, name, play->scenario->seed, play->arena);
+    Buffer key = {.arena = play->arena};
+    buffer_printf(&key, "%d%s", node_attr_type(variable, "dtype"),
+                  shape_text(play->arena, node_attr_shape(variable, "shape")));
+    buffer_add(&key, name);
+    const Tensor **value = (const Tensor **)map_slot_copying(known, buffer_str(&key));
+    if (!*value) *value = variable_generate(variable, name, play->scenario->seed, known->arena);
+    return *value;
 }
 
-static bool find_namesake(const Graph *graph, Port port, Port *namesake)
+static const Tensor *initial_value(void *context, const Node *variable, Str name)
 {
-    Node *node = port.node->graph == graph ? port.node : graph_find(graph, port.node->name);
-    *namesake = port_of(node, port.index);
-    return node && (node->output_count == COUNT_UNKNOWN || port.index < node->output_count);
+    const Play *play = context;
+    const Storage *storage = &play->scenario->storage;
+    const Tensor *saved = NULL;
+    Error ignored;
+    if (play->subject->start == START_SEEDED) return seeded_value(play, variable, name);
+    if (play->subject->start != START_SAVED_BY_NAME || !storage->read_saved) return NULL;
+    return storage->read_saved(storage->context, name, STR(""), &saved, &ignored) == ST_OK ? saved : NULL;
 }
 
-static Status require_namesake(const Graph *graph, Port port, Port *namesake, Error *err)
+#define PORT_KEY(port) \
+    ((Str){(const char *)(uintptr_t[]){(uintptr_t)(port).node, (uintptr_t)(port).index}, \
+           2 * sizeof(uintptr_t)})
+
+void subject_rename(Subject *subject, Port port, Port own, Arena *arena)
 {
-    if (find_namesake(graph, port, namesake)) return ST_OK;
-    return fail(err, ST_DIFFERENT, "'%.*s' is missing", STR_ARG(port.node->name));
+    subject->renamed.arena = arena;
+    *map_slot_copying(&subject->renamed, PORT_KEY(port)) = arena_copy(arena, &own, 1, sizeof own);
 }
 
-static Status play(const Scenario *scenario, Session *session, Graph *graph, RunRequest request,
-                   RunResult *result, Arena *arena, Error *err)
+bool subject_find(const Subject *subject, Port port, Port *own)
 {
-    Port *outputs = NEW_ARRAY(arena, Port, scenario->outputs.count);
-    for (size_t i = 0; i < scenario->outputs.count; i++)
-        TRY(require_namesake(graph, scenario->outputs.items[i], &outputs[i], err));
-    for (size_t i = 0; i < scenario->initializers.count; i++) {
-        Port target;
-        TRY(require_namesake(graph, control_of(scenario->initializers.items[i]), &target, err));
-        RunRequest initialization = request;
-        initialization.fetches = &target;
-        initialization.fetch_count = 1;
-        initialization.observer = (Observer){0};
-        TRY(session_run(session, graph, &initialization, result, arena, err));
-    }
-    request.fetches = outputs;
-    request.fetch_count = scenario->outputs.count;
-    return session_run(session, graph, &request, result, arena, err);
+    const Port *renamed = map_get(&subject->renamed, PORT_KEY(port));
+    Node *node = port.node->graph == subject->graph ? port.node : graph_find(subject->graph, port.node->name);
+    *own = renamed ? *renamed : port_of(node, port.index);
+    return own->node && (own->node->output_count == COUNT_UNKNOWN || own->index < own->node->output_count);
 }
 
-Status scenario_play(const Scenario *scenario, Graph *graph, Observer observer, Outcome *outcome,
+static Status fetch(Play *play, const Port *ports, size_t count, RunRequest request)
+{
+    Port *own = NEW_ARRAY(play->arena, Port, count);
+    for (size_t i = 0; i < count; i++)
+        if (!subject_find(play->subject, ports[i], &own[i]))
+            return fail(play->err, ST_DIFFERENT, "'%.*s' is missing", STR_ARG(ports[i].node->name));
+    request.fetches = own;
+    request.fetch_count = count;
+    RunResult result = {0};
+    Status status =
+        session_run(play->session, play->subject->graph, &request, &result, play->arena, play->err);
+    play->outcome->values = result.values;
+    play->outcome->culprit = result.culprit;
+    play->outcome->steps += result.steps;
+    play->outcome->work += result.work;
+    return status;
+}
+
+static Status run_each(Play *play, NodeList targets, bool is_loading)
+{
+    RunRequest request = play->request;
+    request.observer = (Observer){0};
+    request.is_loading = is_loading;
+    for (size_t i = 0; i < targets.count; i++)
+        TRY(fetch(play, &(Port){targets.items[i], CONTROL_PORT}, 1, request));
+    return ST_OK;
+}
+
+static Status run_all(Play *play)
+{
+    const Scenario *scenario = play->scenario;
+    TRY(run_each(play, play->subject->loaders, true));
+    TRY(run_each(play, scenario->initializers, false));
+    return fetch(play, scenario->outputs.items, scenario->outputs.count, play->request);
+}
+
+Status scenario_play(const Scenario *scenario, const Subject *subject, Hooks hooks, Outcome *outcome,
                      Arena *arena, Error *err)
 {
-    Feed *feeds = NEW_ARRAY(arena, Feed, scenario->feed_count);
-    RunRequest request = {.feeds = feeds,
-                          .step_limit = scenario->step_limit,
-                          .budget = scenario->budget,
-                          .observer = observer,
-                          .allows_dead_fetches = true};
-    for (size_t i = 0; i < scenario->feed_count; i++)
-        if (find_namesake(graph, scenario->feeds[i].port, &feeds[request.feed_count].port))
-            feeds[request.feed_count++].value = scenario->feeds[i].value;
-
-    uint64_t seed = scenario->seed;
-    Session *session =
-        session_new((SessionOptions){seeded_value, &seed, .repeat_draws = true, scenario->shuffle});
-    RunResult result = {0};
-    Status status = play(scenario, session, graph, request, &result, arena, err);
-    *outcome = (Outcome){result.values, session_written_variables(session, arena), result.culprit};
-    session_free(session);
+    FeedList feeds = {0};
+    for (size_t i = 0; i < subject->feeds.count; i++) VEC_PUSH(arena, &feeds, subject->feeds.items[i]);
+    for (size_t i = 0; i < scenario->feed_count; i++) {
+        Feed feed = scenario->feeds[i];
+        if (subject_find(subject, feed.port, &feed.port)) VEC_PUSH(arena, &feeds, feed);
+    }
+    *outcome = (Outcome){0};
+    Play play = {scenario, subject, .outcome = outcome, .arena = arena, .err = err};
+    play.request = (RunRequest){.feeds = feeds.items,
+                                .feed_count = feeds.count,
+                                .step_limit = scenario->step_limit,
+                                .budget = scenario->budget,
+                                .observer = hooks.observer,
+                                .interceptor = hooks.interceptor,
+                                .allows_dead_fetches = true};
+    play.session = session_new(
+        (SessionOptions){initial_value, &play, .repeat_draws = true, scenario->shuffle, scenario->storage});
+    Status status = run_all(&play);
+    if (subject->start == START_SEEDED) outcome->variables = session_written_variables(play.session, arena);
+    session_free(play.session);
     return status;
 }
 

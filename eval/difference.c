@@ -9,6 +9,9 @@
 /* A tensor that is nearly zero is probably what is left of larger terms. */
 #define LEAST_SCALE 1e-2
 
+/* Attention masks and padded scores are set to -10,000 or beyond. */
+#define LEAST_MASK 5e3
+
 static double usual_tolerance(DType type)
 {
     switch (type) {
@@ -75,4 +78,39 @@ Difference tensor_difference(const Tensor *expected, const Tensor *found, double
     if (working_type(expected->dtype) == DT_INVALID) return (Difference){INFINITY, "the values differ"};
     if (tolerance < 0) tolerance = usual_tolerance(expected->dtype);
     return difference_of_numbers(as_reals(expected, arena), as_reals(found, arena), tolerance, arena);
+}
+
+enum { BLOCK = 256 };
+
+double tensor_allowance(const Tensor *expected, double tolerance)
+{
+    if (!dtype_is_float(expected->dtype)) return 0;
+    double values[BLOCK], scale = LEAST_SCALE;
+    int64_t count = expected->rescaling ? expected->count : expected->stored;
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        int64_t size = min_i64(BLOCK, count - first);
+        tensor_read_doubles(expected, first, size, values);
+        for (int64_t i = 0; i < size; i++)
+            if (fabs(values[i]) > scale && fabs(values[i]) < LEAST_MASK) scale = fabs(values[i]);
+    }
+    return scale * (tolerance < 0 ? usual_tolerance(expected->dtype) : tolerance);
+}
+
+double tensor_distance(const Tensor *expected, const Tensor *found, double allowance, double enough)
+{
+    if (expected->dtype != found->dtype || !shape_same(expected->shape, found->shape)) return INFINITY;
+    if (tensor_equal(expected, found)) return 0;
+    if (allowance == 0 && !dtype_is_float(expected->dtype)) return INFINITY;
+    double a[BLOCK], b[BLOCK], largest = 0;
+    for (int64_t first = 0; first < expected->count && largest <= enough; first += BLOCK) {
+        int64_t size = min_i64(BLOCK, expected->count - first);
+        tensor_read_doubles(expected, first, size, a);
+        tensor_read_doubles(found, first, size, b);
+        for (int64_t i = 0; i < size; i++) {
+            double apart = distance(a[i], b[i]);
+            double unit = fabs(a[i]) < LEAST_MASK ? allowance : fabs(a[i]) * usual_tolerance(expected->dtype);
+            if (apart > 0) largest = fmax(largest, isfinite(apart) ? apart / unit : INFINITY);
+        }
+    }
+    return largest;
 }

@@ -17,4 +17,11 @@ typedef struct Difference {
 /* `found` may be NULL, for a tensor that is dead. */
 Difference tensor_difference(const Tensor *expected, const Tensor *found, double tolerance, Arena *arena);
 
+/* How far the elements of `expected` may move: 0 unless they are floats. Huge elements may be masks, so they
+ * do not widen it, and each is held to a fraction of itself instead. */
+double tensor_allowance(const Tensor *expected, double tolerance);
+
+/* The largest difference in units of `allowance`, or some number above `enough` if it exceeds that. */
+double tensor_distance(const Tensor *expected, const Tensor *found, double allowance, double enough);
+
 #endif

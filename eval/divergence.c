@@ -1,6 +1,6 @@
 /* Finds where two graphs part ways. A node may differ from its namesake for a good reason, as a convolution
  * does once a scale is folded into it; so only differences that reach the output count. */
-#include "eval/compare.h"
+#include "eval/rematch.h"
 
 enum { MAX_RECORDED_BYTES = 1 << 30 };
 
@@ -74,18 +74,26 @@ static const Node *earliest_upstream(const Tracer *t, Node *output)
     return earliest;
 }
 
-const Node *first_divergence(const Scenario *scenario, Graph *reference, Graph *candidate, Port output,
-                             double tolerance, Arena *arena)
+static Status trace(const Rematch *m, const Subject *subject, Observer observer)
 {
-    Tracer t = {
-        arena, {.arena = arena}, tolerance, .verdicts = NEW_ARRAY(arena, Verdict, candidate->id_limit)};
-    Node *end = graph_find(candidate, output.node->name);
+    Follower follower = {.transcript = m->expected->transcript};
     Outcome outcome;
     Error ignored;
-    if (!end ||
-        scenario_play(scenario, reference, (Observer){record, &t}, &outcome, arena, &ignored) != ST_OK)
+    return scenario_play(m->scenario, subject, (Hooks){observer, transcript_reader(&follower, m->arena)},
+                         &outcome, m->arena, &ignored);
+}
+
+const Node *first_divergence(const Rematch *m)
+{
+    Arena *arena = m->arena;
+    Tracer t = {arena,
+                {.arena = arena},
+                m->tolerance,
+                .verdicts = NEW_ARRAY(arena, Verdict, m->candidate->graph->id_limit)};
+    Port end;
+    if (!m->differing.node || !subject_find(m->candidate, m->differing, &end) ||
+        trace(m, m->reference, (Observer){record, &t}) != ST_OK)
         return NULL;
-    /* What was seen before a failure still tells. */
-    (void)scenario_play(scenario, candidate, (Observer){replay, &t}, &outcome, arena, &ignored);
-    return earliest_upstream(&t, end);
+    (void)trace(m, m->candidate, (Observer){replay, &t}); /* what was seen before a failure still tells */
+    return earliest_upstream(&t, end.node);
 }

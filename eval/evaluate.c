@@ -100,7 +100,7 @@ static Status make_dense(EvalCtx *c, const Tensor *const *inputs)
         TRY(eval_charge(c, inputs[i]->count, 1));
         if (inputs[i]->stored < inputs[i]->count) {
             if (tensor_bytes(inputs[i]) > c->budget->bytes)
-                return fail(c->err, ST_DECLINED, "it would take too much memory");
+                return budget_exceeded(c->budget, "it would take too much memory", c->err);
             c->budget->bytes -= tensor_bytes(inputs[i]);
         }
         dense[i] = tensor_dense(c->arena, inputs[i]);

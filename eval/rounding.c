@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_PROBED_ELEMENTS = 4096 };
+enum { MAX_PROBED_ELEMENTS = 4096, MAX_JITTERED_ELEMENTS = 1 << 26 };
 
 bool node_amplifies_rounding(const Node *node)
 {
@@ -70,4 +70,19 @@ bool survives_rounding(const Node *node, const Fact *const *inputs, const Tensor
         if (!tensor_equal(probed.outputs[0], result)) return false;
     }
     return true;
+}
+
+const Tensor *tensor_jittered(const Tensor *tensor, Philox *random, Arena *arena)
+{
+    static const double steps[] = {
+        [DT_F16] = 0x1p-10, [DT_BF16] = 0x1p-7, [DT_F32] = 0x1p-22, [DT_F64] = 0x1p-51};
+    if (!dtype_is_float(tensor->dtype) || tensor->count > MAX_JITTERED_ELEMENTS) return tensor;
+    double *values = arena_alloc_raw(arena, (size_t)tensor->count, sizeof(double));
+    tensor_read_doubles(tensor, 0, tensor->count, values);
+    uint32_t bits = 0;
+    for (int64_t i = 0; i < tensor->count; i++, bits >>= 4) {
+        if (i % 8 == 0) bits = philox_next(random);
+        values[i] *= 1 + steps[tensor->dtype] * ((bits & 15) - 7.5) / 7.5;
+    }
+    return tensor_of_doubles(arena, tensor->dtype, tensor->shape, values);
 }

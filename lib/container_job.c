@@ -120,7 +120,7 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
     return ST_OK;
 }
 
-static bool asset_name_escapes(Str file)
+bool asset_name_escapes(Str file)
 {
     if (str_starts_with(file, STR("/"))) return true;
     while (file.size)

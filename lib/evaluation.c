@@ -1,9 +1,11 @@
 /* The options and steps that every command which runs a model has. */
 #include "lib/evaluation.h"
 
+#include "formats/container.h"
 #include "formats/narrow.h"
 #include "formats/npz.h"
 #include "graph/flow/flow.h"
+#include "lib/initializers.h"
 
 #define FIELD(name) offsetof(EvaluationOptions, name)
 
@@ -115,15 +117,18 @@ Status evaluation_open(Job *job, const Settings *settings, LoadedModel *model, E
     return ST_OK;
 }
 
-NodeList evaluation_initializers(Job *job)
+NodeList evaluation_loaders(Job *job)
 {
+    const Container *container = job->file.container;
+    Format format = job->container.output_format;
+    bool keeps_init_ops =
+        container && !job->container.wraps && (format == FORMAT_SAVED_MODEL || format == FORMAT_META_GRAPH);
+    StrList names = keeps_init_ops ? container->init_ops : job->container.initializers;
     NodeList nodes = {0};
-    for (size_t i = 0; i < job->container.initializers.count; i++) {
-        Node *node = graph_find(job->file.model->graph, job->container.initializers.items[i]);
+    for (size_t i = 0; i < names.count; i++) {
+        Node *node = lookup_port(job->file.model->graph, names.items[i]).node;
         if (node) VEC_PUSH(&job->arena, &nodes, node);
     }
-    for (size_t i = 0; i < job->roles.kept.count; i++)
-        VEC_PUSH(&job->arena, &nodes, job->roles.kept.items[i]);
     return nodes;
 }
 

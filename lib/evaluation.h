@@ -13,8 +13,6 @@ typedef struct EvaluationOptions {
 
 extern const OptionGroup evaluation_options;
 
-typedef VEC(Feed) FeedList;
-
 /* Reads --feed and --feeds. ST_USAGE for a value that does not fit its tensor. */
 Status feeds_from_options(const EvaluationOptions *options, const Graph *graph, FeedList *feeds, Arena *arena,
                           Error *err);
@@ -25,8 +23,8 @@ Budget evaluation_budget(const EvaluationOptions *options);
  * which is how its variables get their values. */
 Status evaluation_open(Job *job, const Settings *settings, LoadedModel *model, Error *err);
 
-/* The container's table initializers, and then --keep. */
-NodeList evaluation_initializers(Job *job);
+/* What a loader runs to fill the container's tables. */
+NodeList evaluation_loaders(Job *job);
 
 /* The outputs, with those that were guessed and lie inside a loop turned into targets. */
 PortList evaluation_outputs(Job *job);

@@ -45,8 +45,7 @@ static Status open_checkpoint(ContainerJob *job, Error *err)
     return checkpoint_open(&job->opened, prefix, job->follows_links ? NULL : folder, err);
 }
 
-/* The checkpoint is opened on first use, so a model without variables needs none. */
-static Status read_saved(void *context, Str key, Str slice, const Tensor **tensor, Error *err)
+Status freeze_job_read_saved(void *context, Str key, Str slice, const Tensor **tensor, Error *err)
 {
     ContainerJob *job = context;
     if (!job->opened) TRY(open_checkpoint(job, err));
@@ -101,7 +100,8 @@ static const Str *find_object_keys(ContainerJob *job)
     bool is_needed = graph_has_op(job->file->model->graph, node_is_variable);
     for (size_t id = 0; id < object_count(job->file->container); id++)
         is_needed |= object_is_restored_resource(object_at(job->file->container, (int32_t)id));
-    if (is_needed && read_saved(job, STR(CHECKPOINT_OBJECTS_KEY), STR(""), &objects, &ignored) != ST_OK) {
+    if (is_needed &&
+        freeze_job_read_saved(job, STR(CHECKPOINT_OBJECTS_KEY), STR(""), &objects, &ignored) != ST_OK) {
         checkpoint_close(job->opened);
         job->opened = NULL;
     } else if (objects && objects->dtype == DT_STRING && objects->count == 1) {
@@ -115,7 +115,7 @@ static const Tensor *read_table_part(ContainerJob *job, Str table, const char *p
     const Tensor *tensor = NULL;
     Error ignored;
     Str key = str_format(&job->file->model->arena, "%.*s-%s", (int)table.size, table.data, part);
-    return read_saved(job, key, STR(""), &tensor, &ignored) == ST_OK ? tensor : NULL;
+    return freeze_job_read_saved(job, key, STR(""), &tensor, &ignored) == ST_OK ? tensor : NULL;
 }
 
 /* A method whose table cannot be read is lost, with a warning. */
@@ -178,7 +178,7 @@ Status freeze_job_run(ContainerJob *job, LoadPlan *plan, NodeList initializers, 
 {
     Model *model = job->file->model;
     Arena *arena = &model->arena;
-    Freezing freezing = {plan, read_saved, .context = job};
+    Freezing freezing = {plan, freeze_job_read_saved, .context = job};
     follow_object_graph(job, plan);
     TRY(freeze_job_drop_unused(job, err));
     Status status = freeze_variables(model, &freezing, job->journal, err);

@@ -12,4 +12,7 @@ Status freeze_job_run(ContainerJob *job, LoadPlan *plan, NodeList initializers, 
 
 Status freeze_job_drop_unused(const ContainerJob *job, Error *err);
 
+/* `context` is the job. The checkpoint is opened on first use, so a model without variables needs none. */
+Status freeze_job_read_saved(void *context, Str key, Str slice, const Tensor **tensor, Error *err);
+
 #endif

@@ -225,6 +225,7 @@ static Node *add_own_node(Namer *n, const Wish *wish)
     if (is_input) node_unmark_fed(port.node, port.index);
     if (is_still_wanted(n, SIDE_OUTPUTS, port)) {
         VEC_PUSH(n->arena, &roles->outputs, own);
+        VEC_PUSH(n->arena, &roles->output_names, port_text(n->arena, port));
     } else {
         follow_in_roles(roles->outputs, port, own);
         if (!node_is_sink(port.node)) node_unmark_fetched(port.node, port.index);

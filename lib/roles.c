@@ -48,6 +48,7 @@ typedef struct Binder {
     StrList *warnings;
     NodeList *bound;
     Error *err;
+    Roles *roles;
 } Binder;
 
 Status find_port(const Graph *graph, Str name, Port *port, Error *err)
@@ -130,6 +131,7 @@ static Status pin(Binder *b, Str assignment)
                  str_format(b->arena, "'%.*s' is set to the text \"%.*s\"; to read that file, write @%.*s",
                             STR_ARG(name), STR_ARG(text), STR_ARG(text)));
     if (node_is_placeholder(port.node)) VEC_PUSH(b->arena, b->bound, port.node);
+    VEC_PUSH(b->arena, &b->roles->pins, (Pin){port_text(b->arena, port), value});
     return bind_value(port, value, b->journal, b->err);
 }
 
@@ -203,8 +205,6 @@ static Status find_inputs(Binder *b, PortList *inputs)
         TRY(find_input(b, b->options->inputs.items[i], &port));
         if (!map_get(&b->pinned, port_text(b->arena, port))) VEC_PUSH(b->arena, inputs, port);
     }
-    if (b->options->cut)
-        for (size_t i = 0; i < inputs->count; i++) TRY(cut(b, &inputs->items[i]));
     if (b->options->inputs.count) return ST_OK;
 
     FOR_EACH_NODE(node, b->graph)
@@ -256,11 +256,18 @@ static void mark_unconsumed(Binder *b, PortList *outputs)
     }
 }
 
+static StrList port_texts(Arena *arena, PortList ports)
+{
+    StrList texts = {0};
+    for (size_t i = 0; i < ports.count; i++) VEC_PUSH(arena, &texts, port_text(arena, ports.items[i]));
+    return texts;
+}
+
 Status roles_apply(Model *model, const RoleOptions *options, Journal *journal, Roles *roles, Error *err)
 {
     Arena *arena = &model->arena;
     Binder b = {model->graph,     arena,         options, journal, {.arena = arena}, {.arena = arena},
-                &roles->warnings, &roles->bound, err};
+                &roles->warnings, &roles->bound, err,     roles};
     *roles = (Roles){.outputs_are_guessed = !options->outputs.count};
     if (options->cut && !options->inputs.count) return fail(err, ST_USAGE, "--cut needs --inputs");
 
@@ -273,6 +280,10 @@ Status roles_apply(Model *model, const RoleOptions *options, Journal *journal, R
 
     TRY(for_each_item(&b, "--set", options->set, pin));
     status = find_inputs(&b, &roles->inputs);
+    roles->input_names = port_texts(arena, roles->inputs);
+    roles->output_names = port_texts(arena, roles->outputs);
+    for (size_t i = 0; options->cut && status == ST_OK && i < roles->inputs.count; i++)
+        status = cut(&b, &roles->inputs.items[i]);
     if (status != ST_OK) return error_wrap(err, status, "--inputs");
     TRY(for_each_item(&b, "--shape", options->shape, narrow));
     for (size_t i = 0; i < roles->inputs.count; i++)

@@ -14,11 +14,18 @@ typedef struct RoleOptions {
 
 extern const OptionGroup role_options;
 
+typedef struct Pin {
+    Str name;
+    const Tensor *value;
+} Pin;
+
 /* The roles as they were marked, after the edits. A control port among the outputs is a target. */
 typedef struct Roles {
     PortList inputs, outputs;
     NodeList kept;
     NodeList bound; /* the placeholders that --set pinned or --shape narrowed */
+    VEC(Pin) pins;
+    StrList input_names, output_names; /* in the model as it was read, in the order of the ports */
     StrList warnings;
     bool outputs_are_guessed; /* they are the nodes that nothing consumed */
 } Roles;

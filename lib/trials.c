@@ -1,6 +1,8 @@
 #include "lib/trials.h"
 
-#include "eval/infer.h"
+#include "formats/container.h"
+#include "lib/initializers.h"
+#include "lib/storage.h"
 
 #define FIELD(name) offsetof(ComparisonOptions, name)
 
@@ -25,65 +27,71 @@ Status trials_prepare(Trials *trials, Job *job, const Settings *settings, Error 
 {
     const EvaluationOptions *evaluation = settings_values(settings, &evaluation_options);
     const ComparisonOptions *options = settings_values(settings, &comparison_options);
-    Arena *arena = &job->arena;
-    *trials = (Trials){.graph = job->file.model->graph,
-                       .scenario = {.initializers = evaluation_initializers(job),
+    Graph *graph = job->file.model->graph;
+    *trials = (Trials){.arena = &job->arena,
+                       .subject = {.graph = graph, .loaders = evaluation_loaders(job)},
+                       .scenario = {.initializers = job->roles.kept,
                                     .outputs = evaluation_outputs(job),
                                     .seed = (uint64_t)options->seed,
                                     .step_limit = evaluation->max_steps,
                                     .budget = evaluation_budget(evaluation)}};
-    TRY(feeds_from_options(evaluation, trials->graph, &trials->given, arena, err));
-    Map is_given = {.arena = arena};
-    for (size_t i = 0; i < trials->given.count; i++)
-        *map_slot(&is_given, port_text(arena, trials->given.items[i].port)) = trials;
-    infer_facts(trials->graph);
-    for (size_t i = 0; i < job->roles.inputs.count; i++) {
-        Port port = job->roles.inputs.items[i];
-        if (!node_is_removed(port.node) && !map_get(&is_given, port_text(arena, port)))
-            VEC_PUSH(arena, &trials->generated, (GeneratedInput){port, usage_of(port, arena)});
-    }
-    trials->count = trials->generated.count ? options->trials : 1;
+    TRY(feeds_from_options(evaluation, graph, &trials->given, &job->arena, err));
+    trials->scenario.storage = storage_of_job(job, trials->given);
+    add_asset_feeds(job, &trials->given);
+    add_asset_vocabularies(job, trials->scenario.storage, &trials->vocabularies);
+    trials_add_inputs(trials, job->roles.inputs);
+    trials->count = options->trials;
     return ST_OK;
 }
 
-/* In one trial of three, an input that has a value of its own is left unfed. */
-static bool is_left_unfed(Port port, Draw draw)
+/* A loader restores the variables, feeds the assets and runs the init ops. The saver's path is never read. */
+static void load_as_saved(Subject *subject, Job *unedited)
 {
-    return draw.trial % 3 == 2 && draw.attempt == 0 && !node_is(port.node, OP_Placeholder);
+    const Container *container = unedited->file.container;
+    Arena *arena = &unedited->arena;
+    Port restore = container ? lookup_port(subject->graph, container->restore_op) : (Port){0};
+    Port path = container ? lookup_port(subject->graph, container->filename_tensor) : (Port){0};
+    NodeList loaders = {0};
+    subject->start = restore.node ? START_FROM_LOADERS : START_SAVED_BY_NAME;
+    if (restore.node) VEC_PUSH(arena, &loaders, restore.node);
+    if (path.node)
+        VEC_PUSH(arena, &subject->feeds, (Feed){path, tensor_splat(arena, DT_STRING, SHAPE_SCALAR, NULL)});
+    for (size_t i = 0; container && i < container->init_ops.count; i++) {
+        Node *init = lookup_port(subject->graph, container->init_ops.items[i]).node;
+        if (init) VEC_PUSH(arena, &loaders, init);
+    }
+    for (size_t i = 0; !container && i < subject->loaders.count; i++)
+        VEC_PUSH(arena, &loaders, subject->loaders.items[i]);
+    subject->loaders = loaders;
+    add_asset_feeds(unedited, &subject->feeds);
 }
 
-/* An input that cannot be generated matters only if the run turns out to need it. */
-static Status play_draw(Trials *trials, Draw draw, Outcome *outcome, Arena *scratch, Error *err)
+/* A guessed output may be played as a target, so that is mapped too. */
+static void map_ports(Subject *subject, PortList ports, StrList names, Arena *arena)
 {
-    arena_reset(scratch);
-    FeedList feeds = {0};
-    for (size_t i = 0; i < trials->given.count; i++) VEC_PUSH(scratch, &feeds, trials->given.items[i]);
-    for (size_t i = 0; i < trials->generated.count; i++) {
-        const GeneratedInput *input = &trials->generated.items[i];
-        Feed feed = {input->port, NULL};
-        if (!is_left_unfed(feed.port, draw) &&
-            feed_generate(feed.port, &input->usage, draw, &feed.value, scratch, err) == ST_OK)
-            VEC_PUSH(scratch, &feeds, feed);
+    for (size_t i = 0; i < ports.count && i < names.count; i++) {
+        Port own = lookup_port(subject->graph, names.items[i]);
+        if (!own.node) continue;
+        if (ports.items[i].index != CONTROL_PORT) subject_rename(subject, ports.items[i], own, arena);
+        subject_rename(subject, control_of(ports.items[i].node), control_of(own.node), arena);
     }
-    trials->scenario.feeds = feeds.items;
-    trials->scenario.feed_count = feeds.count;
-    Status status = scenario_play(&trials->scenario, trials->graph, (Observer){0}, outcome, scratch, err);
-    for (size_t i = 0; status != ST_OK && i < trials->generated.count; i++) {
-        const GeneratedInput *input = &trials->generated.items[i];
-        const Tensor *unused = NULL;
-        if (input->port.node == outcome->culprit && node_is(outcome->culprit, OP_Placeholder))
-            TRY(feed_generate(input->port, &input->usage, draw, &unused, scratch, err));
-    }
-    return status;
 }
 
-Status trials_play(Trials *trials, int trial, Outcome *outcome, Arena *scratch, Error *err)
+void trials_use_unedited(Trials *trials, Job *job, Job *unedited)
 {
-    int attempts = trials->generated.count ? FEED_ATTEMPTS : 1;
-    Status status = ST_INVALID;
-    for (int attempt = 0; attempt < attempts && status == ST_INVALID; attempt++) {
-        status = play_draw(trials, (Draw){trials->scenario.seed, trial, attempt}, outcome, scratch, err);
-        if (status == ST_INVALID && !trials->first_refusal.message[0]) trials->first_refusal = *err;
+    const Roles *roles = &job->roles;
+    if (job->container.freeze && (roles->inputs.count > roles->input_names.count ||
+                                  graph_has_op(trials->subject.graph, node_is_variable))) {
+        error_set(&trials->unedited_refusal, "the frozen model holds its state in another way");
+        return;
     }
-    return status;
+    Subject *subject = &trials->unedited;
+    *subject = (Subject){.graph = unedited->file.model->graph, .loaders = trials->subject.loaders};
+    for (size_t i = 0; i < roles->pins.count; i++) {
+        Feed feed = {lookup_port(subject->graph, roles->pins.items[i].name), roles->pins.items[i].value};
+        if (feed.port.node) VEC_PUSH(&job->arena, &subject->feeds, feed);
+    }
+    map_ports(subject, roles->inputs, roles->input_names, &job->arena);
+    map_ports(subject, roles->outputs, roles->output_names, &job->arena);
+    if (job->container.freeze) load_as_saved(subject, unedited);
 }

@@ -2,8 +2,7 @@
 #ifndef GRAPHOPT_LIB_TRIALS_H
 #define GRAPHOPT_LIB_TRIALS_H
 
-#include "eval/compare.h"
-#include "eval/feeds.h"
+#include "eval/trials.h"
 #include "lib/evaluation.h"
 
 typedef struct ComparisonOptions {
@@ -13,25 +12,11 @@ typedef struct ComparisonOptions {
 
 extern const OptionGroup comparison_options;
 
-typedef struct GeneratedInput {
-    Port port;
-    Usage usage;
-} GeneratedInput;
-
-typedef struct Trials {
-    Graph *graph;
-    Scenario scenario; /* with the feeds of the last trial */
-    FeedList given;
-    VEC(GeneratedInput) generated;
-    int64_t count;
-    Error first_refusal;
-} Trials;
-
 /* `job` is prepared. ST_USAGE for a feed that does not fit. */
 Status trials_prepare(Trials *trials, Job *job, const Settings *settings, Error *err);
 
-/* Empties `scratch`, and leaves the feeds and the outcome there. ST_INVALID if the model fails on each set of
- * feeds that is tried, so that this trial does not count. */
-Status trials_play(Trials *trials, int trial, Outcome *outcome, Arena *scratch, Error *err);
+/* Has the trials run `unedited`, a job on the same input that is not prepared, so that they check what
+ * preparing `job` did too. */
+void trials_use_unedited(Trials *trials, Job *job, Job *unedited);
 
 #endif

@@ -7,20 +7,23 @@
 typedef struct Verifier {
     const Settings *settings;
     Pipeline pipeline;
-    Job reference, replay;
+    Promise promise;
+    Job reference, unedited, replay;
     const Pass *culprit;
 } Verifier;
 
-static Status compare(Verifier *verifier, Model *candidate, StrList *summary, Error *err)
+static Status compare(Verifier *verifier, Model *candidate, VerificationSummary *summary, Error *err)
 {
-    bool is_exact = verifier->pipeline.options.level < 2;
-    return verify_models(&verifier->reference, candidate, verifier->settings, is_exact, summary, err);
+    bool was_edited = verifier->reference.journal.rewrites;
+    Verification check = {&verifier->reference, was_edited ? &verifier->unedited : NULL, candidate,
+                          verifier->settings, verifier->promise};
+    return verify_models(&check, summary, err);
 }
 
 static Status compare_after_pass(void *context, const Pass *pass, Error *err)
 {
     Verifier *verifier = context;
-    StrList summary = {0};
+    VerificationSummary summary = {0};
     if (compare(verifier, verifier->replay.file.model, &summary, err) != ST_DIFFERENT) return ST_OK;
     verifier->culprit = pass;
     return ST_DIFFERENT;
@@ -41,14 +44,20 @@ static Status verify(Verifier *verifier, Job *job, Error *err)
 {
     TRY(job_open_again(&verifier->reference, job, err));
     TRY(job_prepare(&verifier->reference, err));
-    StrList summary = {0};
+    if (verifier->reference.journal.rewrites) TRY(job_open_again(&verifier->unedited, job, err));
+    VerificationSummary summary = {0};
     Status status = compare(verifier, job->file.model, &summary, err);
-    for (size_t i = 0; i < summary.count; i++)
-        VEC_PUSH(&job->arena, &job->verification, str_copy(&job->arena, summary.items[i]));
+    for (size_t i = 0; i < summary.outputs.count; i++)
+        VEC_PUSH(&job->arena, &job->verification, str_copy(&job->arena, summary.outputs.items[i]));
+    for (size_t i = 0; i < summary.remarks.count; i++)
+        job_note(job, "--verify: %s", summary.remarks.items[i].data);
     if (status == ST_OK) return ST_OK;
 
     Error replay_error;
-    if (status == ST_DIFFERENT && replay(verifier, job, &replay_error) != ST_OK && verifier->culprit)
+    if (status == ST_DIFFERENT && verifier->reference.journal.rewrites &&
+        compare(verifier, verifier->reference.file.model, &summary, &replay_error) == ST_DIFFERENT)
+        error_prefix(err, "the results change before any pass runs");
+    else if (status == ST_DIFFERENT && replay(verifier, job, &replay_error) != ST_OK && verifier->culprit)
         error_prefix(err, "the results change with pass %s", verifier->culprit->name);
     return error_wrap(err, status, "%s: --verify", input_name(job->request.input));
 }
@@ -56,8 +65,11 @@ static Status verify(Verifier *verifier, Job *job, Error *err)
 Status verify_job(Job *job, const Settings *settings, Error *err)
 {
     Verifier verifier = {.settings = settings, .pipeline = pipeline_from_settings(settings)};
+    int level = verifier.pipeline.options.level;
+    verifier.promise = (Promise){level < 2, level < 3 && pipeline_keeps_extremes(&job->journal)};
     Status status = verify(&verifier, job, err);
     job_close(&verifier.replay);
+    job_close(&verifier.unedited);
     job_close(&verifier.reference);
     return status;
 }

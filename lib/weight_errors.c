@@ -26,7 +26,7 @@ typedef struct Candidate {
 
 typedef struct Meter {
     Arena arena, scratch;
-    Graph *graph;
+    const Subject *subject;
     PortList outputs;
     VEC(Sample) samples;
     VEC(Candidate) candidates;
@@ -56,6 +56,7 @@ static Status take_samples(Meter *meter, Trials *trials)
         if (status == ST_INVALID) continue;
         TRY(status);
         keep_sample(meter, trials->scenario, &outcome);
+        if (!trials->sources.count) break;
     }
     if (meter->samples.count) return ST_OK;
     return fail(meter->err, ST_DECLINED,
@@ -98,7 +99,7 @@ static Status run_sample(Meter *meter, const Sample *sample, double *worst)
     arena_reset(&meter->scratch);
     Outcome found;
     Status status =
-        scenario_play(&sample->scenario, meter->graph, (Observer){0}, &found, &meter->scratch, meter->err);
+        scenario_play(&sample->scenario, meter->subject, (Hooks){0}, &found, &meter->scratch, meter->err);
     if (status != ST_INVALID) TRY(status);
     *worst = 0;
     for (size_t i = 0; i < meter->outputs.count; i++) {
@@ -212,7 +213,7 @@ Status weight_errors_measure(Job *job, const Settings *settings, WeightList weig
 {
     Trials trials;
     TRY(trials_prepare(&trials, job, settings, err));
-    Meter meter = {.graph = trials.graph, .outputs = trials.scenario.outputs, .err = err};
+    Meter meter = {.subject = &trials.subject, .outputs = trials.scenario.outputs, .err = err};
     meter.errors = NEW_ARRAY(&meter.arena, double, meter.outputs.count);
     Status status = run_meter(&meter, &trials, weights, tolerance, &errors->spared);
     round_only(&meter, 0, 0);

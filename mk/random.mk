@@ -16,7 +16,7 @@ COVERED := $(BUILD)/coverage
 # The generator's specs name only the fields that they need.
 $(BUILD)/tests/random/%.o: WARNINGS += -Wno-missing-field-initializers
 
-$(RANDOM_PROGRAMS): $(RANDOM_SOURCES:%.c=$(BUILD)/%.o) $(LIBRARY_OBJECTS)
+$(RANDOM_PROGRAMS): $(RANDOM_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/tests/unit/rule_instance.o $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 test: $(RANDOM_PROGRAMS)
@@ -27,7 +27,7 @@ random: $(RANDOM_PROGRAMS)
 # oneDNN's kernels treat the sign of a zero differently from the plain ones, which the interpreter follows.
 random-tf: export TF_ENABLE_ONEDNN_OPTS := 0
 random-tf: $(RANDOM_PROGRAMS) $(BUILD)/graphopt
-	$(RANDOM_PROGRAMS) export $(FIRST) $(PROGRAMS) | scripts/tf-python scripts/random_programs.py $(PROGRAMS)
+	$(RANDOM_PROGRAMS) export $(FIRST) $(PROGRAMS) | scripts/tf-python scripts/random_programs.py
 	scripts/tf-python scripts/gradient_programs.py $(FIRST) $(GRADIENT_PROGRAMS) --graphopt $(BUILD)/graphopt
 
 hazards: $(BUILD)/graphopt

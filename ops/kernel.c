@@ -4,7 +4,7 @@ Status eval_charge(EvalCtx *c, int64_t count, int64_t cost_each)
 {
     int64_t work = 0;
     if (count < 0 || !checked_mul(count, cost_each, &work) || work > c->budget->work)
-        return fail(c->err, ST_DECLINED, "it would take too much work");
+        return budget_exceeded(c->budget, "it would take too much work", c->err);
     c->budget->work -= work;
     return ST_OK;
 }
@@ -13,7 +13,7 @@ static Status reserve(EvalCtx *c, int64_t count, size_t size, void **memory)
 {
     int64_t bytes = 0;
     if (count < 0 || !checked_mul(count, (int64_t)size, &bytes) || bytes > c->budget->bytes)
-        return fail(c->err, ST_DECLINED, "it would take too much memory");
+        return budget_exceeded(c->budget, "it would take too much memory", c->err);
     c->budget->bytes -= bytes;
     *memory = arena_alloc_raw(c->arena, (size_t)count, size);
     return ST_OK;
@@ -31,7 +31,7 @@ Status eval_output_shaped(EvalCtx *c, int port, Shape shape, void **elements)
     DType type = c->inferred[port].dtype;
     if (dtype_size(type) == 0) return eval_unsupported_type(c, type);
     if (!shape_is_known(shape))
-        return fail(c->err, ST_DECLINED, "the shape of its result is past the limits");
+        return budget_exceeded(c->budget, "the shape of its result is past the limits", c->err);
     TRY(reserve(c, shape_count(shape), dtype_size(type), elements));
     TRY(eval_charge(c, shape_count(shape), 1));
     c->out[port] = tensor_wrap(c->arena, type, shape, *elements);
@@ -53,7 +53,7 @@ Status eval_same_elements(EvalCtx *c)
 {
     Shape shape = c->inferred[0].shape;
     if (!shape_is_known(shape) || shape_count(shape) != c->in[0]->count)
-        return fail(c->err, ST_DECLINED, "the shape of its result is past the limits");
+        return budget_exceeded(c->budget, "the shape of its result is past the limits", c->err);
     c->out[0] = tensor_reshaped(c->arena, c->in[0], shape);
     c->approximate = false;
     return ST_OK;

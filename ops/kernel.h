@@ -12,7 +12,14 @@
 typedef struct Budget {
     int64_t bytes;
     int64_t work; /* roughly, elements touched or multiplications */
+    bool is_exceeded;
 } Budget;
+
+static inline Status budget_exceeded(Budget *budget, const char *message, Error *err)
+{
+    budget->is_exceeded = true;
+    return fail(err, ST_DECLINED, "%s", message);
+}
 
 struct EvalCtx {
     const Node *node;        /* for attributes alone */

@@ -74,15 +74,6 @@ Status bind_value(Port port, const Tensor *value, Journal *journal, Error *err)
     return end(&binding, "set", port.node);
 }
 
-/* The type of an unknown op's output shows in what its users expect. */
-static DType type_of(Port port)
-{
-    DType type = port_type(port);
-    FOR_EACH_USE(use, port.node)
-        if (type == DT_INVALID && use->port == port.index) type = node_input_type(use->user, edge_index(use));
-    return dtype_base(type);
-}
-
 Status bind_cut(Port port, Port *placeholder, Journal *journal, Error *err)
 {
     Node *node = port.node;
@@ -90,7 +81,7 @@ Status bind_cut(Port port, Port *placeholder, Journal *journal, Error *err)
     if (node_is(node, OP_Placeholder) && node->input_count == 0) return ST_OK;
     Binding binding;
     TRY(begin(&binding, port, journal, err));
-    DType type = type_of(port);
+    DType type = port_type_by_use(port);
     if (type == DT_INVALID)
         return fail(err, ST_USAGE, "the type of '%.*s' is not known", STR_ARG(node->name));
 

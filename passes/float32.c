@@ -51,7 +51,7 @@ static AttrList wide_attrs(Arena *arena, const Node *node)
 static bool computes_in_half(Node *node)
 {
     if (!node->data_count || !computed_by(port_of(node, 0)) || node_is(node, OP_Bitcast) ||
-        node_call_kind(node) || node_family(node) == FAMILY_IDENTITY)
+        node_call_kind(node) || node_family(node) == FAMILY_IDENTITY || node_family(node) == FAMILY_SHAPE)
         return false;
     const Signature *signature = node->op->signature;
     bool has_half = false;

@@ -49,7 +49,8 @@ typedef struct Pass {
     bool whole_model; /* runs once a round with the top-level graph, not once for each graph */
     bool only_prunes; /* so it can add no fault and needs no flow, and both analyses can wait for less work */
     bool comes_last;  /* hinders other passes, so it runs only in a round in which they changed nothing */
-    unsigned keeps;   /* the duties that it keeps; it may edit no graph that has another */
+    bool bends_extremes; /* at any level, it may change what becomes of NaN, an infinity or a denormal */
+    unsigned keeps;      /* the duties that it keeps; it may edit no graph that has another */
     /* If set, the pass is skipped on a graph in which no op satisfies it; see graph_has_op. */
     bool (*needs_op)(const Node *node);
     Status (*run)(PassCtx *ctx);

@@ -49,6 +49,15 @@ PassList default_passes(Arena *arena, const PassOptions *options)
     return passes;
 }
 
+bool pipeline_keeps_extremes(const Journal *journal)
+{
+    for (size_t i = 0; i < journal->passes.count; i++) {
+        const Pass *pass = pass_find(str_of(journal->passes.items[i]->name));
+        if (pass && pass->bends_extremes && journal->passes.items[i]->rewrites) return false;
+    }
+    return true;
+}
+
 static GraphProgress *progress_of(Run *run, const Graph *graph)
 {
     void **slot = map_slot_copying(&run->progress, (Str){(const char *)&graph, sizeof(const Graph *)});

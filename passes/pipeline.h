@@ -22,6 +22,9 @@ typedef struct Pipeline {
 bool pass_is_default(const Pass *pass, const PassOptions *options);
 PassList default_passes(Arena *arena, const PassOptions *options);
 
+/* False once a pass has put in nodes that leave only finite, normal numbers as they are. */
+bool pipeline_keeps_extremes(const Journal *journal);
+
 /* The model must have passed verify_structure, and the caller's roles must be marked. ST_BUG if the result
  * has a fault that the input did not have. */
 Status pipeline_run(const Pipeline *pipeline, Model *model, Journal *journal, Error *err);

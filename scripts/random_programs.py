@@ -1,26 +1,38 @@
 """Has TensorFlow judge random programs: the original, each optimized form, and our interpreter.
 
-Each runs with TensorFlow's optimizers off, and then as it is shipped; with `shipped`, only so.
+Usage: random-programs export FIRST COUNT [GENRE] | scripts/tf-python scripts/random_programs.py [--jobs N]
 
-Usage: random-programs export FIRST COUNT | scripts/tf-python scripts/random_programs.py COUNT [shipped]
+Each runs with TensorFlow's optimizers off, and then as it is shipped. TF_ENABLE_ONEDNN_OPTS chooses the kernels.
 """
 
+import argparse
 import collections
+import functools
+import itertools
 import json
 import multiprocessing
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow_oracle import GraphDef, Values, difference, isolated, open_session
+from tensorflow_oracle import BareGraph, GraphDef, Values, difference, isolated, session_config
 
-Player = Callable[[str, dict[str, Any], bool], list[Values | str]]
+Program = dict[str, Any]
+Results = list[Values | str]  # for each run, the live outputs and the variables afterwards, or why it failed
+Verdict = tuple[str, str]
+
+BATCH = 25  # programs to a process
+MAX_SHIPPED_SIGNATURES = 2  # Grappler runs once for each set of feeds and fetches, and takes most of the time
+USES_ONEDNN = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
 
 
 def decode(encoded: list[Any]) -> Any:
     dtype, shape, data = encoded
+    if isinstance(data, list):
+        return np.array([bytes.fromhex(text) for text in data], object).reshape(shape)
     return np.frombuffer(bytes.fromhex(data), tf.as_dtype(dtype).as_numpy_dtype).reshape(shape).copy()
 
 
@@ -28,146 +40,215 @@ def tensor_name(name: str) -> str:
     return name if ":" in name else f"{name}:0"
 
 
-def read_variable(graph: Any, name: str) -> Any:
-    op = graph.get_operation_by_name(name)
-    if op.type == "VarHandleOp":
-        return tf.raw_ops.ReadVariableOp(resource=op.outputs[0], dtype=op.get_attr("dtype"))
-    return op.outputs[0]
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:300]
 
 
-def run_session(session: Any, fetches: Values, targets: list[str], feeds: Values) -> Values:
-    """Session.run without its Python layer, which would take most of the time."""
-    if not fetches and not targets:
-        return {}
-    values = session._call_tf_sessionrun(
-        None,
-        {session.graph.get_tensor_by_name(name)._as_tf_output(): value for name, value in feeds.items()},
-        [tensor._as_tf_output() for tensor in fetches.values()],
-        [session.graph.get_operation_by_name(name)._c_op for name in targets],
-        None,
-    )
-    return dict(zip(fetches, values, strict=True))
+class Form:
+    """One form of a program, with a node to read each of its resource variables."""
+
+    def __init__(self, graph_hex: str, program: Program, is_apart: bool) -> None:
+        self.program, self.is_apart = program, is_apart
+        self.graph_def = GraphDef.FromString(bytes.fromhex(graph_hex))
+        self.nodes = [*self.graph_def.node, *(n for each in self.graph_def.library.function for n in each.node_def)]
+        self.variables = {}
+        written = {name for run in program["runs"] for name in run["variables"]}
+        if program.setdefault("may_race", not program["is_flow"] and self.has_op("NextIteration")):
+            written = set()  # TensorFlow runs iterations side by side, and a pattern need not order its writes.
+        for node in [node for node in self.graph_def.node if node.name in written]:
+            self.variables[node.name] = f"{node.name}:0"
+            if node.op == "VarHandleOp":
+                read = self.graph_def.node.add(name=f"{node.name}/final", op="ReadVariableOp", input=[node.name])
+                read.attr["dtype"].type = node.attr["dtype"].type
+                self.variables[node.name] = f"{read.name}:0"
+
+    def has_op(self, *ops: str) -> bool:
+        return any(node.op in ops for node in self.nodes)
+
+    @functools.cached_property
+    def imported(self) -> BareGraph:
+        return BareGraph(self.graph_def.SerializeToString())
+
+    def without_call_optimizer(self) -> BareGraph:
+        """A partitioned call has Grappler run on its body by a config of its own, whatever the session's says.
+
+        Without it the call also runs effects that nothing needs, which only a flow program is known not to have.
+        """
+        if not self.program["is_flow"] or not self.has_op("PartitionedCall", "StatefulPartitionedCall"):
+            return self.imported
+        plain = GraphDef.FromString(self.graph_def.SerializeToString())
+        for node in [*plain.node, *(node for function in plain.library.function for node in function.node_def)]:
+            if node.op in ("PartitionedCall", "StatefulPartitionedCall"):
+                node.attr["config_proto"].s = session_config(False).SerializeToString()
+        return BareGraph(plain.SerializeToString())
+
+    def refused_feeds(self, feeds: Values) -> list[str]:
+        """Only an inner tensor can gain a static shape."""
+        placeholders = {f"{node.name}:0" for node in self.graph_def.node if node.op.startswith("Placeholder")}
+        inner = [name for name in feeds if name not in placeholders] if not self.program["is_flow"] else []
+        shapes = self.imported.static_shapes(inner) if inner else []
+        return [name for name, shape in zip(inner, shapes) if not shape.is_compatible_with(feeds[name].shape)]
+
+    def play_here(self, as_shipped: bool) -> Results:
+        results: Results = []
+        signatures, names = set(), {node.name for node in self.graph_def.node}
+        with (self.imported if as_shipped else self.without_call_optimizer()).session(as_shipped) as run:
+            for each in self.program["runs"]:
+                feeds = {tensor_name(k): decode(v) for k, v in each["feeds"].items() if k.split(":")[0] in names}
+                outputs = {name: value for name, value in each["outputs"].items() if name not in each["feeds"]}
+                live = [name for name, value in outputs.items() if value]
+                targets = [name.lstrip("^").split(":")[0] for name in outputs if name not in live]
+                signature = (*each["feeds"], None, *live)
+                if as_shipped and signature not in signatures and len(signatures) == MAX_SHIPPED_SIGNATURES:
+                    results.append("left out")
+                    continue
+                signatures.add(signature)
+                try:
+                    if refused := self.refused_feeds(feeds):
+                        raise ValueError(f"{refused[0]} does not take the shape that is fed")
+                    run({} if self.program["is_flow"] else feeds, [], self.program["initializers"])
+                    values = run(feeds, list(dict.fromkeys(map(tensor_name, live))), targets)
+                    values |= run({}, list(self.variables.values()), [])
+                    found = {name: values[tensor_name(name)] for name in live}
+                    results.append(found | {f"${name}": values[read] for name, read in self.variables.items()})
+                except (tf.errors.OpError, ValueError) as error:
+                    results.append(one_line(error))
+        return results
+
+    def play(self, as_shipped: bool) -> Results | str:
+        """Or why the importer refuses it."""
+        if self.is_apart:
+            results = isolated(lambda: self.play_apart(as_shipped), 30)
+            return results or ["it aborts or hangs"] * len(self.program["runs"])
+        try:
+            return self.play_here(as_shipped)
+        except ValueError as error:
+            return one_line(error)
+
+    def play_apart(self, as_shipped: bool) -> Results | str:
+        self.is_apart = False
+        return self.play(as_shipped)
 
 
-def play(graph_hex: str, program: dict[str, Any], as_shipped: bool = False) -> list[Values | str]:
-    """For each run, the live outputs and the variables afterwards, or why it failed."""
-    results: list[Values | str] = []
-    with open_session(GraphDef.FromString(bytes.fromhex(graph_hex)), as_shipped) as session:
-        graph = session.graph
-        variables = {name: read_variable(graph, name) for name in program["runs"][0]["variables"]}
-        session._extend_graph()
-        for run in program["runs"]:
-            feeds = {tensor_name(name): decode(value) for name, value in run["feeds"].items()}
-            outputs = {name: value for name, value in run["outputs"].items() if name not in run["feeds"]}
-            live = {name: graph.get_tensor_by_name(tensor_name(name)) for name in outputs if outputs[name]}
-            targets = [name.lstrip("^").split(":")[0] for name in outputs if name not in live]
-            try:
-                run_session(session, {}, program["initializers"], {})
-                values = run_session(session, live, targets, feeds)
-                results.append(values | run_session(session, variables, [], {}))
-            except (tf.errors.OpError, ValueError) as error:
-                results.append(" ".join(str(error).split())[:300])
-    return results
+def is_comparable(name: str, run: dict[str, Any]) -> bool:
+    """Whether a value is held to the tolerance, where it is not held to its bits."""
+    return name in run["steady"]
 
 
-def disagreement(want: Values, got: Values | str, exact: bool) -> str | None:
-    if isinstance(got, str):
-        return f"it fails: {got}"
-    for name, value in want.items():
-        if why := difference(value, got[name], exact=exact and not name.startswith("signal")):
-            return f"{name}: {why}"
+def keeps_bits(name: str, recipe: dict[str, Any], program: Program) -> bool:
+    """Only a flow program is known to have no constant that -O2 may fold with other rounding."""
+    if program["is_flow"]:
+        return not recipe["is_regrouped"] or (recipe["level"] < 3 and recipe["is_plain"] and "signal" not in name)
+    return bool(recipe["level"] < 2 and not recipe["is_regrouped"] and not program["has_free_order"])
+
+
+def judge_plain(program: Program, recipe: dict[str, Any], truths: Results, found: Results) -> str | None:
+    for run, truth, got in zip(program["runs"], truths, found, strict=True):
+        if isinstance(truth, str):
+            continue
+        if isinstance(got, str):
+            return f"it fails: {got}"
+        for name, value in truth.items():
+            is_exact = keeps_bits(name, recipe, program) and not name.startswith("signal")
+            if name not in got:
+                return f"{name} is gone"
+            if (is_exact or is_comparable(name, run)) and (why := difference(value, got[name], is_exact)):
+                return f"{name}: {why}"
     return None
 
 
-def judge(program: dict[str, Any]) -> tuple[str, str]:
-    """A verdict, and what lies behind it."""
-    if not program["runs"]:
-        return "vacuous", ""
-    try:
-        expected = play(program["graph"], program)
-    except ValueError as error:
-        return "not imported", " ".join(str(error).split())[:300]
-    for recipe, graph_hex in enumerate(program["optimized"]):
-        if graph_hex in [program["graph"], *program["optimized"][:recipe]]:
-            continue
-        try:
-            found = play(graph_hex, program)
-        except ValueError as error:
-            return "wrong", f"recipe {recipe} is not imported: {' '.join(str(error).split())[:300]}"
-        for want, got in zip(expected, found, strict=True):
-            if not isinstance(want, str) and (why := disagreement(want, got, exact=True)):
-                return "wrong", f"recipe {recipe}: {why}"
-    # A session's random ops go on from run to run, where the interpreter started each run afresh.
-    comparable = 1 if b"RandomUniformInt".hex() in program["graph"] else len(expected)
-    for run, result in zip(program["runs"][:comparable], expected, strict=False):
-        values = run["outputs"] | run["variables"]
-        ours = {name: decode(value) for name, value in values.items() if value and name not in run["feeds"]}
-        if why := disagreement(ours, result, exact=False):
-            return "misread", f"TensorFlow differs from the interpreter: {why}"
-    return "agree", ""
-
-
-def without_call_optimizer(graph_hex: str) -> str:
-    """A partitioned call has Grappler run on its body by a config of its own, whatever the session's says."""
-    config = tf.compat.v1.ConfigProto()
-    config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    graph = GraphDef.FromString(bytes.fromhex(graph_hex))
-    inner_nodes = [node for function in graph.library.function for node in function.node_def]
-    for node in [*graph.node, *inner_nodes]:
-        if node.op in ("PartitionedCall", "StatefulPartitionedCall"):
-            node.attr["config_proto"].s = config.SerializeToString()
-    return str(graph.SerializeToString().hex())
-
-
-def play_apart(graph_hex: str, program: dict[str, Any], as_shipped: bool) -> list[Values | str]:
-    return isolated(lambda: play(graph_hex, program, as_shipped), 30) or ["it aborts or hangs"] * len(program["runs"])
-
-
-def judge_as_shipped(program: dict[str, Any], plain: dict[str, Any], play: Player) -> tuple[str, str]:
+def judge_shipped(program: Program, recipe: dict[str, Any], plays: list[Results]) -> Verdict:
     """A result may differ from the unoptimized one only where the original does, and in the same way."""
-    truths, originals = play(plain["graph"], program, False), play(program["graph"], program, True)
     verdict = "agree"
-    for recipe, graph_hex in enumerate(program["optimized"]):
-        if graph_hex in [program["graph"], *program["optimized"][:recipe]]:
+    for run, truth, original, got in zip(program["runs"], *plays, strict=True):
+        if isinstance(truth, str) or isinstance(original, str):
             continue
-        for truth, original, got in zip(truths, originals, play(graph_hex, program, True), strict=True):
-            if isinstance(truth, str) or isinstance(original, str):
+        if isinstance(got, str):
+            return "wrong", f"it fails: {got}"
+        for name, value in got.items():
+            if not is_comparable(name, run) and not (program["is_flow"] and keeps_bits(name, recipe, program)):
                 continue
-            if isinstance(got, str):
-                return "wrong", f"recipe {recipe}, as shipped: it fails: {got}"
-            for name, value in got.items():
-                if (why := difference(truth[name], value)) and difference(original[name], value):
-                    return "wrong", f"recipe {recipe}, as shipped: {name}: {why}"
-                verdict = "changed by Grappler" if why else verdict
+            if (why := difference(truth[name], value)) and difference(original[name], value):
+                return "wrong", f"{name}: {why}"
+            verdict = "changed by Grappler" if why else verdict
     return verdict, ""
 
 
-def judge_both_ways(line: str) -> tuple[int, str, str]:
-    program = json.loads(line)
-    plain = program | {
-        "graph": without_call_optimizer(program["graph"]),
-        "optimized": [without_call_optimizer(graph) for graph in program["optimized"]],
-    }
-    verdict, why = "agree" if program["runs"] else "vacuous", ""
-    if "shipped" not in sys.argv:
-        verdict, why = isolated(lambda: judge(plain)) or ("wrong", "TensorFlow aborts or hangs")
-    if verdict == "agree":
-        together = isolated(lambda: judge_as_shipped(program, plain, play), 30)
-        verdict, why = together or judge_as_shipped(program, plain, play_apart)
-    return program["seed"], verdict, why
+def judge_interpreter(program: Program, original: Form, truths: Results) -> str | None:
+    """A session's state goes on from run to run, where the interpreter started each run afresh."""
+    has_state = any("Random" in node.op or (not program["is_flow"] and "Var" in node.op) for node in original.nodes)
+    for run, truth in list(zip(program["runs"], truths, strict=True))[: int(program["is_flow"]) if has_state else None]:
+        if isinstance(truth, str):
+            if program["is_flow"]:
+                return f"it fails: {truth}"
+            continue
+        ours = run["outputs"] | {f"${name}": value for name, value in run["variables"].items()}
+        for name, value in truth.items():
+            is_held = is_comparable(name, run) or (program["is_flow"] and "signal" not in name and not USES_ONEDNN)
+            if ours.get(name) and is_held and (why := difference(decode(ours[name]), value)):
+                return f"{name}: {why}"
+    return None
+
+
+def judge(program: Program, is_apart: bool) -> Verdict:
+    original = Form(program["graph"], program, is_apart)
+    truths = original.play(False) if program["runs"] else []
+    if isinstance(truths, str):
+        return "not imported", truths if program["is_flow"] else ""
+    if why := judge_interpreter(program, original, truths):
+        return "misread", f"TensorFlow differs from the interpreter: {why}"
+    if all(isinstance(truth, str) for truth in truths):
+        return "vacuous", ""
+    program["has_free_order"] = USES_ONEDNN or any(n.op == "AddN" and len(n.input) > 2 for n in original.nodes)
+    verdict, seen, as_shipped = "agree", {program["graph"]}, None
+    for index, recipe in enumerate(program["optimized"]):
+        if recipe["graph"] in seen:
+            continue
+        seen.add(recipe["graph"])
+        form = Form(recipe["graph"], program, is_apart)
+        if isinstance(found := form.play(False), str):
+            return "wrong", f"recipe {index} is not imported: {found}"
+        if why := judge_plain(program, recipe, truths, found):
+            return "wrong", f"recipe {index}: {why}"
+        as_shipped = as_shipped or original.play(True)
+        shipped, why = judge_shipped(program, recipe, [truths, list(as_shipped), list(form.play(True))])
+        if why:
+            return shipped, f"recipe {index}, as shipped: {why}"
+        verdict = verdict if shipped == "agree" else shipped
+    return verdict, ""
+
+
+def judge_batch(lines: tuple[str, ...]) -> list[tuple[int, Verdict]]:
+    """TensorFlow may abort or hang. The batch is then halved, and at last each session gets its own process."""
+    programs = [json.loads(line) for line in lines]
+    if verdicts := isolated(lambda: [(each["seed"], judge(each, False)) for each in programs], 30 + 10 * len(lines)):
+        return verdicts
+    if len(lines) > 1:
+        return judge_batch(lines[: len(lines) // 2]) + judge_batch(lines[len(lines) // 2 :])
+    return [(programs[0]["seed"], judge(programs[0], True))]
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int)
     tally: collections.Counter[str] = collections.Counter()
-    with multiprocessing.Pool() as pool:
-        for seed, verdict, why in pool.imap(judge_both_ways, sys.stdin, 8):
+
+    def batches() -> Iterator[tuple[str, ...]]:
+        lines = iter(sys.stdin.readline, "")
+        while batch := tuple(itertools.islice(lines, BATCH)):
+            tally["ends"] += batch[-1] == "end\n"  # The exporter stops short if graphopt fails.
+            if programs := tuple(line for line in batch if line != "end\n"):
+                yield programs
+
+    with multiprocessing.Pool(parser.parse_args().jobs) as pool:
+        for seed, (verdict, why) in itertools.chain.from_iterable(pool.imap(judge_batch, batches())):
             tally[verdict] += 1
             if why:
                 print(f"{verdict} {seed}: {why}", flush=True)
+    failed = (tally.pop("ends") != 1) + tally["wrong"] + tally["misread"]
     print(", ".join(f"{count} {verdict}" for verdict, count in tally.most_common()))
-    is_complete = tally.total() == int(sys.argv[1])  # The exporter stops if graphopt fails.
-    return int(not is_complete or not tally["agree"] or tally["wrong"] > 0 or tally["misread"] > 0)
+    print(f"{tally['agree'] + tally['changed by Grappler']} passed, {failed} failed")
+    return int(failed > 0 or not tally["agree"])
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """TensorFlow as the reference: sessions with its optimizers off or on, and comparing values."""
 
+import contextlib
 import os
 import pickle
 import signal
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ import tensorflow as tf
 from google.protobuf import text_format  # type: ignore
 from tensorflow.core.framework import graph_pb2
 from tensorflow.core.protobuf import config_pb2, meta_graph_pb2, saved_model_pb2
+from tensorflow.python.client import pywrap_tf_session as c_api
+from tensorflow.python.framework import c_api_util
 
 GraphDef = graph_pb2.GraphDef
 Values = dict[str, Any]
@@ -32,17 +35,65 @@ def read_graph(path: Path, container: str = "graphdef") -> Any:
     return GraphDef.FromString(path.read_bytes())
 
 
-def open_session(graph_def: Any, as_shipped: bool = False) -> Any:
-    """Entering the session makes its graph the default one. ValueError if the graph is refused."""
+def session_config(as_shipped: bool) -> Any:
     config = config_pb2.ConfigProto(
         allow_soft_placement=True, inter_op_parallelism_threads=1, operation_timeout_in_ms=60_000
     )
     if not as_shipped:
         config.graph_options.optimizer_options.opt_level = config_pb2.OptimizerOptions.L0
         config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return config
+
+
+def open_session(graph_def: Any, as_shipped: bool = False) -> Any:
+    """Entering the session makes its graph the default one. ValueError if the graph is refused."""
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(graph_def, name="")
-    return tf.compat.v1.Session(graph=graph, config=config)
+    return tf.compat.v1.Session(graph=graph, config=session_config(as_shipped))
+
+
+class BareGraph:
+    """A graph in TensorFlow's C API. For a small one, the Python layer would take most of the time."""
+
+    def __init__(self, encoded: bytes) -> None:
+        """ValueError if the importer refuses it."""
+        self.graph, options = tf.Graph(), c_api_util.ScopedTFImportGraphDefOptions()
+        try:
+            with c_api_util.tf_buffer(encoded) as buffer, self.graph._c_graph.get() as graph:
+                results = c_api.TF_GraphImportGraphDefWithResults(graph, buffer, options.options)
+        except tf.errors.OpError as error:
+            raise ValueError(error.message) from error
+        c_api.TF_DeleteImportGraphDefResults(results)
+
+    def static_shapes(self, names: list[str]) -> list[Any]:
+        """Those that Session.run holds a feed to."""
+        self.graph._add_new_tf_operations(compute_devices=False)
+        return [self.graph.get_tensor_by_name(name).shape for name in names]
+
+    @contextlib.contextmanager
+    def session(self, as_shipped: bool) -> Iterator[Callable[[Values, list[str], list[str]], Values]]:
+        """Gives a function of the feeds, the tensors to fetch and the nodes to run."""
+        options, handles = c_api.TF_NewSessionOptions(config=session_config(as_shipped)), {}
+        with self.graph._c_graph.get() as graph:
+            session = c_api.TF_NewSession(graph, options)
+        c_api.TF_DeleteSessionOptions(options)
+
+        def run(feeds: Values, fetches: list[str], targets: list[str]) -> Values:
+            if not fetches and not targets:
+                return {}
+            request = config_pb2.CallableOptions(feed=feeds, fetch=fetches, target=targets).SerializeToString()
+            if request not in handles:
+                c_api.ExtendSession(session)
+                with c_api_util.tf_buffer(request) as buffer:
+                    handles[request] = c_api.TF_SessionMakeCallable(session, buffer)
+            values = c_api.TF_SessionRunCallable(session, handles[request], list(feeds.values()), None)
+            return {name: np.array(value) for name, value in zip(fetches, values, strict=True)}  # Some share a buffer.
+
+        try:
+            yield run
+        finally:
+            c_api.TF_CloseSession(session)
+            c_api.TF_DeleteSession(session)
 
 
 def difference(want: Any, got: Any, exact: bool = False) -> str | None:

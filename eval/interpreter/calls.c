@@ -1,12 +1,13 @@
 /* Calls of library functions, and If, Case and While. */
 #include "eval/interpreter/plan.h"
-#include "graph/ir/function.h"
+#include "graph/calls/call.h"
 
 enum { MAX_CALL_DEPTH = 200 };
 
 /* A stateful node that no result needs is run by every kind of call but a partitioned one, and by
- * that too if the function has no results of either kind. */
-typedef enum Strays { STRAYS_PRUNED, STRAYS_RUN } Strays;
+ * that too if the function has no results of either kind. A branch that is lowered in the top-level graph is
+ * pruned with it, so even its control results run only if something waits for the whole node. */
+typedef enum Strays { STRAYS_PRUNED, STRAYS_RUN, ONLY_RESULTS, STRAYS_COUNT } Strays;
 
 static Status plan_function(Run *run, const Function *function, Strays strays, Plan **plan)
 {
@@ -16,7 +17,7 @@ static Status plan_function(Run *run, const Function *function, Strays strays, P
         VEC_PUSH(run->arena, &feeds, port_of(function->args.items[i], 0));
     for (size_t i = 0; i < function->results.count; i++)
         VEC_PUSH(run->arena, &fetches, node_input(function->results.items[i], 0));
-    for (size_t i = 0; i < function->control_results.count; i++)
+    for (size_t i = 0; strays != ONLY_RESULTS && i < function->control_results.count; i++)
         VEC_PUSH(run->arena, &fetches, control_of(function->control_results.items[i].node));
     if (fetches.count == 0) strays = STRAYS_RUN;
     FOR_EACH_NODE(node, function->body) {
@@ -29,7 +30,7 @@ static Status plan_function(Run *run, const Function *function, Strays strays, P
 
 /* The plans of one function that no call is using. Recursion needs several. */
 typedef struct PlanPool {
-    Plan *idle[2]; /* by Strays */
+    Plan *idle[STRAYS_COUNT]; /* by Strays */
 } PlanPool;
 
 static Plan **idle_plans(Run *run, const Function *function, Strays strays)
@@ -104,11 +105,18 @@ static Status truth_of(Operation *op, const Value *condition, bool *truth)
     return ST_OK;
 }
 
+static Strays strays_of_branch(const Operation *op)
+{
+    return call_is_lowered(op->node) && !op->node->graph->function && !op->is_awaited ? ONLY_RESULTS
+                                                                                      : STRAYS_RUN;
+}
+
 static Status run_if(Operation *op)
 {
     bool truth = false;
     TRY(truth_of(op, op->in[0], &truth));
-    return call_with_inputs(op, function_attr(op, truth ? "then_branch" : "else_branch"), STRAYS_RUN, 1);
+    return call_with_inputs(op, function_attr(op, truth ? "then_branch" : "else_branch"),
+                            strays_of_branch(op), 1);
 }
 
 static Status run_case(Operation *op)
@@ -118,7 +126,7 @@ static Status run_case(Operation *op)
     TRY(scalar_input(op, 0, &index));
     if (branches->count == 0) return reject(op, "it has no branches");
     if (index < 0 || (size_t)index >= branches->count) index = (int64_t)branches->count - 1;
-    return call_with_inputs(op, function_named(op, &branches->funcs[index]), STRAYS_RUN, 1);
+    return call_with_inputs(op, function_named(op, &branches->funcs[index]), strays_of_branch(op), 1);
 }
 
 /* The loop variables live in `in` between trips; `out` serves as the arguments of each call. */

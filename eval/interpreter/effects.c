@@ -1,4 +1,5 @@
-/* Checks, printing and random ops. Nothing is printed: only the values that pass through matter. */
+/* Checks, printing, restoring and random ops. Nothing is printed: only the values that pass through matter.
+ */
 #include <math.h>
 
 #include "eval/interpreter/operation.h"
@@ -25,6 +26,26 @@ static Status run_check_numerics(Operation *op)
     for (int64_t i = 0; i < tensor->count; i++)
         if (!isfinite(tensor_double(tensor, i))) return reject(op, "the tensor holds a NaN or an infinity");
     return run_print(op);
+}
+
+static Status run_restore(Operation *op)
+{
+    const Storage *storage = &op->run->session->options.storage;
+    if (!storage->read_saved) return decline(op, "no checkpoint is read without --freeze");
+    const Tensor *keys = input_tensor(op, 1), *slices = op->input_count > 2 ? input_tensor(op, 2) : NULL;
+    if (keys->count != op->output_count || (slices && slices->count != keys->count))
+        return reject(op, "it needs one key and one slice for each result");
+    for (int i = 0; i < op->output_count; i++) {
+        Str key, slice = STR("");
+        const Tensor *saved = NULL;
+        tensor_read(keys, i, 1, &key);
+        if (slices) tensor_read(slices, i, 1, &slice);
+        TRY(storage->read_saved(storage->context, key, slice, &saved, op->err));
+        if (saved->dtype != node_output_type(op->node, i))
+            return reject(op, "'%.*s' was saved as %s", STR_ARG(key), dtype_name(saved->dtype));
+        op->out[i] = value_borrowing(op->heap, saved);
+    }
+    return ST_OK;
 }
 
 static uint64_t *draw_position(Operation *op)
@@ -91,6 +112,11 @@ const OperatorRow effect_operators[] = {
     {OP_Assert, run_assert},
     {OP_Print, run_print},
     {OP_PrintV2, run_nothing},
+    {OP_DebugIdentity, run_print},
+    {OP_DebugIdentityV2, run_print},
+    {OP_DebugIdentityV3, run_print},
+    BOTH_VERSIONS(Restore, run_restore),
+    {OP_RestoreSlice, run_restore},
     {OP_CheckNumerics, run_check_numerics},
     {OP_CheckNumericsV2, run_check_numerics},
     {OP_RandomUniform, run_uniform},

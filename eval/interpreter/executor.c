@@ -81,7 +81,7 @@ static Status check_node(const Step *step, Error *err)
 {
     const Node *node = step->node;
     if (!node->op->signature || node->output_count == COUNT_UNKNOWN)
-        return fail(err, ST_DECLINED, "this op is unknown");
+        return step->kind == STEP_ORDINARY ? ST_OK : fail(err, ST_DECLINED, "this op is unknown");
     for (const Link *link = step->links; link; link = link->next)
         if (link->port >= node->output_count) return fail(err, ST_INVALID, "it has no output %d", link->port);
     if (step->kind == STEP_ORDINARY && !node_is(node, OP_RefIdentity)) return node_check_signature(node, err);
@@ -92,12 +92,24 @@ static Status check_node(const Step *step, Error *err)
     return fail(err, ST_INVALID, "it has the wrong number of inputs or outputs");
 }
 
+/* An unknown op has as many outputs as are used. */
+static int32_t count_outputs(const Step *step)
+{
+    int64_t count = step->node->output_count;
+    if (count != COUNT_UNKNOWN) return (int32_t)count;
+    count = 0;
+    FOR_EACH_USE(use, step->node) count = max_i64(count, use->port + 1);
+    for (const Link *link = step->links; link; link = link->next) count = max_i64(count, link->port + 1);
+    return (int32_t)count;
+}
+
 static Status prepare(Executor *x, Step *step)
 {
     TRY(check_node(step, x->err));
     step->input_types = NEW_ARRAY(x->plan->arena, DType, step->data_count);
     for (int32_t i = 0; i < step->data_count; i++) step->input_types[i] = node_input_type(step->node, i);
-    step->outputs = NEW_ARRAY(x->plan->arena, Value *, step->node->output_count);
+    step->output_count = count_outputs(step);
+    step->outputs = NEW_ARRAY(x->plan->arena, Value *, step->output_count);
     if (step->kind == STEP_ORDINARY) step->run = operator_for(step->node);
     return ST_OK;
 }
@@ -120,7 +132,7 @@ static Status read_inputs(Executor *x, Step *step)
         DType wanted = step->input_types[i];
         if (!dtype_is_ref(wanted)) TRY(dereference(x, &step->inputs[i]));
         DType found = step->inputs[i]->tensor.dtype;
-        if (found != dtype_base(wanted))
+        if (found != dtype_base(wanted) && step->run != run_unsupported)
             return fail(x->err, ST_INVALID, "input %d is %s, not %s", i, dtype_name(found),
                         dtype_name(wanted));
     }
@@ -144,13 +156,14 @@ static Status compute(Executor *x, Step *step)
                     .in = step->inputs,
                     .out = step->outputs,
                     .input_count = step->data_count,
-                    .output_count = step->node->output_count,
+                    .output_count = step->output_count,
+                    .is_awaited = step->is_awaited,
                     .heap = x->heap,
                     .arena = &x->run->session->scratch,
                     .err = x->err};
     arena_reset(op.arena);
     if (step->kind == STEP_ORDINARY) {
-        TRY(step->run(&op));
+        TRY(run_intercepted(&op, step->run));
         return afford(&op, 0, 0);
     }
     if (step->kind == STEP_SWITCH) return run_switch(&op);
@@ -173,7 +186,7 @@ static Status blame(Executor *x, const Node *node, Status status)
 static void observe(const Executor *x, const Step *step)
 {
     const Observer *observer = &x->plan->observer;
-    for (int32_t i = 0; observer->see && i < step->node->output_count; i++) {
+    for (int32_t i = 0; observer->see && i < step->output_count; i++) {
         const Value *value = step->outputs[i];
         if (value && value->kind == VALUE_TENSOR)
             observer->see(observer->context, port_of(step->node, i), &value->tensor);
@@ -221,7 +234,7 @@ static Status run_step(Executor *x, Step *step)
     TRY(pass_on(x, step, is_live));
     if (!is_live) return ST_OK;
     observe(x, step);
-    release_all(x, step->outputs, step->node->output_count);
+    release_all(x, step->outputs, step->output_count);
     return ST_OK;
 }
 

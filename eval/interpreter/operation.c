@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "eval/evaluate.h"
+#include "graph/calls/call.h"
 #include "graph/edit/builder.h"
 
 static int64_t bytes_left(const Operation *op)
@@ -13,7 +14,9 @@ static int64_t bytes_left(const Operation *op)
 static Status evaluate(Operation *op, const Node *node, const Tensor *const *inputs, Evaluation *evaluation)
 {
     Budget budget = {.bytes = bytes_left(op), .work = op->run->budget.work};
-    TRY(evaluate_node(node, inputs, evaluation, &budget, op->arena, op->err));
+    Status status = evaluate_node(node, inputs, evaluation, &budget, op->arena, op->err);
+    op->run->budget.is_exceeded = budget.is_exceeded;
+    TRY(status);
     op->run->budget.work = budget.work;
     op->run->approximate |= evaluation->approximate;
     return ST_OK;
@@ -74,7 +77,7 @@ Status run_nothing(Operation *op)
     return ST_OK;
 }
 
-static Status run_unsupported(Operation *op)
+Status run_unsupported(Operation *op)
 {
     return decline(op, op->node->op->signature ? "this op is not implemented" : "this op is unknown");
 }
@@ -104,10 +107,45 @@ Operator operator_for(const Node *node)
                                                 list_operators,     table_operators,    call_operators,
                                                 effect_operators};
     if (node->op->function) return run_direct_call;
+    if (!node->op->signature || node->output_count == COUNT_UNKNOWN) return run_unsupported;
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const OperatorRow *row = tables[i]; row->run; row++)
             if (node_is(node, row->code)) return row->run;
     return node->op->def->effect == EFFECT_PURE ? run_kernel : run_unsupported;
+}
+
+static const Tensor **tensors_of(Operation *op, Value *const *values, int count)
+{
+    const Tensor **tensors = NEW_ARRAY(op->arena, const Tensor *, count);
+    for (int i = 0; i < count; i++)
+        if (values[i] && values[i]->kind == VALUE_TENSOR) tensors[i] = &values[i]->tensor;
+    return tensors;
+}
+
+Status run_intercepted(Operation *op, Operator run)
+{
+    const Interceptor *interceptor = &op->run->interceptor;
+    Status status = run(op);
+    if (!interceptor->revise || (status == ST_OK && !interceptor->wants(interceptor->context, op->node)))
+        return status;
+    if (op->run->budget.is_exceeded || node_call_kind(op->node) != CALL_NONE) return status;
+    Execution execution = {.node = op->node,
+                           .in = tensors_of(op, op->in, op->input_count),
+                           .out = tensors_of(op, op->out, op->output_count),
+                           .input_count = op->input_count,
+                           .output_count = op->output_count,
+                           .status = status,
+                           .is_loading = op->run->is_loading,
+                           .arena = op->arena,
+                           .err = op->err};
+    TRY(interceptor->revise(interceptor->context, &execution));
+    for (int i = 0; i < op->output_count; i++) {
+        Value *old = op->out[i];
+        if (!execution.out[i] || (old && execution.out[i] == &old->tensor)) continue;
+        op->out[i] = value_copying(op->heap, execution.out[i]);
+        value_release(op->heap, old);
+    }
+    return ST_OK;
 }
 
 Status apply_op(Operation *op, OpCode code, AttrList attrs, const Tensor *const *inputs, int count,
@@ -133,9 +171,11 @@ Status apply_op(Operation *op, OpCode code, AttrList attrs, const Tensor *const 
 Status afford(Operation *op, int64_t count, size_t size)
 {
     int64_t bytes = 0;
+    Budget *budget = &op->run->budget;
     if (count < 0 || !checked_mul(count, (int64_t)size, &bytes) || bytes > bytes_left(op))
-        return decline(op, "it needs more memory than the limit allows");
-    if (count > op->run->budget.work) return decline(op, "it needs more work than the limit allows");
+        return budget_exceeded(budget, "it needs more memory than the limit allows", op->err);
+    if (count > budget->work)
+        return budget_exceeded(budget, "it needs more work than the limit allows", op->err);
     op->run->budget.work -= count;
     return ST_OK;
 }

@@ -31,8 +31,9 @@ typedef struct Run {
     Map plans;    /* of functions */
     int64_t step_limit, steps;
     Budget budget;
+    Interceptor interceptor;
     int call_depth;
-    bool approximate;
+    bool approximate, is_loading;
     const Node *culprit;
     Error *err;
 } Run;
@@ -43,6 +44,7 @@ typedef struct Operation {
     Value **in;  /* held for the operation, and of the types that the node asks for */
     Value **out; /* it fills these with values that it holds */
     int input_count, output_count;
+    bool is_awaited; /* as a whole, and not only for its outputs */
     Heap *heap;
     Arena *arena; /* the session's scratch */
     Error *err;
@@ -68,6 +70,10 @@ extern const OperatorRow variable_operators[], array_operators[], list_operators
 /* What runs the node. Never NULL: for an op that is not implemented, it declines. */
 Operator operator_for(const Node *node);
 
+/* Runs the operation, and then lets the run's interceptor revise it. */
+Status run_intercepted(Operation *op, Operator run);
+
+Status run_unsupported(Operation *op);
 Status run_direct_call(Operation *op);
 Status run_nothing(Operation *op);
 

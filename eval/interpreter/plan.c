@@ -60,6 +60,7 @@ static void link_to(Planner *p, Port source, Step *user, int32_t input)
     Step *from = feed_of(p, source);
     int32_t port = from && source.index != CONTROL_PORT ? 0 : source.index;
     if (!from) from = step_of(p, source.node);
+    from->is_awaited |= source.index == CONTROL_PORT || user->kind == STEP_FETCH;
     Link *link = NEW(p->arena, Link);
     *link = (Link){.user = user, .port = port, .input = input, .next = from->links};
     from->links = link;
@@ -136,7 +137,7 @@ static Status assign_frames(Planner *p)
 static void add_fetch(Planner *p, size_t index, Port port)
 {
     if (port.index == CONTROL_PORT) {
-        if (!feed_of(p, port)) step_of(p, port.node);
+        if (!feed_of(p, port)) step_of(p, port.node)->is_awaited = true;
         return;
     }
     Step *fetch = p->plan->fetches[index] = step_new(p, STEP_FETCH, 1);

@@ -42,8 +42,10 @@ struct Step {
     Loop *entered; /* for an Enter */
     int32_t data_count, control_count;
     bool is_constant_enter;
+    bool is_awaited; /* as a whole: by a control edge, or by the caller */
 
-    Operator run; /* these three are set when it is first live */
+    Operator run; /* these four are set when it is first live */
+    int32_t output_count;
     DType *input_types;
     Value **outputs;
 

@@ -63,7 +63,8 @@ static Status run_request(Run *run, const Graph *graph, const RunRequest *reques
     for (size_t i = 0; i < request->feed_count; i++)
         if (request->feeds[i].value) feeds[i] = value_borrowing(heap, request->feeds[i].value);
     TRY(plan_execute(plan, run, feeds, fetched));
-    *result = (RunResult){NEW_ARRAY(arena, const Tensor *, request->fetch_count), run->approximate, NULL};
+    result->values = NEW_ARRAY(arena, const Tensor *, request->fetch_count);
+    result->approximate = run->approximate;
     for (size_t i = 0; i < request->fetch_count; i++) {
         if (fetched[i])
             TRY(export_value(fetched[i], request->fetches[i], &result->values[i], arena, run->err));
@@ -81,9 +82,13 @@ Status session_run(Session *session, Graph *graph, const RunRequest *request, Ru
                .plans = {.arena = &run_arena},
                .step_limit = request->step_limit,
                .budget = request->budget,
+               .interceptor = request->interceptor,
+               .is_loading = request->is_loading,
                .err = err};
     Status status = run_request(&run, graph, request, result, arena);
     result->culprit = run.culprit;
+    result->steps = run.steps;
+    result->work = request->budget.work - run.budget.work;
     arena_free(&run_arena);
     return status;
 }

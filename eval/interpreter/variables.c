@@ -2,6 +2,9 @@
  * they do in TensorFlow. A resource variable's is replaced, which makes every read a snapshot. */
 #include "eval/interpreter/operation.h"
 
+/* A variable this large borrows its first value, so what was read before its first update does not change. */
+enum { LEAST_BORROWED = 1 << 16 };
+
 static bool is_ref(const Value *variable)
 {
     return variable->kind == VALUE_REF;
@@ -15,7 +18,7 @@ static Status store(Operation *op, Value *variable, const Tensor *value)
     TRY(afford(op, value->count, dtype_size(value->dtype)));
     value = tensor_dense(op->arena, value);
     Value *old = variable->items[0];
-    if (is_ref(variable) && old && old->tensor.dtype != DT_STRING &&
+    if (is_ref(variable) && old && old->tensor.data == old->details && old->tensor.dtype != DT_STRING &&
         shape_same(old->tensor.shape, value->shape)) {
         if (value->count) memmove(old->details, value->data, (size_t)tensor_bytes(value));
         return ST_OK;
@@ -42,9 +45,10 @@ static Status run_variable(Operation *op)
     value_resize(op->heap, variable, 1);
     const SessionOptions *options = &op->run->session->options;
     if (!options->initial_value) return ST_OK;
-    const Tensor *initial =
-        options->initial_value(options->context, op->node, node_resource_name(op->node), op->arena);
-    return initial ? store(op, variable, initial) : ST_OK;
+    const Tensor *initial = options->initial_value(options->context, op->node, node_resource_name(op->node));
+    if (!initial || initial->count < LEAST_BORROWED) return initial ? store(op, variable, initial) : ST_OK;
+    variable->items[0] = value_borrowing(op->heap, initial);
+    return ST_OK;
 }
 
 static const Node *declaration_of(const Value *variable)
@@ -74,9 +78,10 @@ static Status update(Operation *op, const Tensor *value)
     Declaration *declaration = op->in[0]->details;
     TRY(store(op, op->in[0], value));
     Str name = node_resource_name(declaration->node); /* without one, no later run can see it */
+    if (op->run->is_loading) name.size = 0;
     if (!declaration->was_written && name.size)
         VEC_PUSH(&session->arena, &session->written, (WrittenVariable){name, value_hold(op->in[0])});
-    declaration->was_written = true;
+    declaration->was_written |= name.size > 0;
     if (op->output_count && !op->out[0]) op->out[0] = value_hold(op->in[0]);
     return ST_OK;
 }

@@ -71,7 +71,8 @@ bool call_splits_effects(const Node *node)
     CallKind kind = node_call_kind(node);
     for (size_t i = 0, count = count_callees(node, kind); i < count; i++) {
         const Function *callee = find_callee(node, kind, i);
-        if (!callee || callee->has_loose_effects) return true;
+        if (!callee || callee->has_loose_effects || (callee->control_results.count && !node->graph->function))
+            return true;
     }
     return false;
 }

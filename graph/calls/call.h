@@ -45,7 +45,8 @@ bool call_resolve(const Node *node, Arena *arena, Call *call);
  * for the control results, and only the node's control inputs hold back all of it. */
 bool call_is_lowered(const Node *node);
 
-/* Whether a control edge from the node may miss an effect that one of its outputs follows. */
+/* Whether a control edge from the node may miss an effect that one of its outputs follows, or run one that
+ * none of them needs. */
 bool call_splits_effects(const Node *node);
 
 /* Whether an edge may not order its two nodes as wholes, since it is a data edge of a lowered call. */

@@ -125,7 +125,8 @@ static bool attrs_included(const Node *node, const Node *in)
 
 bool node_same_operation(const Node *a, const Node *b)
 {
-    if (a->op != b->op) return false;
+    if (a->op != b->op && (a->graph->model == b->graph->model || !str_equal(a->op->name, b->op->name)))
+        return false;
     if (a->attrs.items == b->attrs.items && a->attrs.count == b->attrs.count) return true;
     return attrs_included(a, b) && attrs_included(b, a);
 }

@@ -143,6 +143,9 @@ static inline DType port_type(Port port)
     return node_output_type(port.node, port.index);
 }
 
+/* The plain type of a tensor, which for an unknown op shows in what its users expect; or DT_INVALID. */
+DType port_type_by_use(Port port);
+
 /* ST_INVALID if the count or types of inputs, or the kinds of attributes, contradict the signature.
  * ST_DECLINED for an attribute that graphopt cannot interpret. */
 Status node_check_signature(const Node *node, Error *err);

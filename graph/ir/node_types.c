@@ -65,6 +65,14 @@ DType node_output_type(const Node *node, int32_t index)
     return signature ? type_at(node, signature->outputs, signature->output_count, index) : DT_INVALID;
 }
 
+DType port_type_by_use(Port port)
+{
+    DType type = port_type(port);
+    for (const Edge *use = port.node->uses; use && type == DT_INVALID; use = use->next_use)
+        if (use->port == port.index) type = node_input_type(use->user, edge_index(use));
+    return dtype_base(type);
+}
+
 static Status check_attrs(const Node *node, Error *err)
 {
     const Signature *signature = node->op->signature;

@@ -90,6 +90,8 @@ typedef enum Family {
     FAMILY_SOFTMAX,
     FAMILY_RECURRENT,
     FAMILY_RANDOM,
+    FAMILY_TEXT,            /* splits or edits the words of input 0 */
+    FAMILY_EXAMPLE_PARSER,  /* see ops/data/example_spec.h */
     FAMILY_TABLE_LOAD,      /* fills the table that is input 0 */
     FAMILY_ANONYMOUS_TABLE, /* makes a new table each time, which no session keeps */
     FAMILY_RESTORE,         /* reads the checkpoint that input 0 names */

@@ -6,6 +6,7 @@
 #include "formats/npy.h"
 #include "lib/commands/command.h"
 #include "lib/evaluation.h"
+#include "lib/storage.h"
 #include "lib/wording.h"
 
 typedef struct RunOptions {
@@ -60,7 +61,9 @@ static Status show_results(const Invocation *call, PortList outputs, const Tenso
 static Status run_in_session(Session *session, Job *job, RunRequest request, RunResult *result, Error *err)
 {
     Graph *graph = job->file.model->graph;
-    NodeList initializers = evaluation_initializers(job);
+    NodeList initializers = evaluation_loaders(job);
+    for (size_t i = 0; i < job->roles.kept.count; i++)
+        VEC_PUSH(&job->arena, &initializers, job->roles.kept.items[i]);
     for (size_t i = 0; i < initializers.count; i++) {
         Port target = control_of(initializers.items[i]);
         RunRequest initialization = request;
@@ -85,6 +88,8 @@ static Status run_model(Job *job, const Invocation *call, Error *err)
     const EvaluationOptions *options = settings_values(&call->settings, &evaluation_options);
     FeedList feeds = {0};
     TRY(prepare(job, options, &feeds, err));
+    Storage storage = storage_of_job(job, feeds);
+    add_asset_feeds(job, &feeds);
     PortList outputs = evaluation_outputs(job);
     RunRequest request = {.feeds = feeds.items,
                           .feed_count = feeds.count,
@@ -94,7 +99,7 @@ static Status run_model(Job *job, const Invocation *call, Error *err)
                           .budget = evaluation_budget(options),
                           .allows_dead_fetches = job->roles.outputs_are_guessed};
     RunResult result = {0};
-    Session *session = session_new((SessionOptions){0});
+    Session *session = session_new((SessionOptions){.storage = storage});
     Status status = run_in_session(session, job, request, &result, err);
     session_free(session);
     if (status == ST_OK) return show_results(call, outputs, result.values, err);

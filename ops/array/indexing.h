@@ -16,4 +16,7 @@ Status locate_slices(EvalCtx *c, int input, Shape layout, Shape shape, Slices *s
 /* The shape of those slices, laid out as the indices are. */
 Status shape_of_slices(Shape indices, Shape indexed, Shape *slices, Arena *arena, Error *err);
 
+/* Checks the three inputs that make up a sparse tensor, and gives the shape of its indices. */
+Status read_sparse_inputs(ShapeCtx *c, Shape *indices);
+
 #endif

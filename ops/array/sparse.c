@@ -14,8 +14,7 @@ static Status require_some_axis(EvalCtx *c, Shape shape)
     return shape.rank > 0 ? ST_OK : decline(c, "the sparse tensor is a scalar");
 }
 
-/* Checks the three inputs that make up a sparse tensor, and gives the shape of its indices. */
-static Status read_sparse_inputs(ShapeCtx *c, Shape *indices)
+Status read_sparse_inputs(ShapeCtx *c, Shape *indices)
 {
     Dim dims[2] = {DIM_UNKNOWN, DIM_UNKNOWN};
     TRY(merge_vector_length(c, 1, &dims[0]));
@@ -75,13 +74,6 @@ static Status eval_sparse_add(EvalCtx *c)
     convert_elements(totals.type, totals.values, dense->dtype, dense->data, dense->count);
     for (int64_t i = 0; i < slices.count; i++) totals_add(&totals, slices.starts[i], 1, c->in[1], i, 1, 1);
     return totals_finish(c, &totals);
-}
-
-static Status shape_of_sparse_reorder(ShapeCtx *c)
-{
-    TRY(read_sparse_inputs(c, &c->out[0].shape));
-    c->out[1].shape = c->in[1]->shape;
-    return ST_OK;
 }
 
 static Status shape_of_sparse_reshape(ShapeCtx *c)
@@ -276,7 +268,6 @@ static Status eval_set_operation(EvalCtx *c)
 static const OpDef rows[] = {
     MOVEMENT(OP_SparseToDense, shape_of_sparse_to_dense, eval_sparse_to_dense),
     PURE(OP_SparseTensorDenseAdd, 0, shape_of_sparse_add, eval_sparse_add),
-    MOVEMENT(OP_SparseReorder, shape_of_sparse_reorder, NULL),
     MOVEMENT(OP_SparseReshape, shape_of_sparse_reshape, eval_sparse_reshape),
     MOVEMENT(OP_SparseFillEmptyRows, shape_of_fill_empty_rows, eval_fill_empty_rows),
     MOVEMENT(OP_DenseToDenseSetOperation, shape_of_set_operation, eval_set_operation),

@@ -1,53 +1,10 @@
-/* Ops that encode or decode records: Examples, CSV, images, audio and summaries. They have no kernels, but a
+/* Ops that encode or decode records: sequences, CSV, images, audio and summaries. They have no kernels, but a
  * row shows that they have no effect either. Writing a summary is another op. */
 #include "ops/data/groups.h"
-
-/* The outputs of the Example parsers begin with all sparse indices, values and shapes, then the dense values.
- */
-static void set_example_outputs(ShapeCtx *c, Shape batch)
-{
-    int64_t sparse_count = (int64_t)node_attr_list(c->node, "sparse_types", ATTR_TYPE)->count;
-    const Attr *dense = node_attr_list(c->node, "dense_shapes", ATTR_SHAPE);
-    const char *count_attr = node_is(c->node, OP_ParseExample) ? "Nsparse" : "num_sparse";
-    if (node_attr_int(c->node, count_attr) != sparse_count ||
-        node_attr_list(c->node, "Tdense", ATTR_TYPE)->count != dense->count)
-        return;
-    Dim rank = batch.rank == RANK_UNKNOWN ? DIM_UNKNOWN : batch.rank + 1;
-    Fact *out = c->out;
-    for (int64_t i = 0; i < sparse_count; i++) {
-        out[i].shape = shape_matrix(c->arena, DIM_UNKNOWN, rank);
-        out[sparse_count + i].shape = shape_of_rank(c, 1);
-        out[2 * sparse_count + i].shape = shape_vector(c->arena, rank);
-    }
-    out += 3 * sparse_count;
-    for (size_t i = 0; i < dense->count; i++) {
-        DimList dims = {0};
-        dims_append(&dims, batch);
-        dims_append(&dims, dense->shapes[i]);
-        out[i].shape = dims_shape(c->arena, &dims);
-    }
-}
-
-static Status shape_parse_example(ShapeCtx *c)
-{
-    Shape batch = c->in[0]->shape;
-    if (node_is(c->node, OP_ParseExample)) batch = shape_vector(c->arena, shape_dim(batch, 0));
-    set_example_outputs(c, node_is(c->node, OP_ParseSingleExample) ? SHAPE_SCALAR : batch);
-    return ST_OK;
-}
 
 static Status shape_all_like_first_input(ShapeCtx *c)
 {
     for (int i = 0; i < c->output_count; i++) c->out[i].shape = c->in[0]->shape;
-    return ST_OK;
-}
-
-static Status shape_decode_raw(ShapeCtx *c)
-{
-    DimList dims = {0};
-    dims_append(&dims, c->in[0]->shape);
-    dims_push(&dims, DIM_UNKNOWN);
-    c->out[0].shape = dims_shape(c->arena, &dims);
     return ST_OK;
 }
 
@@ -96,17 +53,12 @@ static Status shape_mfcc(ShapeCtx *c)
 }
 
 static const OpDef rows[] = {
-    PURE(OP_ParseExample, 0, shape_parse_example, NULL, .import_form = "1 1"),
-    PURE(OP_ParseExampleV2, 0, shape_parse_example, NULL, .import_form = "<2 <2"),
-    PURE(OP_ParseSingleExample, 0, shape_parse_example, NULL, .import_form = "0"),
     PURE_ROW(ParseSequenceExample, NULL),
     PURE_ROW(ParseSequenceExampleV2, NULL),
     PURE_ROW(ParseSingleSequenceExample, NULL),
     PURE_ROW(DecodeJSONExample, shape_like_first_input),
     PURE_ROW(DecodeCSV, shape_all_like_first_input),
     PURE_ROW(DecodeCompressed, shape_like_first_input),
-    PURE_ROW(DecodeRaw, shape_decode_raw),
-    PURE_ROW(DecodePaddedRaw, shape_decode_raw),
     PURE_ROW(ParseTensor, NULL),
     PURE_ROW(SerializeTensor, shape_all_scalars),
 

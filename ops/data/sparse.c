@@ -7,32 +7,16 @@ static Status shape_sparse_result(ShapeCtx *c)
     return ST_OK;
 }
 
-static Status shape_sparse_matrix(ShapeCtx *c)
-{
-    set_sparse_outputs(c, 2);
-    return ST_OK;
-}
-
 static Status shape_like_values(ShapeCtx *c)
 {
     c->out[0].shape = shape_vector(c->arena, shape_dim(c->in[0]->shape, 0));
     return ST_OK;
 }
 
-static Status shape_sparse_matmul(ShapeCtx *c)
-{
-    Dim height = element_as_dim(fact_element(c->in[2], node_attr_bool(c->node, "adjoint_a")));
-    c->out[0].shape =
-        shape_matrix(c->arena, height, shape_dim(c->in[3]->shape, !node_attr_bool(c->node, "adjoint_b")));
-    return ST_OK;
-}
-
 static const OpDef rows[] = {
     PURE_ROW(SparseFillEmptyRowsGrad, NULL),
-    PURE(OP_SparseTensorDenseMatMul, 0, shape_sparse_matmul, NULL, .import_form = "2 1 [2] 2"),
     PURE_ROW(SparseAdd, shape_sparse_result),
     PURE_ROW(SparseConcat, shape_sparse_result),
-    PURE_ROW(SparseSlice, shape_sparse_result),
     PURE_ROW(SparseSplit, NULL),
     PURE_ROW(SparseReduceSum, NULL),
     PURE_ROW(SparseReduceMax, NULL),
@@ -44,9 +28,6 @@ static const OpDef rows[] = {
     PURE(OP_SparseDenseCwiseDiv, 0, shape_like_values, NULL, .import_form = "2"),
     PURE_ROW(SparseSparseMaximum, NULL),
     PURE_ROW(SparseSparseMinimum, NULL),
-    PURE_ROW(SparseCross, shape_sparse_matrix),
-    PURE_ROW(SparseCrossV2, shape_sparse_matrix),
-    PURE_ROW(SparseCrossHashed, shape_sparse_matrix),
     PURE_ROW(SerializeSparse, NULL),
     PURE_ROW(SerializeManySparse, NULL),
     PURE_ROW(DeserializeSparse, shape_sparse_result),
@@ -56,8 +37,6 @@ static const OpDef rows[] = {
     PURE_ROW(SparseToSparseSetOperation, shape_sparse_result),
     PURE_ROW(SetSize, NULL),
 
-    PURE_ROW(RaggedCross, NULL),
-    PURE_ROW(RaggedTensorToSparse, shape_sparse_result),
     PURE_ROW(RaggedTensorToVariant, NULL),
     PURE_ROW(RaggedTensorFromVariant, NULL),
     PURE_ROW(RaggedFillEmptyRows, NULL),

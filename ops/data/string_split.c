@@ -121,8 +121,8 @@ static Status eval_split(EvalCtx *c)
 
 static const OpDef rows[] = {
     EXACT_ROW(StringStrip, shape_like_first_input, eval_strip),
-    EXACT_ROW(StringSplit, shape_split, eval_split),
-    EXACT_ROW(StringSplitV2, shape_split, eval_split),
+    PURE(OP_StringSplit, TRAIT_EXACT, shape_split, eval_split, .family = FAMILY_TEXT),
+    PURE(OP_StringSplitV2, TRAIT_EXACT, shape_split, eval_split, .family = FAMILY_TEXT),
 };
 
 const OpGroup string_split_group = {"string splitting", rows, COUNT(rows)};

@@ -3,21 +3,6 @@
 #include "ops/data/groups.h"
 #include "ops/walk.h"
 
-static Status join(EvalCtx *c, const Str *parts, int64_t count, Str separator, Str *joined)
-{
-    size_t size = 0;
-    for (int64_t i = 0; i < count; i++) size += parts[i].size + (i ? separator.size : 0);
-    char *text = NULL;
-    TRY(eval_charge(c, count, 1));
-    TRY(eval_text(c, size, &text));
-    *joined = (Str){text, size};
-    for (int64_t i = 0; i < count; i++) {
-        if (i && separator.size) text = mempcpy(text, separator.data, separator.size);
-        if (parts[i].size) text = mempcpy(text, parts[i].data, parts[i].size);
-    }
-    return ST_OK;
-}
-
 /* Scalars go with anything; the other inputs must have one shape. */
 static Status shape_string_join(ShapeCtx *c)
 {
@@ -40,7 +25,7 @@ static Status eval_string_join(EvalCtx *c)
     for (int64_t at = 0; at < c->out[0]->count; at++) {
         for (int i = 0; i < c->input_count; i++)
             parts[i] = ((const Str *)c->in[i]->data)[c->in[i]->shape.rank ? at : 0];
-        TRY(join(c, parts, c->input_count, separator, (Str *)out + at));
+        TRY(eval_join(c, parts, c->input_count, separator, (Str *)out + at));
     }
     return ST_OK;
 }
@@ -96,7 +81,8 @@ static Status eval_reduce_join(EvalCtx *c)
     copy_view(parts, &to, in->data, &from, permuted, sizeof(Str));
     Str separator = node_attr_string(c->node, "separator");
     for (int64_t i = 0, count = c->out[0]->count; i < count; i++)
-        TRY(join(c, (Str *)parts + i * (in->count / count), in->count / count, separator, (Str *)out + i));
+        TRY(eval_join(c, (Str *)parts + i * (in->count / count), in->count / count, separator,
+                      (Str *)out + i));
     return ST_OK;
 }
 
@@ -107,7 +93,7 @@ static bool is_ascii(Str text)
     return true;
 }
 
-/* Ops that count in characters, or recase them, are computed only where a character is a byte. */
+/* Ops that cut at characters, or recase them, are computed only where a character is a byte. */
 static Status require_bytes(EvalCtx *c, const char *attr, const char *bytes, const char *characters)
 {
     Str mode = node_attr_string(c->node, attr);
@@ -124,10 +110,15 @@ static Status require_bytes(EvalCtx *c, const char *attr, const char *bytes, con
 static Status eval_string_length(EvalCtx *c)
 {
     void *out = NULL;
-    TRY(require_bytes(c, "unit", "BYTE", "UTF8_CHAR"));
+    bool counts_characters = str_is(node_attr_string(c->node, "unit"), "UTF8_CHAR");
+    TRY(counts_characters ? eval_charge_text(c, c->in[0], 1) : require_bytes(c, "unit", "BYTE", "UTF8_CHAR"));
     TRY(eval_output(c, 0, &out));
-    for (int64_t i = 0; i < c->in[0]->count; i++)
-        ((int32_t *)out)[i] = (int32_t)((const Str *)c->in[0]->data)[i].size;
+    for (int64_t i = 0; i < c->in[0]->count; i++) {
+        Str text = ((const Str *)c->in[0]->data)[i];
+        size_t length = text.size;
+        for (size_t k = 0; counts_characters && k < text.size; k++) length -= (text.data[k] & 0xc0) == 0x80;
+        ((int32_t *)out)[i] = (int32_t)length;
+    }
     return ST_OK;
 }
 
@@ -202,13 +193,69 @@ static Status eval_sharded_name(EvalCtx *c)
                                                       : str_format(c->arena, "-%s-of-%05d", "?????", count);
     void *out = NULL;
     TRY(eval_output(c, 0, &out));
-    return join(c, (Str[]){base, suffix}, 2, STR(""), out);
+    return eval_join(c, (Str[]){base, suffix}, 2, STR(""), out);
 }
 
-static Status shape_all_vectors(ShapeCtx *c)
+typedef struct Grams {
+    Str separator, left, right;
+    int64_t padding; /* on each side; negative for one less than a gram's width */
+    StrList found;
+} Grams;
+
+static Status add_grams(EvalCtx *c, Grams *g, const Str *words, int64_t count, int64_t width)
 {
-    for (int i = 0; i < c->output_count; i++) c->out[i].shape = shape_of_rank(c, 1);
+    int64_t padding = min_i64(g->padding < 0 ? width - 1 : g->padding, width - 1);
+    for (int64_t first = -padding; first + width <= count + padding; first++) {
+        Str gram, *parts = NULL;
+        TRY(eval_scratch(c, width + 1, sizeof(Str), (void **)&parts));
+        for (int64_t i = first; i < first + width; i++)
+            parts[i - first] = i < 0 ? g->left : i < count ? words[i] : g->right;
+        TRY(eval_join(c, parts, width, g->separator, &gram));
+        VEC_PUSH(c->arena, &g->found, gram);
+    }
     return ST_OK;
+}
+
+static Status add_row_of_grams(EvalCtx *c, Grams *g, const Str *words, int64_t count)
+{
+    const Attr *widths = node_attr_list(c->node, "ngram_widths", ATTR_INT);
+    size_t before = g->found.count;
+    TRY(eval_charge(c, (int64_t)widths->count, 1));
+    if (count == 0 && g->padding != 0) return decline(c, "padding an empty row is not implemented");
+    for (size_t i = 0; i < widths->count; i++) {
+        if (widths->ints[i] < 1 || widths->ints[i] > INT16_MAX) return decline(c, "a width is out of range");
+        TRY(add_grams(c, g, words, count, widths->ints[i]));
+    }
+    if (g->found.count > before || count == 0 || !node_attr_bool(c->node, "preserve_short_sequences"))
+        return ST_OK;
+    return g->padding < 0 ? reject(c, "a short row needs a fixed padding")
+                          : add_grams(c, g, words, count, count + 2 * g->padding);
+}
+
+static Status shape_grams(ShapeCtx *c)
+{
+    if (c->in[0]->shape.rank == 1) c->out[0].shape = shape_of_rank(c, 1);
+    c->out[1].shape = c->in[1]->shape;
+    return ST_OK;
+}
+
+static Status eval_grams(EvalCtx *c)
+{
+    Grams g = {node_attr_string(c->node, "separator"), node_attr_string(c->node, "left_pad"),
+               node_attr_string(c->node, "right_pad"),
+               .padding = min_i64(node_attr_int(c->node, "pad_width"), INT16_MAX)};
+    const int64_t *splits = NULL;
+    int64_t *ends = NULL;
+    if (c->in[0]->shape.rank != 1) return decline(c, "the words are no vector");
+    TRY(eval_row_splits(c, 1, c->in[0]->count, &splits));
+    TRY(eval_scratch_ints(c, c->in[1]->count, &ends));
+    for (int64_t row = 1; row < c->in[1]->count && c->in[0]->count; row++) {
+        TRY(add_row_of_grams(c, &g, (const Str *)c->in[0]->data + splits[row - 1],
+                             splits[row] - splits[row - 1]));
+        ends[row] = (int64_t)g.found.count;
+    }
+    c->out[0] = tensor_wrap(c->arena, DT_STRING, shape_vector(c->arena, (Dim)g.found.count), g.found.items);
+    return eval_output_from(c, 1, DT_I64, ends);
 }
 
 static const OpDef rows[] = {
@@ -216,26 +263,13 @@ static const OpDef rows[] = {
     PURE(OP_ReduceJoin, TRAIT_EXACT, shape_reduce_join, eval_reduce_join, .import_form = "_ <2"),
     EXACT_ROW(StringLength, shape_like_first_input, eval_string_length),
     EXACT_ROW(Substr, shape_substr, eval_substr),
-    EXACT_ROW(StringLower, shape_like_first_input, eval_recase),
+    PURE(OP_StringNGrams, TRAIT_EXACT, shape_grams, eval_grams, .import_form = "1 1"),
+    PURE(OP_StringLower, TRAIT_EXACT, shape_like_first_input, eval_recase, .family = FAMILY_TEXT),
     EXACT_ROW(StringUpper, shape_like_first_input, eval_recase),
     EXACT_ROW(ShardedFilename, shape_sharded_name, eval_sharded_name),
     EXACT_ROW(ShardedFilespec, shape_sharded_name, eval_sharded_name),
 
-    PURE_ROW(StringToHashBucket, shape_like_first_input),
-    PURE_ROW(StringToHashBucketFast, shape_like_first_input),
-    PURE_ROW(StringToHashBucketStrong, shape_like_first_input),
-    PURE_ROW(RegexReplace, shape_like_first_input),
-    PURE_ROW(StaticRegexReplace, shape_like_first_input),
-    PURE_ROW(RegexFullMatch, shape_like_first_input),
-    PURE_ROW(StaticRegexFullMatch, shape_like_first_input),
-    PURE_ROW(EncodeBase64, shape_like_first_input),
-    PURE_ROW(DecodeBase64, shape_like_first_input),
     PURE_ROW(UnicodeScript, shape_like_first_input),
-    PURE_ROW(UnicodeTranscode, shape_like_first_input),
-    PURE_ROW(UnicodeDecode, shape_all_vectors),
-    PURE_ROW(UnicodeDecodeWithOffsets, shape_all_vectors),
-    PURE_ROW(UnicodeEncode, shape_all_vectors),
-    PURE_ROW(StringNGrams, NULL),
     PURE_ROW(StringFormat, shape_all_scalars),
     PURE_ROW(UnsortedSegmentJoin, NULL),
     PURE_ROW(Fingerprint, NULL),

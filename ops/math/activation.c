@@ -12,7 +12,7 @@ static float leak(const Piece *p)
     return rounded(p, node_attr_float(p->c->node, "alpha"));
 }
 
-ELEMENTWISE(relu, inexact_for_odd_zeros(p); ON_FLOATS(x < 0 ? 0 : x); ON_SIGNED(x < 0 ? 0 : x);
+ELEMENTWISE(relu, inexact_for_odd_zeros(p); ON_FLOATS(x <= 0 ? 0 : x); ON_SIGNED(x < 0 ? 0 : x);
             ON_UNSIGNED(x))
 ELEMENTWISE(relu6, inexact_for_odd_zeros(p); ON_ORDERED(x > 6 ? 6 : x <= 0 ? 0 : x))
 ELEMENTWISE(leaky_relu, inexact_for_odd_zeros(p); float alpha = leak(p); ON_FLOATS(x > 0 ? x : x * alpha))

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ops/accumulate.h"
+#include "ops/data/groups.h"
 #include "ops/exactness.h"
 #include "ops/shape_rules.h"
 #include "ops/walk.h"
@@ -188,29 +189,70 @@ static Status shape_of_bincount(ShapeCtx *c)
     return ST_OK;
 }
 
-static Status eval_bincount(EvalCtx *c)
+/* `rows` has the row of each value, or is NULL if the rows of input `index` are those of the result. */
+static Status count_bins(EvalCtx *c, int index, const int64_t *rows)
 {
-    const Tensor *input = c->in[0], *weights = c->in[2];
+    const Tensor *input = c->in[index], *weights = c->in[c->input_count - 1];
     Shape shape = c->inferred[0].shape;
     if (weights->count && !shape_same(weights->shape, input->shape))
         return decline(c, "the weights have another shape");
     const int64_t *values;
     Totals totals;
     bool is_binary = node_attr_bool(c->node, "binary_output"), is_weighted = weights->count && !is_binary;
-    TRY(eval_input_ints(c, 0, &values));
+    TRY(eval_input_ints(c, index, &values));
     TRY(totals_start(c, &totals, COMBINE_ADD, weights->dtype, shape_count(shape)));
     if (is_binary) totals.combiner = COMBINE_MAX;
+    c->approximate =
+        is_weighted ? !adds_exactly(weights) : dtype_rounds(weights->dtype) && input->count > 1 << 24;
     if (!is_weighted) weights = tensor_dense(c->arena, tensor_scalar_int(c->arena, DT_I64, 1));
     int64_t bins = shape_dim(shape, -1);
     for (int64_t i = 0; i < input->count; i++) {
         if (values[i] < 0) return reject(c, "a value is negative");
-        int64_t row = shape.rank == 2 ? i / input->shape.dims[1] : 0;
+        int64_t row = shape.rank < 2 ? 0 : rows ? rows[i] : i / input->shape.dims[1];
         if (values[i] < bins)
             totals_add(&totals, row * bins + values[i], 1, weights, is_weighted ? i : 0, 1, 1);
     }
-    c->approximate =
-        is_weighted ? !adds_exactly(weights) : dtype_rounds(c->in[2]->dtype) && input->count > 1 << 24;
     return totals_finish(c, &totals);
+}
+
+static Status eval_bincount(EvalCtx *c)
+{
+    return count_bins(c, 0, NULL);
+}
+
+static Status shape_of_sparse_bincount(ShapeCtx *c)
+{
+    Dim dims[2], length = shape_dim(c->in[0]->shape, 0), rank = 2;
+    TRY(read_segment_count(c, c->input_count - 2, &dims[1]));
+    if (node_is(c->node, OP_RaggedBincount)) {
+        dims[0] = length > 0 ? length - 1 : DIM_UNKNOWN;
+    } else {
+        rank = c->in[2]->shape.rank == 1 ? c->in[2]->shape.dims[0] : DIM_UNKNOWN;
+        dims[0] = rank == 2 ? element_as_dim(fact_element(c->in[2], 0)) : DIM_UNKNOWN;
+    }
+    if (rank == 1 || rank == 2) c->out[0].shape = shape_make(c->arena, (int)rank, dims + 2 - rank);
+    return ST_OK;
+}
+
+static Status eval_sparse_bincount(EvalCtx *c)
+{
+    Shape shape = c->inferred[0].shape;
+    const int64_t *given = c->in[0]->data;
+    int64_t count = c->in[1]->count, *rows = NULL;
+    bool is_ragged = node_is(c->node, OP_RaggedBincount);
+    if (!shape_is_known(shape) || c->in[1]->shape.rank != 1 ||
+        (!is_ragged && !shape_same(c->in[0]->shape, shape_matrix(c->arena, count, shape.rank))))
+        return decline(c, "the inputs are no sparse or ragged matrix");
+    if (is_ragged) TRY(eval_row_splits(c, 0, count, &given));
+    TRY(eval_scratch_ints(c, count, &rows));
+    for (int64_t i = 0, row = 0; i < count; rows[i++] = row) {
+        while (is_ragged && given[row + 1] <= i) row++;
+        if (!is_ragged) row = given[i * shape.rank];
+        for (int axis = 0; !is_ragged && axis < shape.rank; axis++)
+            if ((uint64_t)given[i * shape.rank + axis] >= (uint64_t)tensor_int(c->in[2], axis))
+                return decline(c, "an index lies outside the shape");
+    }
+    return count_bins(c, 1, rows);
 }
 
 #define SORTED(code, traits) \
@@ -237,8 +279,8 @@ static const OpDef rows[] = {
     PURE(OP_SparseSegmentSumGrad, TRAIT_COPIES, shape_of_sorted_segments, eval_sparse_sum_gradient),
     PURE(OP_SparseSegmentMeanGrad, TRAIT_COPIES, shape_of_sorted_segments, NULL),
     PURE(OP_SparseSegmentSqrtNGrad, TRAIT_COPIES, shape_of_sorted_segments, NULL),
-    PURE(OP_SparseBincount, TRAIT_COPIES, NULL, NULL),
-    PURE(OP_RaggedBincount, TRAIT_COPIES, NULL, NULL),
+    PURE(OP_SparseBincount, TRAIT_COPIES, shape_of_sparse_bincount, eval_sparse_bincount),
+    PURE(OP_RaggedBincount, TRAIT_COPIES, shape_of_sparse_bincount, eval_sparse_bincount),
     PURE(OP_HistogramFixedWidth, TRAIT_COPIES, NULL, NULL),
     PURE(OP_Bincount, TRAIT_COPIES, shape_of_bincount, eval_bincount),
     PURE(OP_DenseBincount, TRAIT_COPIES, shape_of_bincount, eval_bincount, .import_form = "<3"),

@@ -264,31 +264,6 @@ static Status eval_crop(EvalCtx *c)
     return output_reals(c, 0, crops);
 }
 
-static Status shape_adjust(ShapeCtx *c)
-{
-    TRY(require_min_rank(c, 0, 3));
-    TRY(operand_scalars(c, 1, 2));
-    return shape_like_first_input(c);
-}
-
-static Status eval_adjust_contrast(EvalCtx *c)
-{
-    const double *in[2];
-    double *out;
-    TRY(input_reals(c, 0, 2, in));
-    TRY(result_reals(c, 0, &out));
-    AxisSplit split = split_at_axis(c->in[0], c->in[0]->shape.rank - 3);
-    int64_t channels = shape_dim(c->in[0]->shape, -1), size = split.size * split.inner;
-    for (int64_t plane = 0; plane < split.outer * channels; plane++) {
-        int64_t first = plane / channels * size + plane % channels, limit = (plane / channels + 1) * size;
-        double sum = 0;
-        for (int64_t i = first; i < limit; i += channels) sum += in[0][i];
-        double mean = sum * (double)channels / (double)size;
-        for (int64_t i = first; i < limit; i += channels) out[i] = (in[0][i] - mean) * *in[1] + mean;
-    }
-    return output_reals(c, 0, out);
-}
-
 static const OpDef rows[] = {
     PURE(OP_ResizeNearestNeighbor, TRAIT_EXACT, shape_resize, eval_resize_nearest, .family = FAMILY_RESIZE,
          .axes = AXES_IMAGE, .spatial_rank = 2),
@@ -299,11 +274,6 @@ static const OpDef rows[] = {
     PURE(OP_ResizeArea, 0, shape_resize, eval_resize_blending, .family = FAMILY_RESIZE, .axes = AXES_IMAGE,
          .spatial_rank = 2),
     PURE(OP_CropAndResize, TRAIT_STEPWISE, shape_crop, eval_crop, .import_form = "4 [n,4] [n] [2]"),
-    PURE(OP_AdjustContrastv2, 0, shape_adjust, eval_adjust_contrast),
-    PURE(OP_AdjustHue, TRAIT_STEPWISE, shape_adjust, NULL),
-    PURE(OP_AdjustSaturation, TRAIT_STEPWISE, shape_adjust, NULL),
-    PURE(OP_RGBToHSV, TRAIT_STEPWISE, shape_like_first_input, NULL, .import_form = "[*,3]"),
-    PURE(OP_HSVToRGB, TRAIT_STEPWISE, shape_like_first_input, NULL, .import_form = "[*,3]"),
 };
 
 const OpGroup image_group = {"image", rows, COUNT(rows)};

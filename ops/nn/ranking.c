@@ -1,6 +1,4 @@
-/* Ops that order elements: the top k, and the suppression of overlapping boxes. Ties go to the lower index.
- */
-#include <float.h>
+/* Ops that order elements. Ties go to the lower index. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,7 +7,7 @@
 #include "ops/nn/reals.h"
 #include "ops/walk.h"
 
-enum { SORT_COST = 16, OVERLAP_COST = 16 };
+enum { SORT_COST = 16 };
 
 typedef struct Ranked {
     int64_t key; /* ordered as the element is */
@@ -149,89 +147,6 @@ static Status eval_in_top_k(EvalCtx *c)
     return ST_OK;
 }
 
-/* The inputs of the suppression ops. Older versions lack the last ones. */
-enum { BOXES, SCORES, MAX_SELECTED, OVERLAP_LIMIT, SCORE_LIMIT, SOFTNESS };
-
-static Status shape_suppression(ShapeCtx *c)
-{
-    Dim boxes[] = {DIM_UNKNOWN, 4}, selected = DIM_UNKNOWN;
-    TRY(operand_match(c, BOXES, 2, boxes));
-    TRY(operand_match(c, SCORES, 1, &boxes[0]));
-    TRY(operand_scalars(c, MAX_SELECTED, c->input_count));
-    if (node_attr_bool(c->node, "pad_to_max_output_size"))
-        selected = element_as_dim(fact_element(c->in[MAX_SELECTED], 0));
-    for (int port = 0; port < c->output_count; port++) c->out[port].shape = shape_vector(c->arena, selected);
-    if (c->output_count > 1) c->out[c->output_count - 1].shape = SHAPE_SCALAR;
-    return ST_OK;
-}
-
-/* Each box is two opposite corners. In float, because the result decides a comparison. */
-static float intersection_over_union(const float *a, const float *b)
-{
-    float area_a = 1, area_b = 1, shared = 1;
-    for (int axis = 0; axis < 2; axis++) {
-        float a_low = fminf(a[axis], a[axis + 2]), a_high = fmaxf(a[axis], a[axis + 2]);
-        float b_low = fminf(b[axis], b[axis + 2]), b_high = fmaxf(b[axis], b[axis + 2]);
-        area_a *= a_high - a_low;
-        area_b *= b_high - b_low;
-        shared *= fmaxf(fminf(a_high, b_high) - fmaxf(a_low, b_low), 0);
-    }
-    return area_a <= 0 || area_b <= 0 ? 0 : shared / (area_a + area_b - shared);
-}
-
-static float optional_input(const EvalCtx *c, int index, float otherwise)
-{
-    return index < c->input_count ? (float)tensor_double(c->in[index], 0) : otherwise;
-}
-
-/* Moves the selected boxes to the front of `ranked`. */
-static Status select_boxes(EvalCtx *c, Ranked *ranked, int64_t most, int64_t *selected)
-{
-    float overlap_limit = optional_input(c, OVERLAP_LIMIT, node_attr_float(c->node, "iou_threshold"));
-    float score_limit = optional_input(c, SCORE_LIMIT, -FLT_MAX);
-    if (!(overlap_limit >= 0 && overlap_limit <= 1))
-        return reject(c, "the overlap threshold must be in [0, 1]");
-    const float *boxes = c->in[BOXES]->data, *scores = c->in[SCORES]->data;
-    *selected = 0;
-    for (int64_t i = 0; i < c->in[SCORES]->count && *selected < most && scores[ranked[i].index] > score_limit;
-         i++) {
-        TRY(eval_charge(c, *selected, OVERLAP_COST));
-        float overlap = 0;
-        for (int64_t earlier = 0; earlier < *selected && overlap <= overlap_limit; earlier++)
-            overlap = intersection_over_union(boxes + 4 * ranked[i].index, boxes + 4 * ranked[earlier].index);
-        /* Builds of TensorFlow round the areas differently. */
-        if (overlap > 0 && fabsf(overlap - overlap_limit) <= 4 * FLT_EPSILON) c->approximate = true;
-        if (isnan(overlap)) return decline(c, "the area of a box overflows");
-        if (overlap <= overlap_limit) ranked[(*selected)++] = ranked[i];
-    }
-    return ST_OK;
-}
-
-static Status eval_suppression(EvalCtx *c)
-{
-    int64_t most = tensor_int(c->in[MAX_SELECTED], 0), selected;
-    if (c->in[BOXES]->dtype != DT_F32) return eval_unsupported_type(c, c->in[BOXES]->dtype);
-    if (most < 0 || optional_input(c, SOFTNESS, 0) != 0) return decline(c, "soft or unbounded suppression");
-    Ranked *ranked = NULL;
-    TRY(require_finite(c, BOXES));
-    TRY(require_finite(c, SCORES));
-    TRY(rank_rows(c, SCORES, &ranked));
-    TRY(select_boxes(c, ranked, most, &selected));
-
-    Dim length = node_attr_bool(c->node, "pad_to_max_output_size") ? most : selected;
-    int32_t *indices;
-    TRY(eval_output_shaped(c, 0, shape_vector(c->arena, length), (void **)&indices));
-    for (int64_t i = 0; i < length; i++) indices[i] = i < selected ? (int32_t)ranked[i].index : 0;
-    if (c->output_count == 3) {
-        float *scores;
-        TRY(eval_output_shaped(c, 1, c->out[0]->shape, (void **)&scores));
-        for (int64_t i = 0; i < length; i++)
-            scores[i] = i < selected ? ((const float *)c->in[SCORES]->data)[indices[i]] : 0;
-    }
-    if (c->output_count > 1) c->out[c->output_count - 1] = tensor_scalar_int(c->arena, DT_I32, selected);
-    return ST_OK;
-}
-
 static Status import_nth_element(ShapeCtx *c)
 {
     int64_t n = 0;
@@ -247,12 +162,6 @@ static const OpDef rows[] = {
          .index_bound = class_count),
     PURE(OP_InTopKV2, TRAIT_EXACT, shape_in_top_k, eval_in_top_k, .indices = INPUT_1,
          .index_bound = class_count),
-    PURE(OP_NonMaxSuppression, TRAIT_EXACT, shape_suppression, eval_suppression, .family = FAMILY_CHOICE),
-    PURE(OP_NonMaxSuppressionV2, TRAIT_EXACT, shape_suppression, eval_suppression, .family = FAMILY_CHOICE),
-    PURE(OP_NonMaxSuppressionV3, TRAIT_EXACT, shape_suppression, eval_suppression, .family = FAMILY_CHOICE),
-    PURE(OP_NonMaxSuppressionV4, TRAIT_EXACT, shape_suppression, eval_suppression, .family = FAMILY_CHOICE),
-    PURE(OP_NonMaxSuppressionV5, TRAIT_EXACT | TRAIT_STEPWISE, shape_suppression, eval_suppression,
-         .family = FAMILY_CHOICE),
 };
 
 const OpGroup ranking_group = {"ranking", rows, COUNT(rows)};

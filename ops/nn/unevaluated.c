@@ -1,7 +1,6 @@
 /* Pure ops that have no kernel. A row lets passes remove and merge them, and carries shapes past them. */
 #include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
-#include "ops/nn/window.h"
 
 /* Linear algebra works on the last two axes. */
 
@@ -79,61 +78,6 @@ static Status shape_factors(ShapeCtx *c)
     return ST_OK;
 }
 
-/* A real transform of length n has n / 2 + 1 frequencies along its last axis. */
-static Status shape_real_transform(ShapeCtx *c, int rank)
-{
-    Dim lengths[MAX_SPATIAL_RANK];
-    TRY(require_min_rank(c, 0, rank));
-    TRY(operand_match(c, 1, 1, (Dim[]){rank}));
-    for (int axis = 0; axis < rank; axis++) lengths[axis] = element_as_dim(fact_element(c->in[1], axis));
-    Dim *last = &lengths[rank - 1];
-    if (dtype_kind(c->out[0].dtype) == KIND_COMPLEX && *last != 0)
-        *last = dim_is_known(*last) ? *last / 2 + 1 : DIM_UNKNOWN;
-    c->out[0].shape = shape_with_tail(c->arena, c->in[0]->shape, rank, lengths, rank);
-    return ST_OK;
-}
-
-static Status shape_real_transform_1d(ShapeCtx *c)
-{
-    return shape_real_transform(c, 1);
-}
-
-static Status shape_real_transform_2d(ShapeCtx *c)
-{
-    return shape_real_transform(c, 2);
-}
-
-static Status shape_real_transform_3d(ShapeCtx *c)
-{
-    return shape_real_transform(c, 3);
-}
-
-static Status shape_dilation(ShapeCtx *c)
-{
-    Window window;
-    WindowLists lists = {.strides = node_attr_list(c->node, "strides", ATTR_INT),
-                         .dilations = node_attr_list(c->node, "rates", ATTR_INT),
-                         .filter = c->in[1]->shape};
-    TRY(operand_dims(c, 1, 3, NULL));
-    TRY(window_of_lists(c->node, 2, lists, c->in[0]->shape, &window, c->err));
-    c->out[0].shape = window_output_shape(c->arena, &window, window.channels);
-    return ST_OK;
-}
-
-static Status shape_patches(ShapeCtx *c)
-{
-    bool is_flat = node_is(c->node, OP_ExtractImagePatches);
-    Window window;
-    WindowLists lists = {.taps = node_attr_list(c->node, "ksizes", ATTR_INT),
-                         .strides = node_attr_list(c->node, "strides", ATTR_INT),
-                         .dilations = is_flat ? node_attr_list(c->node, "rates", ATTR_INT) : NULL};
-    TRY(window_of_lists(c->node, is_flat ? 2 : 3, lists, c->in[0]->shape, &window, c->err));
-    Dim channels = window.channels;
-    for (int i = 0; i < window.spatial_rank; i++) channels = dim_mul(channels, window.axes[i].taps);
-    c->out[0].shape = window_output_shape(c->arena, &window, channels);
-    return ST_OK;
-}
-
 #define SHAPED(op, shape) PURE(OP_##op, 0, shape, NULL)
 #define UNSHAPED(op) SHAPED(op, NULL)
 #define QUANTIZED(op) PURE(OP_##op, TRAIT_QUANTIZATION | TRAIT_STEPWISE, NULL, NULL)
@@ -159,29 +103,12 @@ static const OpDef rows[] = {
     UNSHAPED(TridiagonalMatMul),
     UNSHAPED(TridiagonalSolve),
 
-    SHAPED(FFT, shape_like_first_input),
-    PURE(OP_FFT2D, 0, shape_like_first_input, NULL, .import_form = ">1"),
-    PURE(OP_FFT3D, 0, shape_like_first_input, NULL, .import_form = ">2"),
-    SHAPED(IFFT, shape_like_first_input),
-    PURE(OP_IFFT2D, 0, shape_like_first_input, NULL, .import_form = ">1"),
-    PURE(OP_IFFT3D, 0, shape_like_first_input, NULL, .import_form = ">2"),
-    SHAPED(RFFT, shape_real_transform_1d),
-    SHAPED(RFFT2D, shape_real_transform_2d),
-    SHAPED(RFFT3D, shape_real_transform_3d),
-    SHAPED(IRFFT, shape_real_transform_1d),
-    SHAPED(IRFFT2D, shape_real_transform_2d),
-    SHAPED(IRFFT3D, shape_real_transform_3d),
-
-    PURE(OP_Dilation2D, 0, shape_dilation, NULL, .import_form = "[_,_,_,c] [_,_,c]"),
-    SHAPED(ExtractImagePatches, shape_patches),
-    SHAPED(ExtractVolumePatches, shape_patches),
     UNSHAPED(Conv),
     UNSHAPED(FusedPadConv2D),
     UNSHAPED(FusedResizeAndPadConv2D),
     UNSHAPED(ScaleAndTranslate),
     UNSHAPED(ImageProjectiveTransformV2),
     UNSHAPED(ImageProjectiveTransformV3),
-    UNSHAPED(CombinedNonMaxSuppression),
     UNSHAPED(NonMaxSuppressionWithOverlaps),
     UNSHAPED(DataFormatDimMap),
     UNSHAPED(DataFormatVecPermute),

@@ -11,6 +11,7 @@ typedef struct Fate {
     int32_t lost_uses;
     bool is_kept; /* by the draft */
     bool is_freed;
+    bool is_constant; /* though it may be too large to have a value yet */
 } Fate;
 
 typedef struct Scales {
@@ -119,6 +120,15 @@ static void check_reader(const Scales *scales)
     }
 }
 
+/* Such a node costs nothing, just as one in the draft does; else a draft could always beat its own result. */
+static bool note_if_constant(Scales *scales, Node *node)
+{
+    bool is_constant = node->data_count > 0;
+    FOR_EACH_DATA_INPUT(edge, node)
+        is_constant &= port_fact(edge_source(edge))->value || fate_of(scales, edge->source)->is_constant;
+    return fate_of(scales, node)->is_constant = is_constant || port_fact(port_of(node, 0))->value;
+}
+
 void weigh_draft(Draft *draft, double *before, double *after)
 {
     PassCtx *ctx = draft->ctx;
@@ -133,9 +143,9 @@ void weigh_draft(Draft *draft, double *before, double *after)
     mark_needed(&scales);
     if (draft->is_lowering) return;
     find_freed(&scales);
-    for (size_t i = 0; i < scales.freed.count; i++) {
+    for (size_t i = scales.freed.count; i-- > 0;) {
         Node *node = scales.freed.items[i];
-        if (port_fact(port_of(node, 0))->value) continue;
+        if (note_if_constant(&scales, node)) continue;
         *before += node_seconds(ctx->estimator, node);
         if (!str_equal(node->extra->device, draft->subject->extra->device))
             draft_fail(draft, "the nodes are on several devices");

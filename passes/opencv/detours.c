@@ -138,6 +138,8 @@ static Port with_constant_row(Draft *draft, Node *node)
     int first = shape.rank - given.rank;
     if (given.rank < 1 || first < 0 || !dim_is_known(size_between(shape, first, shape.rank)))
         return draft_fail(draft, "a size is unknown; --shape would help");
+    if (!shape_same(input_shape(node, !side), shape))
+        return draft_fail(draft, "the constant may broadcast the data");
     Port row = draft_reshape(draft, node_input(node, side), given, node_input(node, side)), operands[2];
     if (!shape_same(given, (Shape){given.rank, shape.dims + first}))
         row = DRAFT(draft, OP_BroadcastTo, row, draft_ints(draft, shape.dims + first, given.rank));

@@ -134,5 +134,6 @@ const Pass pass_opencv = {.name = "opencv",
                               "lead OpenCV's importer past the places where it would guess a layout wrongly",
                           .needs_facts = true,
                           .comes_last = true,
+                          .bends_extremes = true,
                           .run = run,
                           .objections = objections};

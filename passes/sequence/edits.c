@@ -139,12 +139,24 @@ static void depend_as_end_did(Loop *loop, const Variable *variable, Node *result
 }
 
 /* The old facts stay, since the loops that follow are known by their symbols. */
+static bool is_end_of(const Variable *variable, Port port)
+{
+    for (size_t i = 0; i < variable->ends.count; i++)
+        if (port_equal(variable->ends.items[i], port)) return true;
+    return false;
+}
+
 void loop_replace_reader(Loop *loop, const Variable *variable, Node *reader, NodeSpec spec)
 {
     Fact *facts =
         reader->facts ? arena_copy(&reader->graph->facts_arena, reader->facts, 1, sizeof *facts) : NULL;
+    PortList others = {0}; /* indices and shapes, which may bring an effect or a branch of their own */
+    for (int32_t i = 1; i < reader->data_count; i++)
+        if (!is_end_of(variable, node_input(reader, i)))
+            VEC_PUSH(loop->arena, &others, node_input(reader, i));
     rewrite_overwrite(loop->out.rw, reader, spec);
     depend_as_end_did(loop, variable, reader);
+    for (size_t i = 0; i < others.count; i++) rewrite_depend(loop->out.rw, reader, others.items[i]);
     if (facts) reader->facts = facts;
 }
 

@@ -18,7 +18,8 @@ from .record import Drawn
 IMPORT_CASES = 40
 IMPORT_DAMAGE = 0.7
 # Their rows state only part of what the importer demands.
-PARTLY_STATED = """Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2 MaxPoolV2 QuantizeV2
+PARTLY_STATED = """CombinedNonMaxSuppression RaggedTensorToSparse SparseBincount RaggedBincount SparseSlice
+    Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2 MaxPoolV2 QuantizeV2
     DepthwiseConv2dNativeBackpropInput Einsum MatrixDiagPartV2
     MatrixDiagPartV3 MatrixDiagV2 MatrixDiagV3 MatrixSetDiagV2 MatrixSetDiagV3 MatrixSolve MatrixSolveLs RaggedGather
     RaggedTensorToTensor SparseFillEmptyRows SparseTensorDenseMatMul UniqueV2 UniqueWithCountsV2""".split()

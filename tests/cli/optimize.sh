@@ -132,8 +132,8 @@ test_verify_names_the_pass_and_writes_nothing() {
 }
 
 test_verify_never_passes_by_default() {
-    printf '%s\n' 'x = Placeholder() dtype=f32 shape=[2]' 'y = Mystery(x)' >custom.gtxt
-    fails_with 6 Mystery custom.gtxt -o out.pb --verify
+    printf '%s\n' 'x = Placeholder() dtype=variant shape=[2]' 'y = Mystery(x)' >custom.gtxt
+    fails_with 6 'cannot make up values' custom.gtxt -o out.pb --verify
     assert_absent out.pb
 }
 

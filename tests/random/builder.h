@@ -3,6 +3,7 @@
 #ifndef GRAPHOPT_TESTS_RANDOM_BUILDER_H
 #define GRAPHOPT_TESTS_RANDOM_BUILDER_H
 
+#include "base/str_list.h"
 #include "ops/shape_rules.h"
 #include "ops/state/philox.h"
 #include "program.h"

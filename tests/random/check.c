@@ -1,58 +1,84 @@
 /* Checks one program under one recipe against the interpreter. Both graphs also run in shuffled orders: the
  * original to show that it has no race, and the result to show that it has gained none. */
 #include <signal.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "eval/import_view.h"
+#include "eval/rematch.h"
 #include "graph/calls/ancestry.h"
+#include "graph/flow/order.h"
 #include "graph/flow/verify.h"
 #include "program.h"
 
-enum { SCHEDULES = 3, SECONDS_ALLOWED = 20 };
+enum { SCHEDULES = 3, SECONDS_ALLOWED = 60 /* of the CPU's time */ };
 
 typedef struct Check {
     const Program *program;
     const Recipe *recipe;
+    History *history;
     Model *original, *optimized;
+    bool is_regrouped;
     Arena arena;
     Error *why;
 } Check;
 
-static Status compare_outcomes(Check *c, const Scenario *scenario, Outcome expected, const Outcome *found,
-                               bool is_exact)
+static Status agrees(Check *c, const Scenario *scenario, const Outcome *expected, Model *model,
+                     double tolerance)
 {
-    size_t count = scenario->outputs.count;
-    Difference *differences = NEW_ARRAY(&c->arena, Difference, count);
-    Port differing;
-    TRY(outcome_compare(scenario, &expected, found, TOLERANCE_BY_TYPE, differences, &differing, &c->arena,
-                        c->why));
-    expected.values = arena_copy(&c->arena, expected.values, count, sizeof(Tensor *));
-    for (size_t i = 0; i < count && !is_exact; i++)
+    Rematch match = {scenario, &(Subject){c->original->graph}, &(Subject){model->graph}, expected, tolerance,
+                     &c->arena};
+    return rematch_play(&match, c->why);
+}
+
+static Status keeps_promise(Check *c, const Scenario *scenario, Outcome expected)
+{
+    if (!c->is_regrouped) return agrees(c, scenario, &expected, c->optimized, TOLERANCE_EXACT);
+    if (agrees(c, scenario, &expected, c->optimized, TOLERANCE_BY_TYPE) != ST_OK &&
+        scenario_is_tame(scenario, c->original->graph, &c->arena))
+        return ST_DIFFERENT;
+    if (c->program->genre != GENRE_FLOW || c->recipe->level > 2 || c->recipe->options.count) return ST_OK;
+    expected.values = arena_copy(&c->arena, expected.values, scenario->outputs.count, sizeof(Tensor *));
+    for (size_t i = 0; i < scenario->outputs.count; i++)
         if (is_rounded_output(scenario->outputs.items[i].node->name)) expected.values[i] = NULL;
-    return outcome_compare(scenario, &expected, found, TOLERANCE_EXACT, differences, &differing, &c->arena,
-                           c->why);
+    return agrees(c, scenario, &expected, c->optimized, TOLERANCE_EXACT);
 }
 
-static Status agrees_in_any_order(Check *c, Scenario scenario, const Outcome *expected, Model *model,
-                                  int schedules)
+static bool has_race(Check *c, Scenario scenario, const Outcome *expected)
 {
-    for (int i = model == c->original; i < schedules; i++) {
-        Outcome found;
-        scenario.shuffle = (uint64_t)i;
-        TRY(scenario_play(&scenario, model->graph, (Observer){0}, &found, &c->arena, c->why));
-        TRY(compare_outcomes(c, &scenario, *expected, &found, c->recipe->level < 2));
-    }
-    return ST_OK;
+    for (scenario.shuffle = 1; scenario.shuffle <= (uint64_t)10 * SCHEDULES; scenario.shuffle++)
+        if (agrees(c, &scenario, expected, c->original, TOLERANCE_EXACT) != ST_OK) return true;
+    return false;
 }
 
+static bool has_state(const Node *node)
+{
+    return !node->op->signature || node->op->signature->is_stateful || node_is_merge(node);
+}
+
+/* Only flow programs are built to have no race. */
 static Verdict check_scenario(Check *c, Scenario scenario)
 {
     Outcome expected;
-    if (scenario_play(&scenario, c->original->graph, (Observer){0}, &expected, &c->arena, c->why) != ST_OK)
+    Transcript transcript = {&c->arena, c->is_regrouped ? TOLERANCE_BY_TYPE : TOLERANCE_EXACT};
+    Hooks hooks = {.interceptor = transcript_writer(&transcript)};
+    if (scenario_play(&scenario, &(Subject){c->original->graph}, hooks, &expected, &c->arena, c->why) !=
+        ST_OK)
         return VERDICT_VACUOUS;
-    if (agrees_in_any_order(c, scenario, &expected, c->optimized, SCHEDULES) == ST_OK) return VERDICT_AGREES;
-    bool has_race = agrees_in_any_order(c, scenario, &expected, c->original, 10 * SCHEDULES) != ST_OK;
-    return has_race ? VERDICT_INVALID : VERDICT_WRONG;
+    expected.transcript = &transcript;
+    for (uint64_t i = 0; i < (graph_has_op(c->original->graph, has_state) ? SCHEDULES : 1); i++) {
+        scenario.shuffle = i;
+        Status status = keeps_promise(c, &scenario, expected);
+        if (status == ST_OK) continue;
+        Error why = *c->why;
+        expected.transcript = NULL;
+        if (has_race(c, scenario, &expected))
+            return c->program->genre == GENRE_FLOW ? VERDICT_INVALID : VERDICT_VACUOUS;
+        *c->why = why;
+        return status == ST_DECLINED && c->program->genre != GENRE_FLOW ? VERDICT_VACUOUS : VERDICT_WRONG;
+    }
+    return VERDICT_AGREES;
 }
 
 /* A caller may fetch one output alone, and feed only what that needs. It must then get the same effects. */
@@ -80,7 +106,9 @@ static Verdict check_runs(Check *c)
             return VERDICT_INVALID;
         for (size_t output = 0; output <= whole.outputs.count; output++) {
             /* Each output is fetched alone in about two runs of five. */
-            if (output > 0 && c->program->runs.count > 2 && (output + run) % 5 >= 2) continue;
+            if (output > 0 &&
+                (whole.outputs.count == 1 || (c->program->runs.count > 2 && (output + run) % 5 >= 2)))
+                continue;
             Verdict verdict = check_scenario(c, output ? narrowed(c, whole, output - 1) : whole);
             if (verdict == VERDICT_AGREES) best = verdict;
             if (verdict <= VERDICT_VACUOUS) continue;
@@ -99,29 +127,64 @@ static bool has_fault(Check *c, Model *model)
     return faults.count > 0;
 }
 
+static bool is_imported(Check *c, Model *model)
+{
+    ImportView view = import_view_new(model->graph, &c->arena);
+    NodeList order = graph_order(model->graph);
+    for (size_t i = 0; i < order.count; i++) {
+        Node *node = order.items[i];
+        if (import_view_add(&view, node, import_view_inputs(&view, node), c->why) == ST_OK) continue;
+        error_prefix(c->why, "the importer refuses '%.*s'", STR_ARG(node->name));
+        return false;
+    }
+    return true;
+}
+
+static Verdict check_result(Check *c, Str result, bool was_valid)
+{
+    void **known = map_slot_copying(&c->history->verdicts, result);
+    if (*known) return *(const Verdict *)*known;
+    if (model_from_bytes(result, &c->optimized, c->why) != ST_OK || (was_valid && has_fault(c, c->optimized)))
+        return VERDICT_WRONG;
+    if (was_valid && is_imported(c, c->original) && !is_imported(c, c->optimized)) return VERDICT_WRONG;
+    Verdict verdict = check_runs(c);
+    *known = arena_copy(c->history->verdicts.arena, &verdict, 1, sizeof verdict);
+    return verdict;
+}
+
+static void count_rules(const Check *c, const Journal *journal)
+{
+    for (size_t i = 0; c->history->count_rule && i < journal->passes.count; i++) {
+        const PassRecord *pass = journal->passes.items[i];
+        for (size_t k = 0; k < pass->rules.count; k++)
+            c->history->count_rule(pass->name, pass->rules.items[k].rule);
+    }
+}
+
+/* A golden test's input may have a fault on purpose. */
 static Verdict check(Check *c)
 {
     const Program *program = c->program;
-    Str result;
-    Str again;
-    if (model_from_bytes(program->graph_def, &c->original, c->why) != ST_OK || has_fault(c, c->original))
-        return VERDICT_INVALID;
+    Optimized result, again;
+    if (model_from_bytes(program->graph_def, &c->original, c->why) != ST_OK) return VERDICT_INVALID;
+    bool is_valid = !has_fault(c, c->original);
+    if (!is_valid && program->genre < GENRE_GOLDEN) return VERDICT_INVALID;
     Status status = program_optimize(program, program->graph_def, c->recipe, &result, &c->arena, c->why);
     if (status != ST_OK) return status == ST_USAGE ? VERDICT_INVALID : VERDICT_REFUSED;
-    if (model_from_bytes(result, &c->optimized, c->why) != ST_OK || has_fault(c, c->optimized))
-        return VERDICT_WRONG;
-    Verdict verdict = check_runs(c);
-    if (verdict > VERDICT_VACUOUS) return verdict;
-    if (program_optimize(program, result, c->recipe, &again, &c->arena, c->why) != ST_OK)
+    count_rules(c, &result.journal);
+    c->is_regrouped = result.is_regrouped;
+    Verdict verdict = check_result(c, result.graph_def, is_valid);
+    if (verdict > VERDICT_VACUOUS || !result.journal.rewrites) return verdict;
+    if (program_optimize(program, result.graph_def, c->recipe, &again, &c->arena, c->why) != ST_OK)
         return VERDICT_UNSTABLE;
-    if (str_equal(result, again)) return verdict;
+    if (str_equal(result.graph_def, again.graph_def)) return verdict;
     error_set(c->why, "a second run changes the result");
     return VERDICT_UNSTABLE;
 }
 
-Verdict program_check(const Program *program, const Recipe *recipe, Error *why)
+Verdict program_check(const Program *program, const Recipe *recipe, History *history, Error *why)
 {
-    Check c = {.program = program, .recipe = recipe, .why = why};
+    Check c = {program, recipe, history, .why = why};
     Verdict verdict = check(&c);
     if (c.original) model_free(c.original);
     if (c.optimized) model_free(c.optimized);
@@ -129,18 +192,18 @@ Verdict program_check(const Program *program, const Recipe *recipe, Error *why)
     return verdict;
 }
 
-Verdict program_check_isolated(const Program *program, const Recipe *recipe, Error *why)
+Verdict check_isolated(Verdict (*work)(void *context, Error *why), void *context, Error *why)
 {
     struct {
         Verdict verdict;
         Error why;
     } report = {0};
     int ends[2];
-    if (pipe(ends) != 0) return program_check(program, recipe, why);
+    if (pipe(ends) != 0) return work(context, why);
     pid_t child = fork();
     if (child == 0) {
-        alarm(SECONDS_ALLOWED);
-        report.verdict = program_check(program, recipe, &report.why);
+        setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {SECONDS_ALLOWED}}, NULL);
+        report.verdict = work(context, &report.why);
         _exit(write(ends[1], &report, sizeof report) != sizeof report);
     }
     close(ends[1]);
@@ -153,4 +216,15 @@ Verdict program_check_isolated(const Program *program, const Recipe *recipe, Err
     error_set(why, "%s",
               WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "the check ended without a verdict");
     return VERDICT_CRASHED;
+}
+
+static Verdict check_alone(void *context, Error *why)
+{
+    Check *c = context;
+    return program_check(c->program, c->recipe, &(History){{.arena = &c->arena}}, why);
+}
+
+Verdict program_check_isolated(const Program *program, const Recipe *recipe, Error *why)
+{
+    return check_isolated(check_alone, &(Check){program, recipe}, why);
 }

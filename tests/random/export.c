@@ -1,4 +1,5 @@
 /* Programs as lines of JSON, for TensorFlow to judge. Bytes are in hexadecimal. */
+#include "eval/rematch.h"
 #include "program.h"
 
 static void write_hex(Output *out, Str bytes, Arena *arena)
@@ -13,6 +14,45 @@ static void write_hex(Output *out, Str bytes, Arena *arena)
     output_write(out, buffer_str(&text));
 }
 
+static void write_elements(Output *out, const Tensor *dense, Arena *arena)
+{
+    if (dense->dtype != DT_STRING) {
+        write_hex(out, (Str){dense->data, (size_t)tensor_bytes(dense)}, arena);
+        return;
+    }
+    output_write(out, STR("["));
+    for (int64_t i = 0; i < dense->count; i++) {
+        if (i) output_write(out, STR(", "));
+        write_hex(out, ((const Str *)dense->data)[i], arena);
+    }
+    output_write(out, STR("]"));
+}
+
+static void write_names(Output *out, const char *key, StrList names)
+{
+    output_printf(out, "\"%s\": [", key);
+    for (size_t i = 0; i < names.count; i++)
+        output_printf(out, "%s\"%.*s\"", i ? ", " : "", STR_ARG(names.items[i]));
+    output_write(out, STR("], "));
+}
+
+/* The outputs that other rounding leaves well within the tolerance, so that TensorFlow's may be compared. */
+static StrList steady_outputs(const Program *program, const Scenario *scenario, Graph *graph,
+                              const Outcome *outcome, Arena *arena)
+{
+    enum { SAMPLES = 4, MARGIN = 3 };
+    StrList names = {0};
+    if (!scenario_is_tame(scenario, graph, arena)) return names;
+    double *noise = NEW_ARRAY(arena, double, program->outputs.count + 1);
+    Rematch match = {scenario, &(Subject){graph}, NULL, outcome, TOLERANCE_BY_TYPE, arena};
+    for (uint64_t seed = 1; seed <= SAMPLES; seed++) measure_noise(&match, seed, noise);
+    for (size_t i = 0; i < program->outputs.count; i++)
+        if (outcome->values[i] &&
+            MARGIN * noise[i] <= tensor_allowance(outcome->values[i], TOLERANCE_BY_TYPE))
+            VEC_PUSH(arena, &names, program->outputs.items[i]);
+    return names;
+}
+
 /* A NULL value is a target, or a dead tensor. */
 static void write_values(Output *out, const char *key, NamedValues values, Arena *arena)
 {
@@ -23,7 +63,7 @@ static void write_values(Output *out, const char *key, NamedValues values, Arena
                       value ? "" : "null");
         if (!value) continue;
         output_printf(out, "[%d, %s, ", value->dtype, shape_text(arena, value->shape));
-        write_hex(out, (Str){tensor_dense(arena, value)->data, (size_t)tensor_bytes(value)}, arena);
+        write_elements(out, tensor_dense(arena, value), arena);
         output_write(out, STR("]"));
     }
     output_write(out, STR("}"));
@@ -37,11 +77,12 @@ static Status write_runs(Output *out, const Program *program, Graph *graph, Aren
         Scenario scenario;
         Outcome outcome;
         TRY(program_scenario(program, run, graph, &scenario, arena, err));
-        if (scenario_play(&scenario, graph, (Observer){0}, &outcome, arena, err) != ST_OK) continue;
+        if (scenario_play(&scenario, &(Subject){graph}, (Hooks){0}, &outcome, arena, err) != ST_OK) continue;
         NamedValues outputs = {0};
         for (size_t i = 0; i < program->outputs.count; i++)
             VEC_PUSH(arena, &outputs, (NamedValue){program->outputs.items[i], outcome.values[i]});
         output_printf(out, "%s{", separator);
+        write_names(out, "steady", steady_outputs(program, &scenario, graph, &outcome, arena));
         write_values(out, "feeds", program->runs.items[run], arena);
         output_write(out, STR(", "));
         write_values(out, "outputs", outputs, arena);
@@ -55,17 +96,23 @@ static Status write_runs(Output *out, const Program *program, Graph *graph, Aren
 
 Status program_export(Output *out, uint64_t seed, const Program *program, Arena *arena, Error *err)
 {
-    Str results[RECIPE_COUNT];
+    Optimized results[RECIPE_COUNT];
+    Recipe recipes[RECIPE_COUNT];
     for (int i = 0; i < RECIPE_COUNT; i++) {
-        Recipe recipe = recipe_for(seed, i, arena);
-        TRY(program_optimize(program, program->graph_def, &recipe, &results[i], arena, err));
+        recipes[i] = recipe_for(program, seed, i, arena);
+        TRY(program_optimize(program, program->graph_def, &recipes[i], &results[i], arena, err));
     }
-    output_printf(out, "{\"seed\": %llu, \"initializers\": [%s], \"graph\": ", (unsigned long long)seed,
-                  program->keep.count ? "\"init\"" : "");
+    output_printf(out, "{\"seed\": %llu, \"is_flow\": %d, ", (unsigned long long)seed,
+                  program->genre == GENRE_FLOW);
+    write_names(out, "initializers", program->keep);
+    output_write(out, STR("\"graph\": "));
     write_hex(out, program->graph_def, arena);
     for (int i = 0; i < RECIPE_COUNT; i++) {
-        output_printf(out, "%s", i ? ", " : ", \"optimized\": [");
-        write_hex(out, results[i], arena);
+        output_printf(out, "%s{\"level\": %d, \"is_regrouped\": %d, \"is_plain\": %d, \"graph\": ",
+                      i ? ", " : ", \"optimized\": [", recipes[i].level, results[i].is_regrouped,
+                      !recipes[i].options.count);
+        write_hex(out, results[i].graph_def, arena);
+        output_write(out, STR("}"));
     }
     output_write(out, STR("], \"runs\": ["));
     Model *model = NULL;

@@ -1,4 +1,4 @@
-/* A whole program: inputs, statements, outputs and the feeds of a few runs. */
+/* A whole flow program: inputs, statements, outputs and the feeds of a few runs. */
 #include "builder.h"
 #include "formats/listing.h"
 #include "formats/tensor_literal.h"
@@ -144,7 +144,7 @@ static Str with_nodes_shuffled(Generator *g, Str graph_def)
     return buffer_str(&shuffled);
 }
 
-Status program_generate(uint64_t seed, Program *program, Arena *arena, Error *err)
+Status generate_flow(uint64_t seed, Program *program, Arena *arena, Error *err)
 {
     Generator *g = NEW(arena, Generator);
     *g = (Generator){.arena = arena, .random = philox_from_seeds(seed, 0), .library = {.arena = arena}};

@@ -8,11 +8,23 @@
 
 typedef VEC(NamedValues) RunList;
 
-/* Outputs are held to every bit at both levels, but for those that is_rounded_output names. */
+typedef enum Genre {
+    GENRE_FLOW,    /* branches, loops, calls and state */
+    GENRE_TENSOR,  /* straight-line work on tensors of any rank and type */
+    GENRE_RULE,    /* a rule's pattern, mutated */
+    GENRE_GOLDEN,  /* a golden test's input, mutated */
+    GENRE_PATTERN, /* each of those two kinds as it is; the seed is its number */
+    GENRE_MIXED,   /* one of the first four, by the seed */
+} Genre;
+
+/* In a flow program, -O2 may change the bits only of the outputs that is_rounded_output names. */
 typedef struct Program {
+    Genre genre;
+    const char *origin; /* of a pattern, or NULL */
     Str graph_def;
     StrList inputs, outputs, keep;
-    RunList runs; /* the feeds of each */
+    StrList options; /* NAME=VALUE: under which its pattern is rewritten */
+    RunList runs;    /* the feeds of each */
 } Program;
 
 static inline bool is_rounded_output(Str name)
@@ -22,24 +34,43 @@ static inline bool is_rounded_output(Str name)
 
 typedef struct Recipe {
     int level;
-    PassList passes;
-    bool is_default;
+    StrList passes;  /* none for the level's own */
+    StrList options; /* NAME=VALUE */
 } Recipe;
 
-enum { RECIPE_COUNT = 4 };
+enum { RECIPE_COUNT = 6 };
 
-/* -O1, -O2, and then random passes in random orders. */
-Recipe recipe_for(uint64_t seed, int index, Arena *arena);
+/* -O1 and -O2; random passes in a random order at each; -O3; and last the program's own options, or a target.
+ */
+Recipe recipe_for(const Program *program, uint64_t seed, int index, Arena *arena);
 
-/* ST_BUG if the generator wrote something that does not parse. */
-Status program_generate(uint64_t seed, Program *program, Arena *arena, Error *err);
+/* ST_BUG if a generator wrote something that does not parse. ST_DECLINED past the last pattern. */
+Status program_generate(Genre genre, uint64_t seed, Program *program, Arena *arena, Error *err);
+
+Status generate_flow(uint64_t seed, Program *program, Arena *arena, Error *err);
+Status generate_tensors(uint64_t seed, Program *program, Arena *arena, Error *err);
+Status generate_mutant(Genre genre, uint64_t seed, Program *program, Arena *arena, Error *err);
+
+/* Names any inputs and outputs that are implied, and adds the runs of --verify's trials that succeed.
+ * `shapes` has a Shape that works for some of the inputs, by name. */
+Status program_add_runs(Program *program, uint64_t seed, const Map *shapes, Arena *arena, Error *err);
 
 /* Free the model whether or not this succeeds. */
 Status model_from_bytes(Str graph_def, Model **model, Error *err);
+bool is_well_formed(Str graph_def, Arena *arena);
 Str model_bytes(const Model *model, Arena *arena);
 
-Status program_optimize(const Program *program, Str graph_def, const Recipe *recipe, Str *result,
+typedef struct Optimized {
+    Str graph_def;
+    Journal journal;
+    bool is_regrouped; /* so that its floats may move, and it owes nothing on values that are not finite */
+} Optimized;
+
+Status program_optimize(const Program *program, Str graph_def, const Recipe *recipe, Optimized *result,
                         Arena *arena, Error *err);
+
+/* Whether every float that a run computes is finite, and neither huge nor denormal. */
+bool scenario_is_tame(const Scenario *scenario, Graph *graph, Arena *arena);
 
 /* Run number `run`, with the ports of `graph`. */
 Status program_scenario(const Program *program, size_t run, const Graph *graph, Scenario *scenario,
@@ -56,9 +87,16 @@ typedef enum Verdict {
     VERDICT_COUNT,
 } Verdict;
 
-Verdict program_check(const Program *program, const Recipe *recipe, Error *why);
+/* What the checks of one program share. Zeroed but for the arena at first. */
+typedef struct History {
+    Map verdicts;                                           /* by the optimized graph */
+    void (*count_rule)(const char *pass, const char *rule); /* optional */
+} History;
 
-/* The same in a child process, under a time limit. */
+Verdict program_check(const Program *program, const Recipe *recipe, History *history, Error *why);
+
+/* Does the work in a child process, under a time limit. */
+Verdict check_isolated(Verdict (*work)(void *context, Error *why), void *context, Error *why);
 Verdict program_check_isolated(const Program *program, const Recipe *recipe, Error *why);
 
 /* Shrinks both for as long as the verdict stays. */

@@ -37,12 +37,16 @@ static void *without_item(Arena *arena, const void *items, size_t *count, size_t
         Recipe recipe = *(r)->recipe; \
         if (at >= (list).count || (list).count <= (least)) break; \
         (list).items = without_item((r)->arena, (list).items, &(list).count, sizeof *(list).items, at); \
-        recipe.is_default &= recipe.passes.count == (r)->recipe->passes.count; \
         at -= adopt(r, &program, &recipe); \
     }
 
 static void drop_items(Reducer *r)
 {
+    Recipe spelt_out = *r->recipe;
+    PassList usual = default_passes(r->arena, &(PassOptions){.level = spelt_out.level});
+    for (size_t i = 0; !r->recipe->passes.count && i < usual.count; i++)
+        VEC_PUSH(r->arena, &spelt_out.passes, str_of(usual.items[i]->name));
+    if (!r->recipe->passes.count) (void)adopt(r, r->program, &spelt_out);
     DROP_EACH(r, recipe.passes, 1)
     DROP_EACH(r, program.runs, 1)
     DROP_EACH(r, program.outputs, 1)

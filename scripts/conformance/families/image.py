@@ -40,7 +40,7 @@ def contrast(d: Draw) -> Case:
     return Case(d.plain(d.dtype(), d.shape(3, 5, most=3)), d.real(-2, 2))
 
 
-@cases("AdjustHue AdjustSaturation RGBToHSV HSVToRGB", count=25, values=False)
+@cases("AdjustHue AdjustSaturation RGBToHSV HSVToRGB", count=60, ulps=16, scale=1)
 def colour(d: Draw) -> Case:
     image = d.plain(d.dtype(), [*d.shape(2, 3, most=2), 3], 0, 1)
-    return Case(image, 0.5) if "Adjust" in d.op else Case(image)
+    return Case(image, d.real(-1, 1) if "Hue" in d.op else d.real(0, 3)) if "Adjust" in d.op else Case(image)

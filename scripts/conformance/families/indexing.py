@@ -144,7 +144,7 @@ def fill_empty_rows(d: Draw) -> Case:
     return Case(indices, d.tensor(t, [len(indices)]), shape, d.tensor(t))
 
 
-@cases("SparseReorder", count=30, values=False)
+@cases("SparseReorder")
 def sparse_reorder(d: Draw) -> Case:
     shape = d.shape(1, 3)
     indices = sparse_indices(d, I64, shape)

@@ -33,6 +33,14 @@ def suppression(d: Draw) -> Case:
     boxes = d.plain(d.pick(I32, F32), [count, 4], 0, 3).astype(F32)
     scores = d.plain(d.pick(I32, F32), [count], -1, 3).astype(F32)
     overlap = d.pick(0, 0.25, 0.5, 1, d.real(0, 1.1))
-    limits = [overlap, d.pick(-np.inf, 0, 1), d.pick(0, 0, 0, 0, 0.5)][: max(0, version - (2 if version >= 4 else 1))]
+    limits = [overlap, d.pick(-np.inf, 0, 1), d.pick(0, 0, 0.5)][: max(0, version - (2 if version >= 4 else 1))]
     attrs = {"iou_threshold": overlap} if version == 1 else {"pad_to_max_output_size": d.flip()} if version >= 4 else {}
     return Case(boxes, scores, d.between(0, 8), *limits, **attrs)
+
+
+@cases("CombinedNonMaxSuppression", count=200)
+def combined_suppression(d: Draw) -> Case:
+    batch, count, classes = d.size(2), d.size(6), d.size(3)
+    boxes = d.plain(F32, [batch, count, d.pick(1, classes), 4], -0.2, 1.2)
+    limits = d.between(1, 4), d.between(1, 8), d.pick(0, 0.1, 0.5), d.pick(-np.inf, 0, 0.4)
+    return Case(boxes, d.plain(F32, [batch, count, classes], -0.5, 1), *limits, pad_per_class=d.flip(), clip_boxes=d.flip())

@@ -84,6 +84,68 @@ def string_to_number(d: Draw) -> Case:
     return Case(x, out_type=d.pick(F32, F64, I32, I64))
 
 
-@cases("StringToHashBucket StringToHashBucketFast", values=False, count=10)
+@cases("StringToHashBucket StringToHashBucketFast StringToHashBucketStrong", count=150)
 def hash_bucket(d: Draw) -> Case:
-    return Case(d.plain(STRING, d.shape()), num_buckets=5)
+    x = d.filled(STRING, d.shape(0, 1), lambda: d.random.randbytes(d.between(0, d.pick(9, 70, 200))))
+    key = {"key": [d.between(-9, 2**62), d.between(0, 9)]} if "Strong" in d.op else {}
+    return Case(x, num_buckets=d.pick(1, 5, 1000, 2**62 + 1), **key)
+
+
+def prose(d: Draw, shape: Shape) -> Array:
+    alphabet = "aab1 _,.\n" + d.pick("", "", "Z<>-", "\u00e9\u4e16\U0001f600", "\v\0")
+    return d.filled(STRING, shape, lambda: "".join(d.pick(*alphabet) for _ in range(d.between(0, 8))).encode())
+
+
+def pattern(d: Draw, depth: int = 0) -> str:
+    atoms = [*"aab1 .^$", *r"\d \w \W \s \S \b \. \n \x61 [ab] [^a\s] [[:punct:]] []a] [a-z\-] \p{L} \pP".split(), "\u00e9"]
+    items = []
+    for _ in range(d.between(0 if d.flip(0.1) else 1, 3)):
+        item = d.pick("(", "(?:") + pattern(d, depth + 1) + ")" if depth < 2 and d.flip(0.2) else d.pick(*atoms)
+        items.append(item + (d.pick("*", "+", "?", "*?", "+?", "{2}", "{1,2}", "{0,}") if d.flip(0.35) else ""))
+    if d.flip(0.03):
+        items.append(d.pick("(?=a)", r"\1", "a++", "(", "a{,2}", r"\Z", r"\h", "a{1001}", "[b-a]", "[:a:]"))
+    return "".join(items) + ("|" + pattern(d, depth + 1) if depth < 2 and d.flip(0.2) else "")
+
+
+@cases("RegexReplace StaticRegexReplace RegexFullMatch StaticRegexFullMatch", count=600, damage=0.05)
+def regex(d: Draw) -> Case:
+    operands = {"pattern": d.pick("", "", "", "", "(?i)", "(?s)") + pattern(d)}
+    attrs = {"replace_global": d.flip(0.8)} if "Replace" in d.op else {}
+    if attrs:
+        operands["rewrite"] = d.pick("", " ", "X", r"<\0>", r"<\0>", r"\1\\")
+    x = prose(d, d.shape(0, 1, most=6))
+    if "Static" in d.op:
+        return Case(x, **operands, **attrs)
+    return Case(x, *(np.array(text.encode(), STRING) for text in operands.values()), **attrs)
+
+
+@cases("UnicodeDecode UnicodeDecodeWithOffsets UnicodeTranscode")
+def decode_characters(d: Draw) -> Case:
+    x = d.plain(STRING, d.shape(0, 2)) if d.flip(0.2) else prose(d, d.shape(0, 2))
+    attrs = {"output_encoding": d.pick("UTF-8", "UTF-8", "UTF-16-BE")} if "Transcode" in d.op else {"Tsplits": d.index_type()}
+    errors = d.pick("strict", "replace", "ignore")
+    return Case(x, input_encoding=d.pick("UTF-8", "utf-8"), errors=errors, replace_control_characters=d.flip(0.1), **attrs)
+
+
+def row_splits(d: Draw) -> Array:
+    return np.cumsum([0, *(d.between(0, 4) for _ in range(d.size(3)))]).astype(d.index_type())
+
+
+@cases("UnicodeEncode")
+def encode_characters(d: Draw) -> Case:
+    splits, codes = row_splits(d), [0, 65, 0xE9, 0x4E16, 0x1F600, *d.pick([], [], [], [0xD800, -1, 0xFFFE, 0x110000])]
+    return Case(d.filled(I32, [splits[-1]], lambda: d.pick(*codes)), splits, output_encoding="UTF-8")
+
+
+@cases("StringNGrams", count=300)
+def grams(d: Draw) -> Case:
+    splits, widths = row_splits(d), [d.between(1, 4) for _ in range(d.between(1, 2))]
+    attrs = {"pad_width": d.pick(0, 0, -1, 1, 3), "preserve_short_sequences": d.flip(), "ngram_widths": widths}
+    return Case(d.plain(STRING, [splits[-1]]), splits, separator=d.pick("", " "), left_pad="<", right_pad=">", **attrs)
+
+
+@cases("EncodeBase64 DecodeBase64", count=150)
+def base_64(d: Draw) -> Case:
+    if d.op == "EncodeBase64":
+        return Case(d.filled(STRING, d.shape(0, 1), lambda: d.random.randbytes(d.between(0, 7))), pad=d.flip())
+    return Case(d.filled(STRING, d.shape(0, 1, most=2), lambda: texts(d, (), b"aZ9-_").item() + d.pick(b"", b"", b"=", b"==", b"+")))
