@@ -49,6 +49,9 @@ void target_review(Job *job, const Settings *settings)
     job->target = outcome;
     for (size_t i = 0; i < outcome->contract_changes.count; i++)
         job_note(job, "%s", outcome->contract_changes.items[i].data);
+    const PipelineOptions *options = settings_values(settings, &pipeline_options);
+    if (outcome->refusals.count && options->level < 2)
+        job_note(job, "-O2 also makes the lowerings that move rounding");
     for (size_t i = 0; i < outcome->refusals.count; i++)
         job_warn(job, "%s would refuse %s", target->reader,
                  refusal_text(&job->arena, &outcome->refusals.items[i]));

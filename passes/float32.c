@@ -2,7 +2,7 @@
  * within the old rounding of the new one, but for overflow. The tensors that the caller names, and those of
  * calls, loops and variables, keep their types. */
 #include "passes/match.h"
-#include "passes/pass.h"
+#include "passes/targets/target.h"
 
 static bool is_half(DType type)
 {
@@ -75,9 +75,20 @@ static bool widen_cast(PassCtx *ctx, Node *node)
     return true;
 }
 
+/* Once one node is widened, so are those after it. */
+static bool is_refused(const Target *target, Node *node)
+{
+    FOR_EACH_DATA_INPUT(edge, node)
+        if (node_is(edge->source, OP_Cast) ||
+            (node_is(edge->source, OP_Const) && target_refuses(target, edge->source, NULL)))
+            return true;
+    return target_refuses(target, node, NULL);
+}
+
 static bool widen(PassCtx *ctx, Node *node)
 {
-    if (!computes_in_half(node)) return false;
+    if (!computes_in_half(node) || (ctx->serves_target && !is_refused(ctx->options->target, node)))
+        return false;
     if (node_is(node, OP_Cast)) return widen_cast(ctx, node);
     Port *inputs = NEW_ARRAY(ctx->scratch, Port, node->input_count);
     for (int32_t i = 0; i < node->input_count; i++)

@@ -45,14 +45,6 @@ static Node *behind_plain_chain(Port port, const Node *merge)
     return NULL;
 }
 
-static Port counter_in_body(const Frame *frame)
-{
-    FOR_EACH_USE(use, frame->counter)
-        if (node_is_loop_switch(use->user) && edge_index(use) == 0 && use->user->input_count == 2)
-            return port_of(use->user, 1);
-    return (Port){0};
-}
-
 /* What the variable's Switch gave to the body and to the Exits needs no Switch any more. */
 static void bypass_switch(PassCtx *ctx, const Frame *frame, Node *node, Port constant)
 {

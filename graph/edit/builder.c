@@ -63,12 +63,27 @@ Node *add_new_node(Rewriter *rw, Str name, const Op *op, AttrList attrs, const N
     return node;
 }
 
-Node *frame_anchor(const Node *beside)
+Port counter_in_body(const Frame *frame)
+{
+    for (const Edge *use = frame->counter ? frame->counter->uses : NULL; use; use = use->next_use) {
+        const Node *user = use->user;
+        bool is_plain = node_is_switch(user) && user->input_count == 2 && edge_index(use) == 0;
+        if (is_plain && user->inputs[1].source == frame->loop_cond) return port_of(use->user, 1);
+    }
+    return (Port){0};
+}
+
+/* TFLite and XLA turn a frame into a While, and refuse one whose body depends on a Merge other than through
+ * its Switch. */
+Node *frame_anchor(Rewriter *rw, const Node *beside)
 {
     Frame *frame = node_input_frame(beside);
     if (!frame->parent) return NULL;
     bool in_body = frame->is_regular && beside->scope && scope_implies(frame, beside->scope, frame->body);
-    if (in_body && frame->counter && node_is_loop_merge(frame->counter)) return frame->counter;
+    if (in_body && frame->counter && node_is_loop_merge(frame->counter)) {
+        Port counter = counter_in_body(frame);
+        return counter.node ? rewrite_pivot(rw, counter) : frame->counter;
+    }
 
     Node *anchor = beside->inputs[beside->input_count - 1].source;
     FOR_EACH_DATA_INPUT(edge, beside) {
@@ -98,7 +113,7 @@ Node *build_node(Rewriter *rw, Node *beside, const char *hint, NodeSpec spec)
     buffer_add(&name, str_of(hint));
 
     Port anchor =
-        control_of(spec.inputs.count == 0 && beside->graph == rw->graph ? frame_anchor(beside) : NULL);
+        control_of(spec.inputs.count == 0 && beside->graph == rw->graph ? frame_anchor(rw, beside) : NULL);
     if (anchor.node) spec.inputs = (Ports){&anchor, 1};
     return build_named_node(rw, buffer_str(&name), beside, spec);
 }

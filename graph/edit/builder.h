@@ -9,8 +9,11 @@
  * the frame of beside's inputs, and is live whenever `beside` is. */
 Node *build_node(Rewriter *rw, Node *beside, const char *hint, NodeSpec spec);
 
-/* What puts it there: a node that `beside` already needs, or NULL in the root frame. */
-Node *frame_anchor(const Node *beside);
+/* What puts it there: a node that adds nothing to what `beside` needs, or NULL in the root frame. */
+Node *frame_anchor(Rewriter *rw, const Node *beside);
+
+/* What the Switch of a regular loop's counter gives the body; no node if there is none. */
+Port counter_in_body(const Frame *frame);
 
 /* A node with exactly these inputs, which takes `name`, or that with a suffix. */
 Node *build_named_node(Rewriter *rw, Str name, const Node *placed_like, NodeSpec spec);

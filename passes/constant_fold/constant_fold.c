@@ -11,6 +11,7 @@
 #include "graph/edit/stored_weights.h"
 #include "graph/flow/order.h"
 #include "passes/growth.h"
+#include "passes/targets/target.h"
 
 /* A result that is too large to keep is still computed up to this size, in case a smaller one follows. */
 enum { MAX_INTERMEDIATE_BYTES = 16 << 20 };
@@ -241,6 +242,7 @@ static void hold_inputs(Folder *folder, const Node *node, bool is_held)
 
 static bool is_foldable(PassCtx *ctx, Node *node)
 {
+    if (node_is_named(node) && ctx->options->target && reader_needs(ctx, node)) return false;
     if (!has_foldable_value(node) || node_is_fed(node)) return false;
     if (is_left_quantized(ctx, node) && node->facts[0].value)
         pass_remark(ctx, node, "quantized values stay without --fold-quantized");

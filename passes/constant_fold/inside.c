@@ -26,9 +26,9 @@ static bool can_replace(PassCtx *ctx, const Edge *use, const Tensor *value)
 }
 
 /* The Const must not hang from the very node that it is to replace. */
-static Node *anchor_for(const Edge *use)
+static Node *anchor_for(Rewriter *rw, const Edge *use)
 {
-    Node *anchor = frame_anchor(use->user);
+    Node *anchor = frame_anchor(rw, use->user);
     if (anchor != use->source) return anchor;
     FOR_EACH_INPUT(edge, use->user)
         if (edge->source != use->source) return edge->source;
@@ -39,7 +39,7 @@ static void replace_use(PassCtx *ctx, Edge *use, const Tensor *value)
 {
     Node *user = use->user;
     int32_t index = edge_index(use);
-    Port anchor = control_of(anchor_for(use));
+    Port anchor = control_of(anchor_for(ctx->rw, use));
     const Attr *attr = attr_of_tensor(ctx->arena, "value", make_permanent(ctx, value, moved_constant(use)));
     Node *constant =
         build_node(ctx->rw, user, "const", (NodeSpec){OP_Const, {&anchor, anchor.node != NULL}, ATTRS(attr)});

@@ -50,6 +50,13 @@ static bool find_needed_order(const Node *constant, Node **needed)
     return !port_is_fed(data);
 }
 
+static bool hangs_from_counter(const Node *constant)
+{
+    const Node *choice = constant->input_count == 1 ? switch_behind(constant->inputs[0].source) : NULL;
+    return choice && choice->inputs[0].source == constant->frame->counter &&
+           choice->inputs[1].source == constant->frame->loop_cond;
+}
+
 static bool can_release(const Node *constant)
 {
     Frame *frame = constant->frame;
@@ -57,6 +64,7 @@ static bool can_release(const Node *constant)
     if (frame->is_faulty || !constant->uses) return false;
     if (frame->parent) {
         bool has_counter = frame->is_regular && frame->counter && node_is_loop_merge(frame->counter);
+        if (has_counter && hangs_from_counter(constant)) return false;
         if (!has_counter || !scope_implies(frame, constant->scope, frame->body)) return false;
     }
     FOR_EACH_USE(use, constant)
@@ -64,8 +72,7 @@ static bool can_release(const Node *constant)
     return true;
 }
 
-/* In a loop a constant needs some edge to be in the frame at all. The loop's test already waits for the
- * counter's Merge, so an edge from there delays nothing, and the pivot can go. */
+/* In a loop a constant needs some edge to be in the frame at all. All can share the counter's pivot. */
 void release_constants(PassCtx *ctx)
 {
     NodeList gated = graph_order_with_controls(ctx->graph, ctx->scratch);
@@ -74,7 +81,7 @@ void release_constants(PassCtx *ctx)
         Node *needed = NULL;
         if (!node_is(node, OP_Const) || node->input_count == 0) continue;
         if (!can_release(node) || !find_needed_order(node, &needed)) continue;
-        Node *anchor = needed || !node->frame->parent ? needed : node->frame->counter;
+        Node *anchor = needed || !node->frame->parent ? needed : frame_anchor(ctx->rw, node);
         int32_t old_count = node->input_count;
         if (anchor) rewrite_move_use(ctx->rw, &node->inputs[0], control_of(anchor));
         for (int32_t i = old_count; i-- > (anchor != NULL);) rewrite_drop_input(ctx->rw, node, i);

@@ -1,6 +1,8 @@
 /* Follows the nodes before and after a layer for as long as they only scale, shift or move its channels. */
 #include "passes/fold_weights/chain.h"
 
+#include "passes/targets/target.h"
+
 /* Bounds a chain's length times its channels. A longer one is folded a part at a time. */
 enum { MAX_CHAIN_WORK = 32 * MAX_CHANNELS };
 
@@ -14,7 +16,7 @@ typedef struct Walk {
 /* Most layers have no step beside them, so the numbers are set up only when one may be there. */
 static bool read_next(Walk *walk, Step step)
 {
-    if (!may_be_step(step.node, step.data)) return false;
+    if (!may_be_step(step.node, step.data) || node_attr_bool(step.node, FOR_THE_READER)) return false;
     if (walk->step.count == 0) walk->step = affine_identity(walk->arena, walk->channels.count);
     return read_step(step.node, step.data, &walk->channels, &walk->step);
 }

@@ -1,6 +1,7 @@
 /* Writes out a While whose number of trips is known. All trips but the last become calls of the body before
  * the loop, which is sound because its functions write nothing and keep no state. Those calls and the loop of
  * one trip are then inlined. */
+#include "eval/infer.h"
 #include "eval/infer_calls.h"
 #include "passes/functional/expand.h"
 #include "passes/functional/loop_test.h"
@@ -19,13 +20,13 @@ static int64_t exact_trips(const Call *call, int64_t limit)
     return verdict == TEST_FALSE ? trips : 0;
 }
 
-static bool passes_refused_list(const Site *site)
+static bool is_refused(const Target *target, const Call *call)
 {
-    const Target *target = site->ctx->options->target;
-    FOR_EACH_NODE(node, site->call.callees[WHILE_BODY]->body)
-        if (node->data_count && node_input_type(node, 0) == DT_VARIANT && target_refuses(target, node, NULL))
-            return true;
-    return false;
+    Graph *body = call->callees[WHILE_BODY]->body;
+    infer_facts(body);
+    FOR_EACH_NODE(node, body)
+        if (target_wants_unrolled(target, node)) return true;
+    return target_refuses(target, call->node, NULL);
 }
 
 static Node *call_body(const Site *site, int64_t trip, const Port *variables, int32_t count)
@@ -77,9 +78,7 @@ static const char *obstacle(const Site *site, int64_t trips)
 static void unroll(Site *site)
 {
     PassCtx *ctx = site->ctx;
-    if (ctx->serves_target && !target_refuses(ctx->options->target, site->call.node, NULL) &&
-        !passes_refused_list(site))
-        return;
+    if (ctx->serves_target && !is_refused(ctx->options->target, &site->call)) return;
     int64_t trips = exact_trips(&site->call, min_i64(trips_to_unroll(ctx), ctx->options->max_inlined_nodes));
     const char *reason = obstacle(site, trips);
     if (reason) {

@@ -124,7 +124,7 @@ static Port outer_operand(PassCtx *ctx, Port port, const Node *beside)
 {
     Node *source = invariant_source(port);
     if (node_is_enter(source)) return node_input(source, 0);
-    Port anchor = control_of(frame_anchor(beside));
+    Port anchor = control_of(frame_anchor(ctx->rw, beside));
     return port_of(copy_outside(ctx, source, (Ports){&anchor, anchor.node != NULL}), 0);
 }
 

@@ -235,7 +235,19 @@ static void as_identities(Draft *draft, Node *node)
         draft_replace(draft, port_of(node, i), DRAFT(draft, OP_Identity, node_input(node, i)));
 }
 
+static void behind_reshape(Draft *draft, Node *node)
+{
+    const Tensor *value = node_const_value(node);
+    if (!value)
+        draft_fail(draft, "its value is not understood");
+    else
+        replace_first(draft, node,
+                      DRAFT(draft, OP_Reshape, draft_const(draft, value, NULL),
+                            draft_ints(draft, value->shape.dims, value->shape.rank)));
+}
+
 const Lowering move_lowerings[] = {
+    {OP_Const, "own-output", 1, behind_reshape},
     {OP_Squeeze, "as-reshape", 1, as_reshape},
     {OP_ExpandDims, "as-reshape", 1, as_reshape},
     {OP_StridedSlice, "as-slices", 1, as_slice},

@@ -199,14 +199,17 @@ static Port with_one_batch_axis(Draft *draft, Node *node)
                     output_shape(node));
 }
 
-/* No layer takes an AddV2 for its bias. */
+/* No layer takes an AddN or a Sub for its bias. */
 static Port as_plain_sum(Draft *draft, Node *node)
 {
-    Port bias = node_input(node, 1);
+    int32_t first = seen_as_constant(seen_input(node, 0));
+    Port x = node_input(node, first), y = node_input(node, !first);
+    if (!seen_as_constant(seen_input(node, !first)) && ports_have_same_shape(x, y))
+        return DRAFT(draft, OP_AddN, x, y);
     if (node_has_channels_first(node))
-        bias = input_shape(node, 0).rank == 4 ? RESHAPED(draft, bias, DIM_UNKNOWN, 1, 1)
-                                              : draft_fail(draft, "its channels are first");
-    return DRAFT(draft, OP_AddV2, node_input(node, 0), bias);
+        y = input_shape(node, 0).rank == 4 ? RESHAPED(draft, y, DIM_UNKNOWN, 1, 1)
+                                           : draft_fail(draft, "its channels are first");
+    return DRAFT(draft, OP_Sub, x, DRAFT(draft, OP_Mul, y, draft_real(draft, DT_F32, -1)));
 }
 
 /* A product with a vector takes the Add after it for its bias, and works on any batch. */
@@ -214,8 +217,8 @@ static Port as_scaled_sum(Draft *draft, Node *node)
 {
     int32_t side = seen_as_constant(seen_input(node, 1));
     Dim count = shape_count(input_shape(node, side));
-    if (count < 0 || count != shape_dim(input_shape(node, side), -1) || node_has_channels_first(node))
-        return draft_fail(draft, "the constant is no vector along the last axis");
+    if (count < 0 || node_has_channels_first(node)) return draft_fail(draft, "its channels are first");
+    if (count != shape_dim(input_shape(node, side), -1)) return with_constant_row(draft, node);
     Port ones =
         draft_const(draft, tensor_splat(draft->ctx->arena, DT_F32, (Shape){1, &count}, &(float){1}), NULL);
     Port bias = RESHAPED(draft, node_input(node, side), count);

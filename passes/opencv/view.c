@@ -225,11 +225,11 @@ static bool scales_by_vector(const Node *node)
     return false;
 }
 
-/* A layer takes the BiasAdd or Add after it for its own bias, and gives that result to all its users. */
+/* A layer takes the addition after it for its own bias, and gives that result to all its users. */
 static Flaw look_at_bias(Look *look)
 {
     const Node *node = look->node;
-    if (!node_is(node, OP_BiasAdd) && !node_is(node, OP_Add)) return NO_FLAW;
+    if (!node_is(node, OP_BiasAdd) && !node_is_add(node)) return NO_FLAW;
     for (int32_t i = 0; i < 2; i++) {
         const Node *layer = seen_input(node, i).node;
         bool is_dense = node_is(layer, OP_MatMul) && seen_as_constant(seen_input(layer, 1));
@@ -239,7 +239,7 @@ static Flaw look_at_bias(Look *look)
         Dim channels = shape_dim(input_shape(node, i), node_has_channels_first(node) ? 1 : -1);
         bool fits = port_fact(bias)->shape.rank == 1 &&
                     (!dim_is_known(channels) || shape_count(port_fact(bias)->shape) == channels);
-        if (i != 0 || !seen_as_constant(bias) || !fits || !is_sole_path(node, i)) return FLAW_FALSE_BIAS;
+        if (!seen_as_constant(bias) || !fits || !is_sole_path(node, i)) return FLAW_FALSE_BIAS;
         look->own->guess = look->input->guess;
         look->is_taken_as_bias = true;
         if (is_written_once(bias.node)) return FLAW_REPEATED_VALUE;

@@ -34,6 +34,8 @@
     X(op, "o+", "Its node has one of these ops.") \
     X(controlled, "", "Its node has a control input.") \
     X(first_only, "", "Only the first output of its node is in use.") \
+    X(last, "", "You name its node, and nothing uses that.") \
+    X(declares_rank, "", "Its node has a shape or an element_shape with a rank.") \
     X(beside, "o", "Its graph has this op already.")
 
 #define CONDITION_CODE(name, arguments, meaning) CONDITION_##name,

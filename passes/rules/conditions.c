@@ -196,6 +196,17 @@ static bool holds_first_only(const Question *q)
     return node_uses_only_first_output(q->x.node);
 }
 
+static bool holds_last(const Question *q)
+{
+    return q->x.node->use_count == 0 && node_is_named(q->x.node);
+}
+
+static bool holds_declares_rank(const Question *q)
+{
+    return node_attr_shape(q->x.node, "shape").rank != RANK_UNKNOWN ||
+           node_attr_shape(q->x.node, "element_shape").rank != RANK_UNKNOWN;
+}
+
 static bool holds_beside(const Question *q)
 {
     const Graph *graph = q->x.node->graph;

@@ -97,8 +97,9 @@ bool target_refuses(const Target *target, Node *node, const TreeRule **rule)
 {
     if (!target || node_is(node, OP__Arg) || node_is(node, OP__Retval)) return false;
     const TreeRule *refusal = refusal_of(target, node);
-    if (rule) *rule = refusal;
     OpCode op = node->op->function ? OP_PartitionedCall : node->op->code;
+    bool is_about_any_op = refusal && refusal->terms[0].op_count == 0;
+    if (rule) *rule = is_about_any_op && support_for(target, op) == OP_IS_REFUSED ? NULL : refusal;
     return (refusal || support_for(target, op) == OP_IS_REFUSED) &&
            !pattern_around(target, RULE_KEEP, node) && !target_fuses(target, node);
 }
@@ -106,6 +107,15 @@ bool target_refuses(const Target *target, Node *node, const TreeRule **rule)
 bool target_fuses(const Target *target, Node *node)
 {
     return pattern_around(target, RULE_FUSE, node) != NULL;
+}
+
+bool target_wants_unrolled(const Target *target, Node *member)
+{
+    const TreeRule *refusal = NULL;
+    if (!target_refuses(target, member, &refusal)) return false;
+    bool takes_list = member->data_count && node_input_type(member, 0) == DT_VARIANT;
+    return takes_list || node_effect(member) == EFFECT_OWNED ||
+           (refusal && strcmp(refusal->name, "unrolled") == 0);
 }
 
 int64_t trips_to_unroll(const PassCtx *ctx)

@@ -41,6 +41,10 @@ bool target_refuses(const Target *target, Node *node, const TreeRule **rule);
 /* Whether the reader takes the node as part of a larger pattern. */
 bool target_fuses(const Target *target, Node *node);
 
+/* Whether the reader, although it may take loops, refuses this node of one, and would not once the loop is
+ * written out: an op on a list or an array, or one that it refuses under the name "unrolled". */
+bool target_wants_unrolled(const Target *target, Node *member);
+
 /* The most trips that a loop may have, if it is to be written out. */
 int64_t trips_to_unroll(const PassCtx *ctx);
 

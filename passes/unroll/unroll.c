@@ -14,14 +14,11 @@ static void unroll(PassCtx *ctx, const Frame *frame, const Survey *survey, int64
     for (size_t i = 0; i < survey->members.count; i++) rewrite_remove(ctx->rw, survey->members.items[i]);
 }
 
-/* A reader may take loops, but not the TensorArrays in them. */
-static bool holds_refused_state(const PassCtx *ctx, const Frame *frame, NodeList members)
+static bool is_refused(const Target *target, const Frame *frame, NodeList members)
 {
     for (size_t i = 0; i < members.count; i++)
-        if (node_effect(members.items[i]) == EFFECT_OWNED &&
-            target_refuses(ctx->options->target, members.items[i], NULL))
-            return true;
-    return target_refuses(ctx->options->target, frame->loop_cond, NULL);
+        if (target_wants_unrolled(target, members.items[i])) return true;
+    return target_refuses(target, frame->loop_cond, NULL);
 }
 
 static Status run(PassCtx *ctx)
@@ -33,7 +30,7 @@ static Status run(PassCtx *ctx)
         int64_t trips = exact_trips(frame, min_i64(trips_to_unroll(ctx), MAX_UNROLLED_NODES));
         Survey survey;
         if (trips == 0 || !survey_loop(ctx, frame, trips, NULL, &survey)) continue;
-        if (ctx->serves_target && !holds_refused_state(ctx, frame, survey.members)) continue;
+        if (ctx->serves_target && !is_refused(ctx->options->target, frame, survey.members)) continue;
         int64_t growth = (trips - 1) * (int64_t)survey.members.count;
         if (growth > 0 && growth > room) {
             remark_on_trips(ctx, frame, trips, "the graph would grow too large");

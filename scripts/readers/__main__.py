@@ -70,7 +70,7 @@ def show(trial: Trial, row: Row, verbose: bool) -> None:
     print(f"{trial.name:28} before {row.before.verdict}{marks[0]}, after {row.after.verdict}{marks[1]}", f"FAULT: {row.fault}" * bool(row.fault), flush=True)
     for got, said, agrees in zip((row.before, row.after), row.objections, row.agreements()) if verbose else []:
         if got.verdict != "runs" or not agrees:
-            print(f"    the reader: {got.detail[:400]}\n    graphopt: {' '.join(said.split())[:400]}")
+            print(f"    the reader: {got.detail[:1000]}\n    graphopt: {' '.join(said.split())[:400]}")
 
 
 def main() -> int:
@@ -93,13 +93,15 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = args.save or Path(temporary)
         scratch.mkdir(parents=True, exist_ok=True)
-        sources = [models.trials(folder, scratch, wants) for folder in args.folders]
+        sources = [models.trials(folder, scratch, args.graphopt, wants) for folder in args.folders]
         sources += [ops.trials(args.ops, args.seed, args.reader == "opencv", scratch, wants)] * bool(args.ops)
         for trial in itertools.chain(*sources):
             rows.append(judge(trial, args, scratch))
             if args.all_run and rows[-1].after.verdict != "runs":
                 rows[-1].fault = rows[-1].fault or rows[-1].after.detail
             show(trial, rows[-1], bool(args.save))
+    if not rows:
+        sys.exit("readers: no model was tried")
     runs = [sum(getattr(row, when).verdict == "runs" for row in rows) for when in ("before", "after")]
     agrees = [sum(column) for column in zip(*(row.agreements() for row in rows))]
     faults = sum(bool(row.fault) for row in rows)

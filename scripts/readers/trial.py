@@ -71,7 +71,7 @@ def worker(reader: str) -> "subprocess.Popen[str]":
 
 
 def run_in_worker(reader: str, model: Path, trial: Trial) -> list[Array] | str:
-    if any(value.dtype.kind not in "biuf" for value in [*trial.feeds.values(), *trial.wanted.values()]):
+    if any(value.dtype.kind not in "biufV" for value in [*trial.feeds.values(), *trial.wanted.values()]):
         return "it takes and gives only real numbers"
     process, names = worker(reader), trial.keys if model.is_dir() else {}
     assert process.stdin and process.stdout
@@ -83,7 +83,10 @@ def run_in_worker(reader: str, model: Path, trial: Trial) -> list[Array] | str:
         print(json.dumps(request), file=process.stdin, flush=True)
         if not (line := process.stdout.readline()):
             raise SystemExit(f"cannot start {reader}; `scripts/bootstrap tools` installs OpenCV")
-        return line.strip() or list(np.load(f"{folder}/got.npz").values())
+        if line.strip():
+            return line.strip()
+        # A file does not keep the type of bfloat16.
+        return [got.view(want.dtype) for got, want in zip(np.load(f"{folder}/got.npz").values(), trial.wanted.values())]
 
 
 def outcome(reader: str, model: Path, trial: Trial) -> Outcome:

@@ -4,6 +4,7 @@ Each line of input is a JSON request, and is answered by a line: empty, or why t
 process of its own, since the readers abort on some graphs.
 """
 
+import contextlib
 import ctypes
 import json
 import os
@@ -70,11 +71,14 @@ class OpenVino:
         self.call(function, *arguments, ctypes.byref(result))
         return result
 
-    def tensor(self, request: Any, name: str) -> Any:
-        try:
-            return self.get("infer_request_get_tensor", request, name.encode())
-        except RuntimeError:
-            return self.get("infer_request_get_tensor", request, node_name(name).encode())
+    def tensor(self, request: Any, name: str, index: int | None = None) -> Any:
+        """A constant output has no name, and is found by its place."""
+        for spelling in (name, node_name(name)):
+            with contextlib.suppress(RuntimeError):
+                return self.get("infer_request_get_tensor", request, spelling.encode())
+        if index is None:
+            raise RuntimeError(f"it has no tensor {name}")
+        return self.get("infer_request_get_output_tensor_by_index", request, ctypes.c_size_t(index))
 
     def view(self, tensor: Any, dtype: Any) -> Array:
         shape = Shape()
@@ -95,7 +99,7 @@ def run_openvino(model: str, feeds: Tensors, wanted: Tensors) -> list[Array]:
         ov.call("tensor_set_shape", tensor, Shape(value.ndim, (ctypes.c_int64 * value.ndim)(*value.shape)))
         ov.view(tensor, value.dtype)[...] = value
     ov.call("infer_request_infer", request)
-    return [ov.view(ov.tensor(request, name), like.dtype).copy() for name, like in wanted.items()]
+    return [ov.view(ov.tensor(request, name, index), like.dtype).copy() for index, (name, like) in enumerate(wanted.items())]
 
 
 def answer(run: Callable[[str, Tensors, Tensors], list[Array]], request: dict[str, Any]) -> str:
