@@ -56,8 +56,9 @@ static Status infer_as_imported(Node *node, const Fact *const *inputs, Fact *out
                                 Error *err)
 {
     know_nothing(node, outputs);
-    if (!node_is_well_typed(node) || node->output_count == 0) return ST_OK;
+    if (!node_is_well_typed(node)) return ST_OK;
     if (node_call_kind(node) == CALL_NONE) TRY(evaluate_import(node, inputs, arena, err));
+    if (node->output_count == 0) return ST_OK;
     if (node_is_placeholder(node)) {
         outputs[0].shape = node_declared_shape(node);
     } else if (node_is_control_flow(node)) {

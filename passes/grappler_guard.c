@@ -4,6 +4,7 @@
 #include "passes/grappler_guard.h"
 
 #include "eval/infer.h"
+#include "graph/calls/call.h"
 #include "graph/flow/order.h"
 #include "passes/match.h"
 
@@ -161,6 +162,72 @@ static void guard_feed(Guard *guard, Node *node)
     }
 }
 
+/* Grappler drops a control edge that a path through a fed output seems to imply, and the call's effects with
+ * it. No path leads to a veil of a leaf, so the edge is safe there. */
+static void guard_fed_call(Guard *guard, Node *call)
+{
+    Rewriter *rw = guard->ctx->rw;
+    NodeList users = {0};
+    if (!node_is_fed(call) || !(call->flags & NODE_AFTER_EFFECT)) return;
+    FOR_EACH_USE(use, call)
+        if (edge_is_control(use) && !node_hides_shape(use->user) && !node_ignores_deadness(use->user))
+            VEC_PUSH(guard->ctx->scratch, &users, use->user);
+    for (size_t i = 0; i < users.count; i++) {
+        Node *user = users.items[i];
+        int32_t leaf = 0, limit = user->data_count;
+        if (call_may_skip_arguments(user))
+            limit = node_call_kind(user) == CALL_IF || node_call_kind(user) == CALL_CASE;
+        while (leaf < limit && (user->inputs[leaf].source->input_count ||
+                                dtype_kind(node_input_type(user, leaf)) == KIND_HANDLE ||
+                                dtype_is_ref(port_type(node_input(user, leaf)))))
+            leaf++;
+        if (leaf == limit) continue;
+        begin(guard);
+        Port source = node_input(user, leaf),
+             veil = build_veil(rw, user, "after", source, port_fact(source)->shape);
+        rewrite_add_control(rw, veil.node, call);
+        rewrite_move_use(rw, &user->inputs[leaf], veil);
+        for (int32_t k = user->input_count; k-- > user->data_count;)
+            if (user->inputs[k].source == call) rewrite_drop_input(rw, user, k);
+        rewrite_commit(rw, "fed-call", user);
+    }
+}
+
+static bool is_unread(const Call *call, int32_t argument)
+{
+    for (size_t i = 0; i < call->callee_count; i++)
+        if (call->callees[i]->args.items[argument]->use_count) return false;
+    return true;
+}
+
+/* Grappler drops an argument that no callee reads, and the effects behind it. A control edge that the
+ * argument seems to imply has gone by then, so zeros take the argument's place. The default passes leave no
+ * such one. */
+static void guard_unread_arguments(Guard *guard, Node *node)
+{
+    PassCtx *ctx = guard->ctx;
+    Call call;
+    if (node_call_kind(node) == CALL_WHILE || call_is_lowered(node) || !(node->flags & NODE_AFTER_EFFECT) ||
+        graph_duties(node->graph) || !call_resolve(node, ctx->scratch, &call))
+        return;
+    for (int32_t i = 0; i < call.argument_count; i++) {
+        Port source = call_argument(&call, i);
+        const Fact *fact = port_fact(source);
+        DType type = node_input_type(node, call.first_argument + i);
+        if (!(source.node->flags & NODE_AFTER_EFFECT) || !is_unread(&call, i) || !dtype_size(type) ||
+            dtype_kind(type) == KIND_HANDLE)
+            continue;
+        Dim dims[MAX_RANK];
+        Shape shape = {(int)max_i64(fact->shape.rank, 0), dims};
+        for (int axis = 0; axis < shape.rank; axis++) dims[axis] = max_i64(fact->shape.dims[axis], 0);
+        if (!shape_fits(shape, dtype_size(type))) continue;
+        begin(guard);
+        Port zeros = build_const(ctx->rw, node, "unread", tensor_splat(ctx->arena, type, shape, NULL));
+        rewrite_set_input(ctx->rw, node, call.first_argument + i, zeros);
+        rewrite_commit(ctx->rw, "unread-argument", node);
+    }
+}
+
 /* Fusions whose kernels cannot do what the plain ones can. */
 
 static bool is_batch_norm(const Node *node)
@@ -300,6 +367,11 @@ static bool is_maximum(const Node *node)
     return node_is(node, OP_Maximum);
 }
 
+static bool is_call(const Node *node)
+{
+    return node_call_kind(node) != CALL_NONE;
+}
+
 typedef struct Hazard {
     bool (*at)(const Node *node);
     bool (*needs)(const Node *node); /* an op that the graph must have too, or NULL */
@@ -316,6 +388,8 @@ static const Hazard hazards[] = {
     {is_selection, node_is_switch, guard_selection},
     {is_power, node_is_switch, guard_power},
     {may_be_bypassed, NULL, guard_feed},
+    {is_call, NULL, guard_unread_arguments},
+    {is_call, NULL, guard_fed_call},
 };
 
 Status guard_against_grappler(PassCtx *ctx)

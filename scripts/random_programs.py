@@ -1,6 +1,7 @@
 """Has TensorFlow judge random programs: the original, each optimized form, and our interpreter.
 
 Usage: random-programs export FIRST COUNT [GENRE] | scripts/tf-python scripts/random_programs.py [--jobs N]
+       scripts/tf-python scripts/random_programs.py --reduce build/random-programs SEED RECIPE [GENRE]
 
 Each runs with TensorFlow's optimizers off, and then as it is shipped. TF_ENABLE_ONEDNN_OPTS chooses the kernels.
 """
@@ -12,12 +13,14 @@ import itertools
 import json
 import multiprocessing
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework import op_def_registry
 from tensorflow_oracle import BareGraph, GraphDef, Values, difference, isolated, session_config
 
 Program = dict[str, Any]
@@ -72,9 +75,9 @@ class Form:
     def without_call_optimizer(self) -> BareGraph:
         """A partitioned call has Grappler run on its body by a config of its own, whatever the session's says.
 
-        Without it the call also runs effects that nothing needs, which only a flow program is known not to have.
+        Without it the call also runs effects that nothing needs, so this is only for a second opinion.
         """
-        if not self.program["is_flow"] or not self.has_op("PartitionedCall", "StatefulPartitionedCall"):
+        if not self.program.get("is_doubted") or not self.has_op("PartitionedCall", "StatefulPartitionedCall"):
             return self.imported
         plain = GraphDef.FromString(self.graph_def.SerializeToString())
         for node in [*plain.node, *(node for function in plain.library.function for node in function.node_def)]:
@@ -174,27 +177,56 @@ def judge_shipped(program: Program, recipe: dict[str, Any], plays: list[Results]
     return verdict, ""
 
 
-def judge_interpreter(program: Program, original: Form, truths: Results) -> str | None:
-    """A session's state goes on from run to run, where the interpreter started each run afresh."""
-    has_state = any("Random" in node.op or (not program["is_flow"] and "Var" in node.op) for node in original.nodes)
-    for run, truth in list(zip(program["runs"], truths, strict=True))[: int(program["is_flow"]) if has_state else None]:
-        if isinstance(truth, str):
-            if program["is_flow"]:
-                return f"it fails: {truth}"
-            continue
-        ours = run["outputs"] | {f"${name}": value for name, value in run["variables"].items()}
-        for name, value in truth.items():
-            is_held = is_comparable(name, run) or (program["is_flow"] and "signal" not in name and not USES_ONEDNN)
-            if ours.get(name) and is_held and (why := difference(decode(ours[name]), value)):
-                return f"{name}: {why}"
+def misreading(program: Program, run: dict[str, Any], truth: Values | str) -> str | None:
+    """TensorFlow lacks kernels for some of the types and layouts that the interpreter takes."""
+    if isinstance(truth, str):
+        return f"it fails: {truth}" if program["is_flow"] else None
+    ours = run["outputs"] | {f"${name}": value for name, value in run["variables"].items()}
+    for name, value in truth.items():
+        is_held = is_comparable(name, run) or (program["is_flow"] and "signal" not in name and not USES_ONEDNN)
+        if ours.get(name) and list(value.shape) != ours[name][1]:
+            return f"{name}: the shape is {list(value.shape)}"
+        if ours.get(name) and is_held and (why := difference(decode(ours[name]), value)):
+            return f"{name}: {why}"
     return None
 
 
-def judge(program: Program, is_apart: bool) -> Verdict:
+def judge_interpreter(program: Program, original: Form, truths: Results) -> str | None:
+    """A session's state goes on from run to run, where the interpreter started each run afresh."""
+    has_state = any("Random" in node.op or (not program["is_flow"] and "Var" in node.op) for node in original.nodes)
+    for index, run in enumerate(program["runs"][: int(program["is_flow"]) if has_state else None]):
+        if (why := misreading(program, run, truths[index])) and not USES_ONEDNN:
+            return why
+        if why:  # oneDNN gives an empty convolution its input's shape, among other faults. Nothing is owed then.
+            truths[index] = why
+    return None
+
+
+def is_malformed(original: Form) -> bool:
+    """The importer checks the types in a function only once that is inlined."""
+    for node in original.nodes[len(original.graph_def.node) :]:
+        declared = op_def_registry.get(node.op)
+        for attr in declared.attr if declared else []:
+            allowed = attr.allowed_values.list.type
+            if attr.type == "type" and allowed and attr.name in node.attr and node.attr[attr.name].type not in allowed:
+                return True
+    return False
+
+
+def draws_unseeded(original: Form) -> bool:
+    random_ops = [node for node in original.nodes if node.op.startswith(("Random", "Truncated"))]
+    return any(not any(seed in node.attr and node.attr[seed].i for seed in ("seed", "seed2")) for node in random_ops)
+
+
+def judge_once(program: Program, is_apart: bool) -> Verdict:
     original = Form(program["graph"], program, is_apart)
+    if not program["is_flow"] and any("Random" in node.op for node in original.nodes):
+        del program["runs"][1:]  # A draw that one run does not use need not be made, so later ones may differ.
     truths = original.play(False) if program["runs"] else []
     if isinstance(truths, str):
         return "not imported", truths if program["is_flow"] else ""
+    if not program["is_flow"] and (is_malformed(original) or draws_unseeded(original)):
+        return "vacuous", ""
     if why := judge_interpreter(program, original, truths):
         return "misread", f"TensorFlow differs from the interpreter: {why}"
     if all(isinstance(truth, str) for truth in truths):
@@ -218,6 +250,15 @@ def judge(program: Program, is_apart: bool) -> Verdict:
     return verdict, ""
 
 
+def judge(program: Program, is_apart: bool) -> Verdict:
+    """Grappler sometimes drops an update or a loop's result in the body of a call, in the original too."""
+    verdict, why = judge_once(program, is_apart)
+    has_call = b"PartitionedCall".hex() in program["graph"]
+    if verdict == "misread" and has_call and not judge_once(program | {"is_doubted": True}, is_apart)[1]:
+        return "changed by Grappler", ""
+    return verdict, why
+
+
 def judge_batch(lines: tuple[str, ...]) -> list[tuple[int, Verdict]]:
     """TensorFlow may abort or hang. The batch is then halved, and at last each session gets its own process."""
     programs = [json.loads(line) for line in lines]
@@ -228,9 +269,26 @@ def judge_batch(lines: tuple[str, ...]) -> list[tuple[int, Verdict]]:
     return [(programs[0]["seed"], judge(programs[0], True))]
 
 
+def reduce(generator: str, *seed_recipe_genre: str) -> None:
+    """The generator shrinks the program, and asks after each step whether it is still wrong."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen([generator, "ask", *seed_recipe_genre], stdin=pipe, stdout=pipe, text=True) as child:
+        assert child.stdin and child.stdout
+        for line in child.stdout:
+            if line.startswith('{"seed"'):
+                verdict, _ = judge(json.loads(line), False)
+                print("yes" if verdict == "wrong" else "no", file=child.stdin, flush=True)
+            else:
+                print(line, end="")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--reduce", nargs="+")
+    if (args := parser.parse_args()).reduce:
+        reduce(*args.reduce)
+        return 0
     tally: collections.Counter[str] = collections.Counter()
 
     def batches() -> Iterator[tuple[str, ...]]:
@@ -240,7 +298,7 @@ def main() -> int:
             if programs := tuple(line for line in batch if line != "end\n"):
                 yield programs
 
-    with multiprocessing.Pool(parser.parse_args().jobs) as pool:
+    with multiprocessing.Pool(args.jobs) as pool:
         for seed, (verdict, why) in itertools.chain.from_iterable(pool.imap(judge_batch, batches())):
             tally[verdict] += 1
             if why:

@@ -31,11 +31,10 @@ static bool follows(Port input, Port source)
         const Node *node = pending[next].node;
         if (port_equal(pending[next], source)) return true;
         if (port_is_fed(pending[next]) || !(node->flags & NODE_AFTER_EFFECT)) continue;
-        bool is_lowered = call_is_lowered(node);
-        if (node == source.node && !is_lowered) return true;
+        if (node == source.node && !call_is_lowered(node)) return true;
         if (node_is_merge(node) || node_is_exit(node) || node_is_next_iteration(node)) continue;
-        for (int32_t i = is_lowered ? node->data_count : 0; i < node->input_count && count < COUNT(pending);
-             i++)
+        for (int32_t i = call_may_skip_arguments(node) ? node->data_count : 0;
+             i < node->input_count && count < COUNT(pending); i++)
             if (node->inputs[i].source->flags & NODE_AFTER_EFFECT) pending[count++] = node_input(node, i);
     }
     return false;
@@ -81,7 +80,7 @@ static void meet_by(Need *need, Port input)
 static void meet_by_inputs(Need *need, const Node *node, int32_t ignored)
 {
     /* Of a wide node, the first inputs and the newest. */
-    int32_t first = call_is_lowered(node) ? node->data_count : 0;
+    int32_t first = call_may_skip_arguments(node) ? node->data_count : 0;
     for (int32_t i = first; i < node->input_count && !is_met(*need); i++) {
         if (i == first + MAX_INPUTS_SEARCHED / 2)
             i = (int32_t)max_i64(i, node->input_count - MAX_INPUTS_SEARCHED / 2);
@@ -215,7 +214,7 @@ static Move how_to_move(const Edge *use, Port source)
     }
     if (node_is_merge(user) && node_is_enter(source.node))
         return MOVE_REFUSED; /* a dead Enter would kill it */
-    bool takes_controls = !node_is_merge(user) && !node_is(user, OP__Retval);
+    bool takes_controls = !node_is_merge(user) && !node_is(user, OP__Retval) && !node_hides_shape(user);
     FOR_EACH_CONTROL_INPUT(control, identity) {
         Need need = need_of(edge_source(control));
         meet_by(&need, source);

@@ -87,8 +87,15 @@ static Dim variable_rows(const Node *node)
     return contents ? shape_dim(contents->shape, 0) : DIM_UNKNOWN;
 }
 
+/* The kernel lets an assignment change the shape. */
+static Status import_update(ShapeCtx *c)
+{
+    Shape declared = variable_shape(c->in[0]);
+    return merge_shape(c, &declared, c->in[1]->shape);
+}
+
 #define REF_UPDATE(name) ROW(OP_##name, EFFECT_OBSERVABLE, 0, shape_of_ref, NULL)
-#define RESOURCE_UPDATE(name) ROW(OP_##name, EFFECT_OBSERVABLE, 0, NULL, NULL)
+#define RESOURCE_UPDATE(name) ROW(OP_##name, EFFECT_OBSERVABLE, 0, NULL, NULL, .import_check = import_update)
 
 static const OpDef rows[] = {
     ROW(OP_Variable, EFFECT_READS, 0, shape_ref_variable, NULL),

@@ -45,16 +45,22 @@ static Status keeps_promise(Check *c, const Scenario *scenario, Outcome expected
     return agrees(c, scenario, &expected, c->optimized, TOLERANCE_EXACT);
 }
 
-static bool has_race(Check *c, Scenario scenario, const Outcome *expected)
-{
-    for (scenario.shuffle = 1; scenario.shuffle <= (uint64_t)10 * SCHEDULES; scenario.shuffle++)
-        if (agrees(c, &scenario, expected, c->original, TOLERANCE_EXACT) != ST_OK) return true;
-    return false;
-}
-
 static bool has_state(const Node *node)
 {
     return !node->op->signature || node->op->signature->is_stateful || node_is_merge(node);
+}
+
+bool scenario_has_race(Scenario scenario, Graph *graph, const Outcome *outcome, Arena *arena)
+{
+    Outcome expected = *outcome;
+    Error ignored;
+    expected.transcript = NULL;
+    for (scenario.shuffle = 1; scenario.shuffle <= (uint64_t)10 * SCHEDULES && graph_has_op(graph, has_state);
+         scenario.shuffle++) {
+        Rematch match = {&scenario, &(Subject){graph}, &(Subject){graph}, &expected, TOLERANCE_EXACT, arena};
+        if (rematch_play(&match, &ignored) != ST_OK) return true;
+    }
+    return false;
 }
 
 /* Only flow programs are built to have no race. */
@@ -71,11 +77,8 @@ static Verdict check_scenario(Check *c, Scenario scenario)
         scenario.shuffle = i;
         Status status = keeps_promise(c, &scenario, expected);
         if (status == ST_OK) continue;
-        Error why = *c->why;
-        expected.transcript = NULL;
-        if (has_race(c, scenario, &expected))
+        if (scenario_has_race(scenario, c->original->graph, &expected, &c->arena))
             return c->program->genre == GENRE_FLOW ? VERDICT_INVALID : VERDICT_VACUOUS;
-        *c->why = why;
         return status == ST_DECLINED && c->program->genre != GENRE_FLOW ? VERDICT_VACUOUS : VERDICT_WRONG;
     }
     return VERDICT_AGREES;

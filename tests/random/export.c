@@ -77,7 +77,9 @@ static Status write_runs(Output *out, const Program *program, Graph *graph, Aren
         Scenario scenario;
         Outcome outcome;
         TRY(program_scenario(program, run, graph, &scenario, arena, err));
-        if (scenario_play(&scenario, &(Subject){graph}, (Hooks){0}, &outcome, arena, err) != ST_OK) continue;
+        if (scenario_play(&scenario, &(Subject){graph}, (Hooks){0}, &outcome, arena, err) != ST_OK ||
+            (program->genre != GENRE_FLOW && scenario_has_race(scenario, graph, &outcome, arena)))
+            continue;
         NamedValues outputs = {0};
         for (size_t i = 0; i < program->outputs.count; i++)
             VEC_PUSH(arena, &outputs, (NamedValue){program->outputs.items[i], outcome.values[i]});
@@ -94,12 +96,11 @@ static Status write_runs(Output *out, const Program *program, Graph *graph, Aren
     return ST_OK;
 }
 
-Status program_export(Output *out, uint64_t seed, const Program *program, Arena *arena, Error *err)
+Status program_export(Output *out, uint64_t seed, const Program *program, const Recipe *recipes, int count,
+                      Arena *arena, Error *err)
 {
     Optimized results[RECIPE_COUNT];
-    Recipe recipes[RECIPE_COUNT];
-    for (int i = 0; i < RECIPE_COUNT; i++) {
-        recipes[i] = recipe_for(program, seed, i, arena);
+    for (int i = 0; i < count; i++) {
         TRY(program_optimize(program, program->graph_def, &recipes[i], &results[i], arena, err));
     }
     output_printf(out, "{\"seed\": %llu, \"is_flow\": %d, ", (unsigned long long)seed,
@@ -107,7 +108,7 @@ Status program_export(Output *out, uint64_t seed, const Program *program, Arena 
     write_names(out, "initializers", program->keep);
     output_write(out, STR("\"graph\": "));
     write_hex(out, program->graph_def, arena);
-    for (int i = 0; i < RECIPE_COUNT; i++) {
+    for (int i = 0; i < count; i++) {
         output_printf(out, "%s{\"level\": %d, \"is_regrouped\": %d, \"is_plain\": %d, \"graph\": ",
                       i ? ", " : ", \"optimized\": [", recipes[i].level, results[i].is_regrouped,
                       !recipes[i].options.count);

@@ -12,6 +12,7 @@ static const char usage[] =
     "       random-programs export FIRST COUNT [GENRE]  write them as JSON, for TensorFlow\n"
     "       random-programs show SEED RECIPE [GENRE]    print one\n"
     "       random-programs reduce SEED RECIPE [GENRE]  shrink one that fails, and print it\n"
+    "       random-programs ask SEED RECIPE [GENRE]     the same, as scripts/random_programs.py answers\n"
     "GENRE is flow, tensor, rule, golden, pattern or mixed. Run it in the project's root, or name that in "
     "ROOT.\n";
 
@@ -102,7 +103,11 @@ static Status export_batch(Output *out, Batch batch, Error *err)
         Arena arena = {0};
         Program program;
         status = program_generate(batch.genre, batch.seed, &program, &arena, err);
-        if (status == ST_OK) status = program_export(out, batch.seed, &program, &arena, err);
+        Recipe recipes[RECIPE_COUNT];
+        for (int i = 0; i < RECIPE_COUNT && status == ST_OK; i++)
+            recipes[i] = recipe_for(&program, batch.seed, i, &arena);
+        if (status == ST_OK)
+            status = program_export(out, batch.seed, &program, recipes, RECIPE_COUNT, &arena, err);
         if (status != ST_OK) error_prefix(err, "seed %llu", (unsigned long long)batch.seed);
         arena_free(&arena);
     }
@@ -111,15 +116,37 @@ static Status export_batch(Output *out, Batch batch, Error *err)
     return ST_OK;
 }
 
-static Status show_seed(Output *out, Batch batch, int index, bool reduces, Arena *arena, Error *err)
+static bool has_verdict(const Program *program, const Recipe *recipe, void *verdict)
+{
+    Error ignored;
+    return program_check_isolated(program, recipe, &ignored) == *(const Verdict *)verdict;
+}
+
+/* Writes the program, and reads whether TensorFlow still objects. It must stay valid and free of races. */
+static bool is_refused_outside(const Program *program, const Recipe *recipe, void *out)
+{
+    Arena arena = {0};
+    Error ignored;
+    char answer[8] = "";
+    if (has_verdict(program, recipe, &(Verdict){VERDICT_AGREES}) &&
+        program_export(out, 0, program, recipe, 1, &arena, &ignored) == ST_OK) {
+        output_flush(out);
+        if (!fgets(answer, sizeof answer, stdin)) exit(ST_IO);
+    }
+    arena_free(&arena);
+    return answer[0] == 'y';
+}
+
+static Status show_seed(Output *out, Batch batch, int index, Str command, Arena *arena, Error *err)
 {
     Program program;
     TRY(program_generate(batch.genre, batch.seed, &program, arena, err));
     Recipe recipe = recipe_for(&program, batch.seed, index, arena);
-    if (reduces) {
+    if (str_is(command, "ask")) program_reduce(&program, &recipe, is_refused_outside, out, arena);
+    if (str_is(command, "reduce")) {
         Verdict verdict = program_check_isolated(&program, &recipe, err);
         if (verdict <= VERDICT_VACUOUS) return fail(err, ST_USAGE, "this program does not fail");
-        program_reduce(&program, &recipe, verdict, arena);
+        program_reduce(&program, &recipe, has_verdict, &verdict, arena);
         (void)program_check_isolated(&program, &recipe, err);
         output_printf(out, "# %s: %s\n", verdict_names[verdict], err->message);
     }
@@ -139,8 +166,8 @@ static int run(Str command, Genre genre, uint64_t first, uint64_t second, Arena 
     if (status != ST_OK) return (int)status;
     if (str_is(command, "export"))
         status = export_batch(out, batch, &err);
-    else if (str_is(command, "show") || str_is(command, "reduce"))
-        status = show_seed(out, batch, (int)(second % RECIPE_COUNT), str_is(command, "reduce"), arena, &err);
+    else if (str_is(command, "show") || str_is(command, "reduce") || str_is(command, "ask"))
+        status = show_seed(out, batch, (int)(second % RECIPE_COUNT), command, arena, &err);
     else
         status = fail(&err, ST_USAGE, "%s", usage);
     Error unwritten;

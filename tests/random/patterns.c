@@ -160,6 +160,7 @@ static Status read_listed(Generator *g, const Pattern *pattern, bool is_fast, Pr
     return listing_parse(g->arena, buffer_str(&listing), &program->graph_def, err);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): it draws again, now and then
 Status pattern_pick(Generator *g, uint64_t seed, Program *program, Error *err)
 {
     if (first_golden == first_fast || first_golden == patterns.count)
@@ -171,6 +172,8 @@ Status pattern_pick(Generator *g, uint64_t seed, Program *program, Error *err)
                                    : first_fast + (size_t)roll(g, (int)(first_golden - first_fast));
     if (index >= patterns.count) return fail(err, ST_DECLINED, "there are only %zu patterns", patterns.count);
     const Pattern *pattern = &patterns.items[index];
+    if (program->genre == GENRE_GOLDEN && find(pattern->text, "# No mutants"))
+        return pattern_pick(g, seed, program, err);
     program->origin = pattern->origin;
     return index < first_fast ? instantiate_rule(index, &g->random, program, g->arena, err)
                               : read_listed(g, pattern, index < first_golden, program, err);

@@ -69,6 +69,9 @@ typedef struct Optimized {
 Status program_optimize(const Program *program, Str graph_def, const Recipe *recipe, Optimized *result,
                         Arena *arena, Error *err);
 
+/* Whether some other order of the ready nodes changes the outcome. */
+bool scenario_has_race(Scenario scenario, Graph *graph, const Outcome *outcome, Arena *arena);
+
 /* Whether every float that a run computes is finite, and neither huge nor denormal. */
 bool scenario_is_tame(const Scenario *scenario, Graph *graph, Arena *arena);
 
@@ -99,13 +102,15 @@ Verdict program_check(const Program *program, const Recipe *recipe, History *his
 Verdict check_isolated(Verdict (*work)(void *context, Error *why), void *context, Error *why);
 Verdict program_check_isolated(const Program *program, const Recipe *recipe, Error *why);
 
-/* Shrinks both for as long as the verdict stays. */
-void program_reduce(Program *program, Recipe *recipe, Verdict verdict, Arena *arena);
+/* Shrinks both for as long as they still fail. */
+typedef bool (*StillFails)(const Program *program, const Recipe *recipe, void *context);
+void program_reduce(Program *program, Recipe *recipe, StillFails still_fails, void *context, Arena *arena);
 
 /* The listing, after comments that give the command line and the feeds. */
 void program_print(Output *out, const Program *program, const Recipe *recipe, Arena *arena);
 
 /* One line of JSON for scripts/random_programs.py: the program, its optimized forms and our own results. */
-Status program_export(Output *out, uint64_t seed, const Program *program, Arena *arena, Error *err);
+Status program_export(Output *out, uint64_t seed, const Program *program, const Recipe *recipes, int count,
+                      Arena *arena, Error *err);
 
 #endif

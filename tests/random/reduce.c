@@ -9,14 +9,14 @@
 typedef struct Reducer {
     Program *program;
     Recipe *recipe;
-    Verdict verdict;
+    StillFails still_fails;
+    void *context;
     Arena *arena;
 } Reducer;
 
 static bool adopt(Reducer *r, const Program *program, const Recipe *recipe)
 {
-    Error why;
-    if (program_check_isolated(program, recipe, &why) != r->verdict) return false;
+    if (!r->still_fails(program, recipe, r->context)) return false;
     *r->program = *program;
     *r->recipe = *recipe;
     return true;
@@ -240,9 +240,9 @@ static bool try_edit(Reducer *r, Cursor *cursor)
     return helped;
 }
 
-void program_reduce(Program *program, Recipe *recipe, Verdict verdict, Arena *arena)
+void program_reduce(Program *program, Recipe *recipe, StillFails still_fails, void *context, Arena *arena)
 {
-    Reducer r = {program, recipe, verdict, arena};
+    Reducer r = {program, recipe, still_fails, context, arena};
     for (bool helped = true; helped;) {
         drop_items(&r);
         helped = try_edit(&r, &(Cursor){.node = SIZE_MAX}); /* past the last node, it only prunes */
