@@ -15,7 +15,7 @@ _graphopt() {
         ;;
     check)
         options='--target --outputs --inputs --keep --set --shape --cut --tags --signature --follow-links --config --quiet --help --version'
-        [[ $previous != --target ]] || choices='tensorflow opencv openvino tflite'
+        [[ $previous != --target ]] || choices='tensorflow opencv openvino tfjs tflite'
         ;;
     diff)
         options='--tolerance --format --tags --signature --follow-links --quiet --help --version'
@@ -31,11 +31,11 @@ _graphopt() {
         ;;
     batch)
         options='--out-dir --root --jobs --check --format --report --timings --outputs --inputs --keep --set --shape --cut --signature-names --rename --tags --signature --follow-links --freeze --checkpoint --state --fold-variables --target --level --passes --skip --rules --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --config --quiet --help --version'
-        [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
+        [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model tfjs'
         [[ $previous != --state ]] || choices='keep explicit'
-        [[ $previous != --target ]] || choices='tensorflow opencv openvino tflite'
-        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop functional-unroll unpack-lists select nhwc float32 lists recurrent vectorize convolution sideways layout idioms scales products static-shapes lower opencv ref-reads strip-devices strip-defaults spell-defaults'
-        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop functional-unroll unpack-lists select nhwc float32 lists recurrent vectorize convolution sideways layout idioms scales products static-shapes lower opencv ref-reads strip-devices strip-defaults spell-defaults'
+        [[ $previous != --target ]] || choices='tensorflow opencv openvino tfjs tflite'
+        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop functional-unroll unpack-lists select nhwc float32 lists recurrent vectorize convolution sideways layout idioms scales products static-shapes lower opencv tfjs ref-reads strip-devices strip-defaults spell-defaults'
+        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop functional-unroll unpack-lists select nhwc float32 lists recurrent vectorize convolution sideways layout idioms scales products static-shapes lower opencv tfjs ref-reads strip-devices strip-defaults spell-defaults'
         [[ $previous != --weights ]] || choices='f32 f16 int8'
         ;;
     transform)
@@ -46,11 +46,11 @@ _graphopt() {
         ;;
     *)
         options='--out --format --report --timings --outputs --inputs --keep --set --shape --cut --signature-names --rename --tags --signature --follow-links --freeze --checkpoint --state --fold-variables --target --level --passes --skip --rules --once --verify-each --max-rewrites --max-const-bytes --max-loop-steps --fold-quantized --max-inlined-nodes --keep-xla-functions --max-unrolled-trips --weights --verify --forbid-ops --feed --feeds --max-steps --max-memory --trials --seed --tolerance --explain --estimate --print-changed --list-passes --config --quiet --help --version'
-        [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model'
+        [[ $previous != --format ]] || choices='pb pbtxt gtxt meta saved-model tfjs'
         [[ $previous != --state ]] || choices='keep explicit'
-        [[ $previous != --target ]] || choices='tensorflow opencv openvino tflite'
-        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop functional-unroll unpack-lists select nhwc float32 lists recurrent vectorize convolution sideways layout idioms scales products static-shapes lower opencv ref-reads strip-devices strip-defaults spell-defaults'
-        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop functional-unroll unpack-lists select nhwc float32 lists recurrent vectorize convolution sideways layout idioms scales products static-shapes lower opencv ref-reads strip-devices strip-defaults spell-defaults'
+        [[ $previous != --target ]] || choices='tensorflow opencv openvino tfjs tflite'
+        [[ $previous != --passes ]] || choices='default prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop functional-unroll unpack-lists select nhwc float32 lists recurrent vectorize convolution sideways layout idioms scales products static-shapes lower opencv tfjs ref-reads strip-devices strip-defaults spell-defaults'
+        [[ $previous != --skip ]] || choices='prune repair user-rules strip-debug inline library functional-branch dead-branch stack-push constant-fold identity cse arithmetic fold-weights dependency loop-variables single-trip unroll loop-invariant functional-loop functional-unroll unpack-lists select nhwc float32 lists recurrent vectorize convolution sideways layout idioms scales products static-shapes lower opencv tfjs ref-reads strip-devices strip-defaults spell-defaults'
         [[ $previous != --weights ]] || choices='f32 f16 int8'
         ;;
     esac

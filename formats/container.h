@@ -73,15 +73,14 @@ Status meta_graph_read(Container **container, Model *model, Str bytes, Error *er
 Status saved_model_read(Container **container, Model *model, Str bytes, const char *folder, StrList tags,
                         Error *err);
 
-/* The path of saved_model.pb or saved_model.pbtxt in `folder`. The first is NULL where the second fails. */
+/* Says what the folder holds instead. */
+Status refuse_folder_without_graph(Arena *arena, const char *folder, Error *err);
+
+/* The path of saved_model.pb or saved_model.pbtxt in `folder`, or NULL. */
 const char *saved_model_graph_file(Arena *arena, const char *folder);
-Status saved_model_find_file(Arena *arena, const char *folder, const char **file, Error *err);
 
 /* Whether the path ends in one of those names. */
 bool saved_model_is_graph_file(const char *path);
-
-/* ST_INVALID if `path` is a folder whose graph is a link that leads out of it. */
-Status saved_model_check_link(const char *path, Error *err);
 
 /* The folder that no link may lead out of, or NULL. */
 static inline const char *container_confinement(const Container *container)

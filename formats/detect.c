@@ -33,7 +33,7 @@ static const Stranger strangers[] = {
     {0, "\x93NUMPY", "a NumPy array, not a model"},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the model itself with 'git lfs pull'"},
     {0, "<", "an HTML or XML page, not a model; did a download go wrong?"},
-    {0, "{", "JSON, not a model in protobuf's binary or text format"},
+    {0, "{", "JSON, but no TensorFlow.js graph model"},
     {0, "\x1b[", "text with a terminal's colour codes; write it again with -o FILE"},
     {0, "model_checkpoint_path", "a list of checkpoints; the graph is in the .meta file beside it"},
 };

@@ -213,7 +213,8 @@ Status graphdef_check_size(const Model *model, size_t size, Error *err)
         buffer_printf(&names, "%s'%.*s' (%zu MiB)", i ? ", " : "", STR_ARG(largest[i]->name),
                       (size_t)(node_weight(largest[i]) >> 20));
     error_set(err,
-              "the output would take %zu MiB, and protobuf's limit is 2 GiB; the largest tensors are %.*s",
+              "the output would take %zu MiB, and protobuf's limit is 2 GiB; the largest tensors are %.*s; "
+              "--format=saved-model with --freeze keeps such weights in a checkpoint",
               size >> 20, (int)names.size, names.data);
     arena_free(&scratch);
     return ST_INVALID;

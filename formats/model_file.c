@@ -4,10 +4,11 @@
 #include <strings.h>
 
 #include "base/path.h"
-#include "formats/container.h"
+#include "formats/confine.h"
 #include "formats/detect.h"
 #include "formats/graphdef.h"
 #include "formats/table.h"
+#include "formats/tfjs.h"
 #include "proto/wire.h"
 
 static const char *folder_of(Arena *arena, const char *path)
@@ -21,15 +22,32 @@ static Status read_bytes(ModelFile *file, Str bytes, StrList tags, Error *err)
 {
     file->size = bytes.size;
     TRY(detect_and_decode(&file->model->arena, bytes, &file->format, &file->message, err));
-    if (file->message.data != bytes.data) file_close(&file->input);
+    bool borrows = (uintptr_t)file->message.data - (uintptr_t)bytes.data < bytes.size;
+    if (!borrows) file_close(&file->input);
     return format_table[file->format].read(file, tags, err);
 }
 
-Status model_file_open(ModelFile *file, const char *path, StrList tags, const OpTable *ops, Error *err)
+const char *model_folder_graph_file(Arena *arena, const char *folder)
 {
-    *file = (ModelFile){.path = path, .model = model_new(ops)};
+    const char *file = saved_model_graph_file(arena, folder),
+               *json = path_join(arena, folder, TFJS_GRAPH_FILE);
+    return file || !path_exists(json) ? file : json;
+}
+
+static Status find_graph_file(ModelFile *file, const char **path, Error *err)
+{
+    struct stat info;
+    *path = model_folder_graph_file(&file->model->arena, file->path);
+    if (!*path) return refuse_folder_without_graph(&file->model->arena, file->path, err);
+    return stat_confined(file->follows_links ? NULL : file->path, *path, &info, err);
+}
+
+Status model_file_open(ModelFile *file, const char *path, StrList tags, bool follows_links,
+                       const OpTable *ops, Error *err)
+{
+    *file = (ModelFile){.path = path, .follows_links = follows_links, .model = model_new(ops)};
     Arena *arena = &file->model->arena;
-    if (is_folder(path)) TRY(saved_model_find_file(arena, file->path, &path, err));
+    if (is_folder(path)) TRY(find_graph_file(file, &path, err));
     TRY(file_open(&file->input, arena, path, err));
     file->folder = folder_of(arena, path);
     Status status = read_bytes(file, file->input.bytes, tags, err);
@@ -80,6 +98,11 @@ const char *format_name(Format format)
 const char *format_name_by_index(size_t index)
 {
     return index < FORMAT_COUNT ? format_table[index].name : NULL;
+}
+
+bool format_is_folder(Format format)
+{
+    return format_table[format].save;
 }
 
 bool format_from_name(Str name, Format *format)

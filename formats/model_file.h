@@ -11,6 +11,7 @@ typedef enum Format {
     FORMAT_LISTING,
     FORMAT_META_GRAPH,
     FORMAT_SAVED_MODEL,
+    FORMAT_TFJS,
     FORMAT_COUNT
 } Format;
 
@@ -21,15 +22,20 @@ typedef struct ModelFile {
     Format format;
     size_t size;        /* of the file; of saved_model.pb for a folder */
     InputFile input;    /* closed once text has been translated */
-    Str message;        /* the file as binary protobuf */
+    Str message;        /* the file as binary protobuf, or as JSON */
     const char *folder; /* that holds the file; NULL for standard input */
+    bool follows_links; /* also those that lead out of it */
     Model *model;
     Container *container; /* NULL for a plain GraphDef */
 } ModelFile;
 
+/* The file in a model's folder that holds its graph; NULL if it is no such folder. */
+const char *model_folder_graph_file(Arena *arena, const char *folder);
+
 /* Tells the format from the content. `tags` chooses among a SavedModel's graphs. Errors name the file.
  * Close the file whether or not this succeeds. */
-Status model_file_open(ModelFile *file, const char *path, StrList tags, const OpTable *ops, Error *err);
+Status model_file_open(ModelFile *file, const char *path, StrList tags, bool follows_links,
+                       const OpTable *ops, Error *err);
 void model_file_close(ModelFile *file);
 
 /* The same for a file in memory, which must outlast the model. `name` is for messages. */
@@ -41,8 +47,9 @@ Status model_file_reopen(ModelFile *copy, const ModelFile *original, StrList tag
 
 /* The format that an output's name asks for. */
 Format format_for_output(const char *path, const ModelFile *source);
-const char *format_name(Format format);         /* "pb", "pbtxt", "gtxt", "meta", "saved-model" */
+const char *format_name(Format format);         /* "pb", "pbtxt", "gtxt", "meta", "saved-model", "tfjs" */
 const char *format_name_by_index(size_t index); /* NULL past the last */
+bool format_is_folder(Format format);
 bool format_from_name(Str name, Format *format);
 
 /* Writes to a stream, in any format that is one file. */

@@ -5,6 +5,7 @@
 #include "formats/graphdef.h"
 #include "formats/listing.h"
 #include "formats/marks.h"
+#include "formats/tfjs.h"
 #include "proto/container.pb-c.h"
 #include "proto/text.h"
 
@@ -88,6 +89,38 @@ static Status save_saved_model(const ModelFile *file, const char *path, size_t *
     return saved_model_save(file->container, file->model, path, size, err);
 }
 
+/* TensorFlow.js. */
+
+static bool stays_tfjs(const char *path, const ModelFile *source)
+{
+    const char *name = basename(path);
+    return source->format == FORMAT_TFJS && (is_folder(path) || str_ends_with(str_of(name), STR(".json")) ||
+                                             (!strchr(name, '.') && !output_is_stream(path)));
+}
+
+static Status keep_text(Arena *arena, Str text, Str *message, Error *err)
+{
+    (void)arena;
+    (void)err;
+    *message = text;
+    return ST_OK;
+}
+
+static Status read_tfjs(ModelFile *file, StrList tags, Error *err)
+{
+    (void)tags;
+    size_t shard_bytes = 0;
+    TRY(tfjs_read(&file->container, file->model,
+                  (TfjsSource){file->message, file->folder, file->follows_links}, &shard_bytes, err));
+    file->size = file->message.size + shard_bytes;
+    return ST_OK;
+}
+
+static Status save_tfjs(const ModelFile *file, const char *path, size_t *size, Error *err)
+{
+    return tfjs_save(file->container, file->model, path, size, err);
+}
+
 const FormatDef format_table[FORMAT_COUNT] = {
     [FORMAT_BINARY] = {"pb", .matches_binary = is_binary_graph_def, .read = read_graph_def,
                        .write = write_binary},
@@ -101,4 +134,6 @@ const FormatDef format_table[FORMAT_COUNT] = {
     [FORMAT_SAVED_MODEL] = {"saved-model", .claims_output = stays_saved_model,
                             .matches_binary = is_binary_saved_model, .matches_text = is_text_saved_model,
                             .parse = parse_saved_model, .read = read_saved_model, .save = save_saved_model},
+    [FORMAT_TFJS] = {"tfjs", .claims_output = stays_tfjs, .matches_text = is_tfjs_model, .parse = keep_text,
+                     .read = read_tfjs, .save = save_tfjs},
 };

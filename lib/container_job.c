@@ -13,6 +13,7 @@
 #include "lib/state.h"
 #include "lib/wording.h"
 #include "lib/wrapping.h"
+#include "passes/tfjs_finish.h"
 
 enum { FILES_SHOWN = 12 };
 
@@ -361,9 +362,10 @@ static void warn_of_files_left(ContainerJob *job)
 
 Status container_job_finish(ContainerJob *job, Error *err)
 {
+    if (job->output_format == FORMAT_TFJS) finish_for_tfjs(job->file->model, job->journal);
     if (job->wraps) wrapping_finish(job);
     if (!job->file->container) return ST_OK;
-    if (job->file->container->is_frozen) state_finish(job);
+    if (job->wraps || (keeps_container(job) && job->freeze)) state_finish(job);
     TRY(methods_finish(job, err));
     if (!keeps_container(job) && !job->wraps && !job->freeze) warn_of_variables(job);
     if (job->output_format == FORMAT_SAVED_MODEL) warn_of_files_left(job);

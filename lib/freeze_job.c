@@ -183,9 +183,10 @@ Status freeze_job_run(ContainerJob *job, LoadPlan *plan, NodeList initializers, 
     TRY(freeze_job_drop_unused(job, err));
     Status status = freeze_variables(model, &freezing, job->journal, err);
     TRY(status == ST_DECLINED ? freeze_around_state(job, &freezing, initializers, err) : status);
-    VEC_PUSH(arena, &job->notes,
-             str_format(arena, "froze %zu variable%s, %s", freezing.variable_count,
-                        plural(freezing.variable_count), size_text(arena, freezing.bytes)));
+    if (freezing.variable_count || job->freezing.freeze)
+        VEC_PUSH(arena, &job->notes,
+                 str_format(arena, "froze %zu variable%s, %s", freezing.variable_count,
+                            plural(freezing.variable_count), size_text(arena, freezing.bytes)));
     TRY(state_apply(job, err));
     TRY(freeze_job_drop_unused(job, err));
     return check_none_left(model, err);

@@ -296,7 +296,7 @@ static void describe_command(const Inspection *in)
     buffer_add(&line, STR("graphopt"));
     add_word(&line, path[0] == '-' && path[1] ? "./" : "", str_of(path));
     buffer_printf(&line, " -o optimized%s",
-                  format == FORMAT_SAVED_MODEL                        ? ""
+                  format_is_folder(format)                            ? ""
                   : format == FORMAT_META_GRAPH && in->has_signatures ? ".meta"
                                                                       : ".pb");
     add_list(&line, "--tags=", in->options->tags);

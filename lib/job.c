@@ -39,6 +39,12 @@ void job_warn(Job *job, const char *format, ...)
     va_end(arguments);
 }
 
+static bool needs_checkpoint(const ModelFile *file)
+{
+    return (file->container && file->container->restore_op.size) ||
+           graph_has_op(file->model->graph, node_is_variable);
+}
+
 static Status start_job(Job *job, Error *err)
 {
     const JobRequest *request = &job->request;
@@ -60,7 +66,8 @@ static Status start_job(Job *job, Error *err)
                                     .settings = request->settings,
                                     .roles = &job->roles,
                                     .journal = &job->journal,
-                                    .freeze = asks_to_freeze(&request->freeze),
+                                    .freeze = asks_to_freeze(&request->freeze) ||
+                                              (format == FORMAT_TFJS && needs_checkpoint(&job->file)),
                                     .may_round = request->may_round};
     return ST_OK;
 }

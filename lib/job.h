@@ -30,6 +30,7 @@ typedef struct Job {
     Arena arena;
     ModelFile file; /* `file.model` is the model */
     ContainerJob container;
+    const struct Target *reader; /* of the result; NULL for TensorFlow */
     Journal journal;
     Roles roles;
     Census before, after;

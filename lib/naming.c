@@ -83,7 +83,7 @@ static Status wish_for_keys(Namer *n)
     Map taken = {.arena = n->arena};
     FOR_EACH_WISH(wish, n)
     {
-        if (!wish->old.key.size) continue;
+        if (!wish->old.key.size || str_equal(wish->old.key, wish->old.tensor)) continue;
         Str stem = wish->name = legal_node_name(n->arena, wish->old.key);
         Wish *first = map_get(&taken, stem);
         for (size_t suffix = 1;; suffix++) {

@@ -15,7 +15,7 @@ static Status run_passes(Job *job, const Invocation *call, Error *err)
     if (options->max_rewrites >= 0)
         job->journal.rewrite_limit = job->journal.rewrites + options->max_rewrites;
 
-    Pipeline pipeline = pipeline_from_settings(settings);
+    Pipeline pipeline = pipeline_from_settings(settings, job->reader);
     ChangePrinter printer = {0};
     if (explain->print_changed) change_printer_attach(&printer, &pipeline, job->file.model, call);
     if (explain->estimate || options->level >= 3) {
@@ -53,6 +53,7 @@ Status optimize_model(Job *job, const JobRequest *request, const Invocation *cal
     const GateOptions *gates = settings_values(&call->settings, &gate_options);
     const ExplainOptions *explaining = settings_values(&call->settings, &explain_options);
     TRY(job_open(job, request, err));
+    TRY(target_choose(job, &call->settings, err));
     Questions questions = explain_watch(job, explaining->nodes);
     TRY(job_prepare(job, err));
     weights_expand_others(job);

@@ -9,7 +9,8 @@ const OptionGroup output_options = {
             {"out", OPTION_PATH, offsetof(OutputOptions, path), "FILE", .letter = 'o',
              .help =
                  "where to write: .pbtxt is protobuf text, .gtxt the listing, .meta a MetaGraphDef, and any "
-                 "other a binary GraphDef; a SavedModel stays one if there is no extension"},
+                 "other a binary GraphDef; a SavedModel or a TensorFlow.js model stays one if there is no "
+                 "extension"},
             {0},
         },
 };
@@ -35,7 +36,7 @@ const OptionGroup format_options = {
     .options =
         (const Option[]){
             {"format", OPTION_TEXT, offsetof(FormatOptions, format), "FORMAT", .choice = format_name_by_index,
-             .help = "write pb, pbtxt, gtxt, meta or saved-model, whatever the name suggests"},
+             .help = "write pb, pbtxt, gtxt, meta, saved-model or tfjs, whatever the name suggests"},
             {0},
         },
 };

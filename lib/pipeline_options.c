@@ -126,14 +126,14 @@ static PassList named_passes(StrList names, const PassOptions *options, Arena *a
     return passes;
 }
 
-Pipeline pipeline_from_settings(const Settings *settings)
+Pipeline pipeline_from_settings(const Settings *settings, const Target *target)
 {
     const PipelineOptions *options = settings_values(settings, &pipeline_options);
     Pipeline pipeline = {.options = *(const PassOptions *)settings_values(settings, &pass_options),
                          .once = options->once,
                          .verify_each = options->verify_each};
     pipeline.options.level = (int)options->level;
-    pipeline.options.target = settings_target(settings);
+    pipeline.options.target = target;
     pipeline.options.user_rules = options->rules;
     pipeline.named = with_twins(options->passes, settings->arena);
 

@@ -21,7 +21,7 @@ extern const OptionGroup pass_options; /* fills a PassOptions, but for its level
 /* The reader of the result; NULL for TensorFlow. */
 const struct Target *settings_target(const Settings *settings);
 
-Pipeline pipeline_from_settings(const Settings *settings);
+Pipeline pipeline_from_settings(const Settings *settings, const struct Target *target);
 
 void write_pass_list(Output *out);
 

@@ -24,8 +24,7 @@ const OptionGroup source_options = {
 Status source_open(ModelFile *file, const char *path, const SourceOptions *options, Error *err)
 {
     *file = (ModelFile){0};
-    if (!options->follow_links) TRY(saved_model_check_link(path, err));
-    TRY(model_file_open(file, path, options->tags, &op_table, err));
+    TRY(model_file_open(file, path, options->tags, options->follow_links, &op_table, err));
     keys_teach(file->container, options->signature, file->model);
     return ST_OK;
 }

@@ -20,6 +20,8 @@ Status state_check_options(const ContainerJob *job, Error *err)
     if (job->freezing.fold_variables && job->output_format != FORMAT_SAVED_MODEL)
         return fail(err, ST_USAGE,
                     "--fold-variables: only a SavedModel holds variables; --freeze leaves constants");
+    if (state_mode(&job->freezing) == STATE_KEEP && job->output_format == FORMAT_TFJS)
+        return fail(err, ST_USAGE, "--state=keep: TensorFlow.js has no variables; use --state=explicit");
     bool has_one_run = job->signature || job->outputs.count || !container ||
                        container->signatures.count < 2 ||
                        container_find_signature(container, STR(DEFAULT_SIGNATURE));

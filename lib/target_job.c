@@ -39,9 +39,19 @@ static void check_format(const Target *target, Format format, Arena *arena, Refu
                            .count = 1});
 }
 
+Status target_choose(Job *job, const Settings *settings, Error *err)
+{
+    const char *const *named = settings_values(settings, &target_options);
+    const char *format = format_name(job->container.output_format);
+    const Target *implied = target_find(str_of(format));
+    job->reader = implied ? implied : settings_target(settings);
+    if (!implied || !*named || settings_target(settings) == implied) return ST_OK;
+    return fail(err, ST_USAGE, "--target=%s does not read the format %s", *named, format);
+}
+
 void target_review(Job *job, const Settings *settings)
 {
-    const Target *target = settings_target(settings);
+    const Target *target = job->reader;
     if (!target) return;
     TargetOutcome *outcome = NEW(&job->arena, TargetOutcome);
     *outcome = (TargetOutcome){target, list_refusals(job->file.model, target, output_nodes(job), &job->arena),

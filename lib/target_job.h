@@ -15,6 +15,9 @@ typedef struct TargetOutcome {
 /* After the last pass. Sets `job->target`, and adds the notes and warnings. */
 void target_review(Job *job, const Settings *settings);
 
+/* Sets `job->reader`. A format that has the name of a target implies it. */
+Status target_choose(Job *job, const Settings *settings, Error *err);
+
 /* For a job that is open, and not yet prepared. It edits the model. */
 Status target_check(Job *job, const Target *target, RefusalList *refusals, Error *err);
 

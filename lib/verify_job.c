@@ -64,7 +64,7 @@ static Status verify(Verifier *verifier, Job *job, Error *err)
 
 Status verify_job(Job *job, const Settings *settings, Error *err)
 {
-    Verifier verifier = {.settings = settings, .pipeline = pipeline_from_settings(settings)};
+    Verifier verifier = {.settings = settings, .pipeline = pipeline_from_settings(settings, job->reader)};
     int level = verifier.pipeline.options.level;
     verifier.promise = (Promise){level < 2, level < 3 && pipeline_keeps_extremes(&job->journal)};
     Status status = verify(&verifier, job, err);

@@ -50,7 +50,9 @@ static bool choose_encoding(Job *job, WeightEncoding *encoding)
 {
     const char *type = type_asked_for(job);
     if (!type || strcmp(type, "f32") == 0) return false;
-    *encoding = strcmp(type, "f16") == 0 ? ENCODE_HALF : ENCODE_BYTES_BY_CHANNEL;
+    *encoding = strcmp(type, "f16") == 0                      ? ENCODE_HALF
+                : job->container.output_format == FORMAT_TFJS ? ENCODE_BYTES_BY_TENSOR
+                                                              : ENCODE_BYTES_BY_CHANNEL;
     return true;
 }
 
@@ -147,7 +149,7 @@ Status weights_store(Job *job, const Settings *settings, Error *err)
     note_outcome(job, outcome);
 
     /* The passes take the new nodes out of loops, and drop their idle control edges. */
-    Pipeline pipeline = pipeline_from_settings(settings);
+    Pipeline pipeline = pipeline_from_settings(settings, job->reader);
     return chosen.count ? pipeline_run(&pipeline, job->file.model, &job->journal, err) : ST_OK;
 }
 

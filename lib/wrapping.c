@@ -17,9 +17,10 @@ bool job_wraps(const ContainerJob *job)
 {
     const Container *container = job->file->container;
     bool is_explicit = state_mode(&job->freezing) == STATE_EXPLICIT;
+    if (job->output_format == FORMAT_TFJS) return true;
     if (job->output_format != FORMAT_SAVED_MODEL)
         return job->output_format == FORMAT_META_GRAPH && is_explicit;
-    if (is_explicit) return true;
+    if (is_explicit || job->file->format == FORMAT_TFJS) return true;
     return job->file->format != FORMAT_SAVED_MODEL && (!container || !container->signatures.count);
 }
 
@@ -256,7 +257,7 @@ static void add_initial_state(ContainerJob *job, EndpointList inputs)
         endpoint.tensor = signature_tensor_name(port_of(variable->initial, 0));
         VEC_PUSH(arena, &signature.outputs, endpoint);
     }
-    if (!signature.outputs.count) return;
+    if (!signature.outputs.count || job->output_format == FORMAT_TFJS) return;
     container_add_signature(job->file->container, &signature, arena);
     VEC_PUSH(arena, &job->notes, STR("initial_state gives the first values of the state"));
 }

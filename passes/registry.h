@@ -42,6 +42,7 @@
     X(static_shapes) \
     X(lower) \
     X(opencv) \
+    X(tfjs) \
     X(ref_reads) \
     X(strip_devices) \
     X(strip_defaults) \

@@ -62,10 +62,8 @@ static const char *newest_version(Arena *arena, const char *folder)
     return newest.size ? path_join(arena, folder, newest.data) : NULL;
 }
 
-Status saved_model_find_file(Arena *arena, const char *folder, const char **file, Error *err)
+Status refuse_folder_without_graph(Arena *arena, const char *folder, Error *err)
 {
-    struct stat info;
-    if ((*file = saved_model_graph_file(arena, folder))) return stat_confined(NULL, *file, &info, err);
     if (path_exists(path_join(arena, folder, "saved_model.cpb")))
         return fail(err, ST_INVALID, "%s is a SavedModel saved in chunks, which graphopt cannot read",
                     folder);
@@ -74,17 +72,8 @@ Status saved_model_find_file(Arena *arena, const char *folder, const char **file
         return fail(err, ST_INVALID,
                     "%s holds numbered versions for TensorFlow Serving; name one, such as the newest, %s",
                     folder, newest);
-    return fail(err, ST_INVALID, "%s is a folder without saved_model.pb or saved_model.pbtxt", folder);
-}
-
-Status saved_model_check_link(const char *path, Error *err)
-{
-    Arena arena = {0};
-    struct stat info;
-    const char *file = is_folder(path) ? saved_model_graph_file(&arena, path) : NULL;
-    Status status = file ? stat_confined(path, file, &info, err) : ST_OK;
-    arena_free(&arena);
-    return status;
+    return fail(err, ST_INVALID, "%s is a folder without saved_model.pb, saved_model.pbtxt or model.json",
+                folder);
 }
 
 Status list_strangers(Arena *arena, const char *folder, StrList *names, Error *err)

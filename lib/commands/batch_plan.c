@@ -7,19 +7,18 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "formats/container.h"
+#include "formats/model_file.h"
 #include "lib/text_file.h"
 
-static bool is_saved_model(Arena *arena, const char *path)
+static bool is_model_folder(Arena *arena, const char *path)
 {
-    Error ignored;
-    const char *file;
-    return is_folder(path) && saved_model_find_file(arena, path, &file, &ignored) == ST_OK;
+    return is_folder(path) && model_folder_graph_file(arena, path);
 }
 
 /* The length of the name's extension if that is one of a model; else 0. */
 static size_t model_extension_size(Str name)
 {
-    static const char *const extensions[] = {".pb", ".pbtxt", ".gtxt", ".meta"};
+    static const char *const extensions[] = {".pb", ".pbtxt", ".gtxt", ".meta", ".json"};
     for (size_t i = 0; i < COUNT(extensions); i++)
         if (str_ends_with(name, str_of(extensions[i]))) return strlen(extensions[i]);
     return 0;
@@ -30,13 +29,15 @@ static void add_member(BatchPlan *plan, const char *input, const char *name)
 {
     BatchMember member = {.input = input, .format = plan->format};
     if (plan->format) {
-        bool is_file = strcmp(plan->format, "saved-model") != 0;
+        Format format;
+        bool is_file = !format_from_name(str_of(plan->format), &format) || !format_is_folder(format);
         int stem = (int)(strlen(name) - model_extension_size(str_of(name)));
         name =
             str_format(plan->arena, "%.*s%s%s", stem, name, is_file ? "." : "", is_file ? plan->format : "")
                 .data;
     } else if (is_folder(input)) {
-        member.format = "saved-model";
+        member.format =
+            format_name(saved_model_graph_file(plan->arena, input) ? FORMAT_SAVED_MODEL : FORMAT_TFJS);
     }
     member.output = path_join(plan->arena, plan->out_dir, name);
     VEC_PUSH(plan->arena, &plan->members, member);
@@ -54,8 +55,9 @@ static Status add_folder(BatchPlan *plan, const char *path, const char *name, Er
         const char *inner = path_join(plan->arena, path, entry);
         const char *inner_name = *name ? path_join(plan->arena, name, entry) : entry;
         struct stat info;
-        if (is_folder(inner) ? is_saved_model(plan->arena, inner)
-                             : model_extension_size(entries.items[i]) > 0)
+        if (is_folder(inner) ? is_model_folder(plan->arena, inner)
+                             : model_extension_size(entries.items[i]) > 0 &&
+                                   !str_ends_with(entries.items[i], STR(".json")))
             add_member(plan, inner, inner_name);
         else if (lstat(inner, &info) == 0 && S_ISDIR(info.st_mode) &&
                  !paths_collide(inner, plan->out_dir, plan->arena))
@@ -88,7 +90,7 @@ static Status name_below_root(const BatchPlan *plan, const char *path, const cha
 
 static Status add_operand(BatchPlan *plan, const char *path, Error *err)
 {
-    bool is_searched = is_folder(path) && !is_saved_model(plan->arena, path);
+    bool is_searched = is_folder(path) && !is_model_folder(plan->arena, path);
     const char *name = is_searched ? "" : basename(resolve_folders(plan->arena, path));
     if (plan->root) TRY(name_below_root(plan, path, &name, err));
     if (is_searched) return add_folder(plan, path, name, err);

@@ -10,6 +10,7 @@
 #include "eval/rounding.h"
 #include "graph/edit/stored_weights.h"
 #include "graph/flow/order.h"
+#include "graph/ir/node_traits.h"
 #include "passes/growth.h"
 #include "passes/targets/target.h"
 
@@ -117,6 +118,7 @@ static int64_t held_input_bytes(const Node *node)
 /* Whether it works on more than a few constants that the graph spells out, as a Fill does. */
 static bool is_link(const Node *node)
 {
+    if (node_family(node) == FAMILY_VIEW) return false; /* it shares their elements */
     FOR_EACH_DATA_INPUT(edge, node) {
         const Tensor *value = port_fact(edge_source(edge))->value;
         if (!value || tensor_bytes(value) > SMALL_BUDGET.bytes) return true;
@@ -136,7 +138,9 @@ static int64_t largest_affordable_link(const Folder *folder, NodeList order)
     }
     int64_t budget = MAX_TOTAL_BYTES / 2;
     if (demand_cutoff(&demand, budget) == INT64_MAX) return INT64_MAX;
-    return demand_cutoff(&demand, budget + BYTES_PER_INPUT_BYTE * graph_bytes(folder->ctx->graph));
+    /* Weights that no graph can hold stream from one checkpoint to another, and may not fit into memory. */
+    int64_t held = graph_bytes(folder->ctx->graph);
+    return demand_cutoff(&demand, budget + (held > INT32_MAX ? 0 : BYTES_PER_INPUT_BYTE * held));
 }
 
 static void compute_value(Folder *folder, Node *node, Plan *plan)

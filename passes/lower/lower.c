@@ -34,7 +34,7 @@ static const char *lower_node(PassCtx *ctx, Node *node)
 {
     const Target *target = ctx->options->target;
     const TreeRule *refusal = NULL;
-    if (!target_refuses(target, node, &refusal)) return NULL;
+    if (!target_refuses(target, node, &refusal) && !target_is_slow_at(target, node->op->code)) return NULL;
     const char *asked = refusal && reader_has_op(ctx, node->op->code) ? refusal->name : NULL;
     const char *fired = apply_first(ctx, node, &lowerings_rules, asked);
     if (!fired) fired = apply_code(ctx, node, move_lowerings, asked);

@@ -26,6 +26,7 @@
     X(sized, "", "Its whole shape is known.") \
     X(same_shape, "y", "It has the shape of y in every run.") \
     X(same_size, "nyn", "Its axis has the size of that axis of y in every run.") \
+    X(other_size, "nyn", "Its axis and that axis of y have known sizes, which differ.") \
     X(covers, "y", "Broadcasting it with y keeps its shape.") \
     X(flushing_unseen, "", "Nothing could tell if the rewritten node stopped flushing its denormals.") \
     X(zero_sign_unseen, "", "Nothing could tell if the rewritten node stopped turning its -0 into +0.") \
@@ -33,6 +34,10 @@
     X(involution, "", "Its op undoes itself.") \
     X(op, "o+", "Its node has one of these ops.") \
     X(controlled, "", "Its node has a control input.") \
+    X(uses_output, "n", "This output of its node is in use.") \
+    X(may_skip, "", "Its node is a convolution or pooling whose window may be smaller than a stride.") \
+    X(plain_equation, "", \
+      "Its node is an Einsum without an ellipsis, a diagonal or a sum within one operand.") \
     X(first_only, "", "Only the first output of its node is in use.") \
     X(last, "", "You name its node, and nothing uses that.") \
     X(declares_rank, "", "Its node has a shape or an element_shape with a rank.") \

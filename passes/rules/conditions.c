@@ -1,6 +1,7 @@
 /* The conditions of condition_list.h. Each is true only if it holds in every run. */
 #include "passes/rules/conditions.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "passes/floats.h"
@@ -154,6 +155,12 @@ static bool holds_same_size(const Question *q)
     return dim_same(size_at(q, q->shape, 0), size_at(q, port_fact(port_at(q, 1))->shape, 2));
 }
 
+static bool holds_other_size(const Question *q)
+{
+    Dim size = size_at(q, q->shape, 0), other = size_at(q, port_fact(port_at(q, 1))->shape, 2);
+    return dim_is_known(size) && dim_is_known(other) && size != other;
+}
+
 static bool holds_covers(const Question *q)
 {
     return port_covers(q->x, port_at(q, 0));
@@ -189,6 +196,39 @@ static bool holds_op(const Question *q)
 static bool holds_controlled(const Question *q)
 {
     return node_has_controls(q->x.node);
+}
+
+static bool holds_uses_output(const Question *q)
+{
+    double index = number_at(q, 0);
+    return index >= 0 && index < q->x.node->output_count && port_is_used(port_of(q->x.node, (int32_t)index));
+}
+
+static bool holds_may_skip(const Question *q)
+{
+    const Node *node = q->x.node;
+    const Attr *strides = node_attr_list(node, "strides", ATTR_INT),
+               *window = node_attr_list(node, "ksize", ATTR_INT);
+    Shape filter = node->data_count > 1 ? input_fact(node, 1)->shape : SHAPE_UNKNOWN;
+    for (size_t i = 1; i + 1 < strides->count; i++)
+        if (strides->ints[i] > 1 &&
+            strides->ints[i] > (i < window->count ? window->ints[i] : shape_dim(filter, (int64_t)i - 1)))
+            return true;
+    return false;
+}
+
+static bool holds_plain_equation(const Question *q)
+{
+    Str equation = node_attr_string(q->x.node, "equation"), rest = equation, operands = str_split(&rest, '-');
+    size_t counts[UCHAR_MAX + 1] = {0};
+    for (size_t i = 0; i < equation.size; i++) counts[(unsigned char)equation.data[i]]++;
+    while (operands.size) {
+        Str labels = str_split(&operands, ',');
+        for (size_t i = 0; i < labels.size; i++) /* an ellipsis repeats its dot */
+            if (memchr(labels.data, labels.data[i], i) || counts[(unsigned char)labels.data[i]] < 2)
+                return false;
+    }
+    return node_is(q->x.node, OP_Einsum);
 }
 
 static bool holds_first_only(const Question *q)

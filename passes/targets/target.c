@@ -44,6 +44,11 @@ static OpSupport support_for(const Target *target, OpCode op)
     return target ? (OpSupport)target->support[op] : OP_IS_FAST;
 }
 
+bool target_is_slow_at(const Target *target, OpCode op)
+{
+    return support_for(target, op) == OP_IS_SLOW;
+}
+
 bool reader_has_op(const PassCtx *ctx, OpCode op)
 {
     return support_for(ctx->options->target, op) != OP_IS_REFUSED;

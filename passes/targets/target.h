@@ -19,6 +19,9 @@ bool target_does_itself(const Target *target, const char *step);
 
 bool target_reads_format(const Target *target, Str format);
 
+/* Such an op is lowered where that can be done. */
+bool target_is_slow_at(const Target *target, OpCode op);
+
 /* Whether the reader has the op at all. */
 bool reader_has_op(const PassCtx *ctx, OpCode op);
 

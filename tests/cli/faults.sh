@@ -156,3 +156,39 @@ test_dev_stdout_keeps_its_position() {
     { echo before && "$GRAPHOPT" - "${options[@]}" -q -o /dev/stdout <in.pb; } >both
     cat <(echo before) expected.pb | assert_same - both
 }
+
+# inject_into_folder FAULT STATUS OPTION... The old folder is a model in the same format, with another graph.
+inject_into_folder() {
+    [[ ! ${SANITIZED-} ]] || skip "needs a build without sanitizers"
+    need cc
+    [[ -e injector.so ]] || cc -D_GNU_SOURCE -shared -fPIC -o injector.so "$ROOT/tests/cli/fault_injector.c" -ldl
+    rm -rf old new
+    succeeds in.pb -o old --outputs z "${@:3}"
+    succeeds in.pb -o new --outputs y "${@:3}"
+    [[ ! ${BESIDE-} ]] || touch "old/$BESIDE" "new/$BESIDE"
+    local at status failures=0
+    for ((at = 1; ; at++)); do
+        rm -rf injected out && mkdir out && cp -r old out/model
+        status=0
+        env --default-signal LD_PRELOAD="$PWD/injector.so" FAULT="$1" FAULT_AT=$at \
+            "$GRAPHOPT" in.pb -q -o out/model --outputs y "${@:3}" 2>stderr || status=$?
+        assert_equal "$(ls -A out)" model
+        if ((status == 0)); then
+            assert_same out/model new
+        else
+            assert_equal "$status" "$2"
+            assert_same out/model old
+            failures=$((failures + 1))
+        fi
+        [[ -e injected ]] || break
+    done
+    ((failures > 1)) || fail "only $at calls and $failures failures"
+}
+
+test_folders_appear_whole_or_not_at_all() {
+    printf '%s\n' 'i = Placeholder() dtype=i32' "w = Const() value=$(matrix 40 40)" 'y = Gather(w, i)' 'z = Neg(y)' >in.gtxt
+    succeeds in.gtxt -O0 -o in.pb
+    inject_into_folder write 4 --format=saved-model --fold-variables
+    inject_into_folder write 4 --format=tfjs
+    BESIDE=index.html inject_into_folder write 4 --format=tfjs
+}

@@ -116,7 +116,7 @@ static Status read_recipe(const Recipe *recipe, Pipeline *pipeline, Arena *arena
         Str value = recipe->options.items[i], name = str_split(&value, '=');
         TRY(assign(&settings, str_copy(arena, name).data, value, err));
     }
-    *pipeline = pipeline_from_settings(&settings);
+    *pipeline = pipeline_from_settings(&settings, settings_target(&settings));
     pipeline->verify_each = true;
     return ST_OK;
 }

@@ -1,0 +1,1 @@
+"""Checks graphopt against the real TensorFlow.js."""
