@@ -58,6 +58,13 @@ void *arena_copy(Arena *arena, const void *items, size_t count, size_t size)
     return count && size ? memcpy(memory, items, count * size) : memory;
 }
 
+bool arena_holds(const Arena *arena, const void *memory)
+{
+    for (const ArenaChunk *chunk = arena->chunks; chunk; chunk = chunk->older)
+        if ((uintptr_t)memory - (uintptr_t)chunk->bytes < chunk->size) return true;
+    return false;
+}
+
 static void free_chunks(ArenaChunk *chunk)
 {
     while (chunk) {

@@ -2,6 +2,7 @@
 #ifndef GRAPHOPT_BASE_ARENA_H
 #define GRAPHOPT_BASE_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct ArenaChunk ArenaChunk;
@@ -18,6 +19,9 @@ typedef struct Arena {
 void *arena_alloc_raw(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Whether `memory` lies in the arena. It takes time for each chunk. */
+bool arena_holds(const Arena *arena, const void *memory);
 
 /* Forgets every allocation but keeps the newest chunk, whose pages are already mapped. */
 void arena_reset(Arena *arena);

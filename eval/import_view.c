@@ -39,6 +39,11 @@ Shape hinted_shape(const Node *node, int32_t port)
     return listed_shape(node, "_output_shapes", port);
 }
 
+Shape stated_shape(const Node *node, int32_t port)
+{
+    return listed_shape(node, "output_shapes", port);
+}
+
 /* A back edge comes from a node that is not added yet, so a loop's Merge knows nothing. */
 static void pass_shapes(const Node *node, const Fact *const *inputs, Fact *outputs, Arena *arena)
 {
@@ -64,8 +69,7 @@ static Status infer_as_imported(Node *node, const Fact *const *inputs, Fact *out
     } else if (node_is_control_flow(node)) {
         if (node->data_count) pass_shapes(node, inputs, outputs, arena);
     } else if (node_call_kind(node) != CALL_NONE) {
-        for (int32_t i = 0; i < node->output_count; i++)
-            outputs[i].shape = listed_shape(node, "output_shapes", i);
+        for (int32_t i = 0; i < node->output_count; i++) outputs[i].shape = stated_shape(node, i);
     } else {
         Error ignored;
         (void)infer_outputs(node, inputs, outputs, SMALL_BUDGET, arena, &ignored);

@@ -26,4 +26,7 @@ Status import_view_add(ImportView *view, Node *node, const Fact *const *inputs, 
 /* What `_output_shapes` says of an output. */
 Shape hinted_shape(const Node *node, int32_t port);
 
+/* What `output_shapes`, as a call or an iterator has it, says of an output. */
+Shape stated_shape(const Node *node, int32_t port);
+
 #endif

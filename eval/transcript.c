@@ -131,9 +131,8 @@ static Fact *known_outputs(const Execution *e)
             outputs[i] = FACT_UNKNOWN(port_type_by_use(port_of(node, i)));
         if (outputs[i].dtype == DT_INVALID) outputs[i].dtype = node_attr_type(node, "T");
         if (outputs[i].dtype == DT_INVALID) outputs[i].dtype = DT_F32;
-        const Attr *stated = node_attr_list(node, "output_shapes", ATTR_SHAPE);
         Shape both,
-            hint = stated->count == (size_t)e->output_count ? stated->shapes[i] : hinted_shape(node, i);
+            hint = stated_shape(node, i).rank == RANK_UNKNOWN ? hinted_shape(node, i) : stated_shape(node, i);
         if (shape_unify(e->arena, outputs[i].shape, hint, &both)) outputs[i].shape = both;
     }
     return outputs;

@@ -64,6 +64,17 @@ Walk walk_over(Shape shape, const View *views, int view_count)
     return walk;
 }
 
+void walk_skip(Walk *walk, int64_t runs)
+{
+    walk->runs_left -= runs;
+    for (int i = walk->outer_rank - 1; i >= 0; i--) {
+        struct WalkAxis *axis = &walk->outer[i];
+        axis->index = runs % axis->size;
+        runs /= axis->size;
+        for (int v = 0; v < WALK_VIEWS; v++) walk->at[v] += axis->index * axis->strides[v];
+    }
+}
+
 bool walk_next(Walk *walk)
 {
     if (walk->runs_left == 0) return false;

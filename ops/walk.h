@@ -42,6 +42,7 @@ typedef struct Walk {
 
 Walk walk_over(Shape shape, const View *views, int view_count);
 bool walk_next(Walk *walk);
+void walk_skip(Walk *walk, int64_t runs); /* before the first walk_next, and fewer than there are */
 
 /* Moves elements of `size` bytes, bit for bit. Steps count elements. */
 void copy_run(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count, size_t size);

@@ -50,7 +50,9 @@ static bool is_suspect(const Node *node, Arena *arena)
 {
     if ((node->flags & (NODE_DEAD | NODE_FAILS)) || is_fed_inside(node)) return true;
     for (int32_t i = 0; node->facts && i < node->output_count; i++)
-        if (says_more(hinted_shape(node, i), node->facts[i].shape)) return true;
+        if (says_more(hinted_shape(node, i), node->facts[i].shape) ||
+            says_more(stated_shape(node, i), node->facts[i].shape))
+            return true;
     const OpDef *row = node_row(node);
     if ((!row->import_form && !row->import_check) || !(node->flags & NODE_WELL_TYPED)) return false;
     const Fact **inputs = NEW_ARRAY(arena, const Fact *, node->data_count);

@@ -53,7 +53,8 @@ class Form:
     def __init__(self, graph_hex: str, program: Program, is_apart: bool) -> None:
         self.program, self.is_apart = program, is_apart
         self.graph_def = GraphDef.FromString(bytes.fromhex(graph_hex))
-        self.nodes = [*self.graph_def.node, *(n for each in self.graph_def.library.function for n in each.node_def)]
+        self.inner_nodes = [node for function in self.graph_def.library.function for node in function.node_def]
+        self.nodes = [*self.graph_def.node, *self.inner_nodes]
         self.variables = {}
         written = {name for run in program["runs"] for name in run["variables"]}
         if program.setdefault("may_race", not program["is_flow"] and self.has_op("NextIteration")):
@@ -204,7 +205,7 @@ def judge_interpreter(program: Program, original: Form, truths: Results) -> str 
 
 def is_malformed(original: Form) -> bool:
     """The importer checks the types in a function only once that is inlined."""
-    for node in original.nodes[len(original.graph_def.node) :]:
+    for node in original.inner_nodes:
         declared = op_def_registry.get(node.op)
         for attr in declared.attr if declared else []:
             allowed = attr.allowed_values.list.type
@@ -241,6 +242,8 @@ def judge_once(program: Program, is_apart: bool) -> Verdict:
         if isinstance(found := form.play(False), str):
             return "wrong", f"recipe {index} is not imported: {found}"
         if why := judge_plain(program, recipe, truths, found):
+            if any(f"No OpKernel was registered to support Op '{node.op}'" in why for node in original.inner_nodes):
+                return "vacuous", ""  # The function could never have been called.
             return "wrong", f"recipe {index}: {why}"
         as_shipped = as_shipped or original.play(True)
         shipped, why = judge_shipped(program, recipe, [truths, list(as_shipped), list(form.play(True))])

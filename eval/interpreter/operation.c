@@ -22,6 +22,16 @@ static Status evaluate(Operation *op, const Node *node, const Tensor *const *inp
     return ST_OK;
 }
 
+/* A large result keeps the memory in which it was made, unless that holds much else. */
+static bool is_worth_taking(const Operation *op, const Tensor *output)
+{
+    enum { LEAST_BYTES = 256 << 10, MOST_WASTE = 8 };
+    int64_t bytes = tensor_bytes(output);
+    return op->output_count == 1 && bytes >= LEAST_BYTES && output->stored == output->count &&
+           !output->rescaling && output->dtype != DT_STRING &&
+           op->arena->reserved / MOST_WASTE <= (size_t)bytes && arena_holds(op->arena, output->data);
+}
+
 /* A result that shares an input's elements stays a view of them, as in TensorFlow, where a later in-place
  * update of a ref variable shows through it. */
 static Value *adopt_output(Operation *op, const Tensor *output)
@@ -29,7 +39,8 @@ static Value *adopt_output(Operation *op, const Tensor *output)
     if (op->input_count > 0 && !node_has_trait(op->node, TRAIT_COPIES) && output->stored > 0 &&
         output->data == input_tensor(op, 0)->data)
         return value_viewing(op->heap, output, op->in[0]);
-    return value_copying(op->heap, output);
+    return is_worth_taking(op, output) ? value_taking(op->heap, output, op->arena)
+                                       : value_copying(op->heap, output);
 }
 
 static Status run_kernel(Operation *op)

@@ -77,6 +77,16 @@ Value *value_copying(Heap *heap, const Tensor *tensor)
     return value;
 }
 
+Value *value_taking(Heap *heap, const Tensor *tensor, Arena *arena)
+{
+    Value *value = value_new(heap, tensor, sizeof(Arena));
+    value->arena = memcpy(value->details, arena, sizeof(Arena));
+    *arena = (Arena){0};
+    value->bytes += tensor_bytes(tensor);
+    heap->bytes += tensor_bytes(tensor);
+    return value;
+}
+
 Value *value_zeros(Heap *heap, DType dtype, Shape shape)
 {
     return value_borrowing(heap, &(Tensor){.dtype = dtype, .shape = shape, .count = shape_count(shape)});
@@ -110,6 +120,7 @@ static void let_go(Heap *heap, Value *value, Value **doomed)
 static void value_free(Heap *heap, Value *value)
 {
     heap->bytes -= value->bytes;
+    if (value->arena) arena_free(value->arena);
     hold_free((void *)value->items);
     hold_free(value);
 }

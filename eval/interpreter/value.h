@@ -28,6 +28,8 @@ struct Value {
     Value *companion; /* held: the owner of a view's elements, or the gradients of an array */
     void *details;    /* what else the kind needs */
 
+    Arena *arena; /* that holds the elements, if the value has taken one over */
+
     int64_t holders, bytes;
     Value *previous, *next;
 };
@@ -44,6 +46,8 @@ void heap_free(Heap *heap);
 Value *value_borrowing(Heap *heap, const Tensor *tensor); /* the elements must outlast the value */
 Value *value_copying(Heap *heap, const Tensor *tensor);
 Value *value_viewing(Heap *heap, const Tensor *tensor, Value *owner);
+Value *value_taking(Heap *heap, const Tensor *tensor,
+                    Arena *arena); /* the elements lie there; it is left empty */
 Value *value_zeros(Heap *heap, DType dtype, Shape shape);
 Value *value_handle(Heap *heap, ValueKind kind, DType dtype, size_t details_size); /* zeroed details */
 

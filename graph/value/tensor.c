@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/map.h"
+#include "base/parallel.h"
 
 enum { MAX_RESCALING_DEPTH = 8, BLOCK_BYTES = 1024, HASH_SAMPLES = 8, HASH_SAMPLE_ELEMENTS = 8 };
 
@@ -195,6 +196,18 @@ void tensor_read(const Tensor *tensor, int64_t first, int64_t count, void *eleme
     while (depth > 0) rescale(pending[--depth], first, count, elements, elements);
 }
 
+typedef struct Reading {
+    const Tensor *tensor;
+    char *elements;
+} Reading;
+
+static void read_share(const void *context, int64_t first, int64_t limit)
+{
+    const Reading *reading = context;
+    tensor_read(reading->tensor, first, limit - first,
+                reading->elements + (size_t)first * dtype_size(reading->tensor->dtype));
+}
+
 const Tensor *tensor_dense(Arena *arena, const Tensor *tensor)
 {
     size_t size = dtype_size(tensor->dtype);
@@ -202,7 +215,7 @@ const Tensor *tensor_dense(Arena *arena, const Tensor *tensor)
     if (tensor->data && tensor->stored == tensor->count && ((uintptr_t)tensor->data & (alignment - 1)) == 0)
         return tensor;
     void *elements = arena_alloc_raw(arena, (size_t)tensor->count, size);
-    tensor_read(tensor, 0, tensor->count, elements);
+    parallel_for(tensor->count, (int64_t)size, read_share, &(Reading){tensor, elements});
     return tensor_wrap(arena, tensor->dtype, tensor->shape, elements);
 }
 

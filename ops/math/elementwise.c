@@ -1,6 +1,7 @@
 /* Runs a formula over broadcast operands, a block at a time. */
 #include "ops/math/elementwise.h"
 
+#include "base/parallel.h"
 #include "ops/exactness.h"
 #include "ops/walk.h"
 
@@ -74,22 +75,59 @@ static void compute_piece(Piece *p, Formula formula, const Walk *walk, int64_t f
     if (!is_direct) convert_elements(type, out, p->type, &results, p->count);
 }
 
+/* Elements `first` up to `limit` of the result. */
+static Status compute_range(Piece p, Formula formula, void *out, int64_t first, int64_t limit)
+{
+    size_t size = dtype_size(p.c->out[0]->dtype);
+    Walk walk = walk_operands(p.c);
+    if (first) walk_skip(&walk, first / walk.length);
+    for (int64_t at = first; at < limit && walk_next(&walk);) {
+        for (int64_t offset = at == first ? first % walk.length : 0; offset < walk.length && at < limit;) {
+            p.count = min_i64(BLOCK_LENGTH, min_i64(walk.length - offset, limit - at));
+            compute_piece(&p, formula, &walk, offset, element_at(out, at, size));
+            TRY(p.status);
+            offset += p.count;
+            at += p.count;
+        }
+    }
+    return ST_OK;
+}
+
+typedef struct SharedWork {
+    Piece piece;
+    Formula formula;
+    void *out;
+    _Atomic bool *is_unusual;
+} SharedWork;
+
+/* What a formula has to say goes to a context of this thread's own, and is found again by one thread alone.
+ */
+static void compute_share(const void *context, int64_t first, int64_t limit)
+{
+    const SharedWork *work = context;
+    Error ignored;
+    EvalCtx own = *work->piece.c;
+    Piece piece = work->piece;
+    own.err = &ignored;
+    piece.c = &own;
+    if (compute_range(piece, work->formula, work->out, first, limit) != ST_OK ||
+        own.approximate != work->piece.c->approximate)
+        *work->is_unusual = true;
+}
+
 Status eval_elementwise(EvalCtx *c, Formula formula)
 {
+    enum { LEAST_SHARED = 1 << 16, PLAIN_COST = 4, FUNCTION_COST = 32 };
     Piece p = {.c = c, .stored = c->in[0]->dtype};
     TRY(choose_working_type(&p, formula));
     void *out;
     TRY(eval_output(c, 0, &out));
-    size_t size = dtype_size(c->out[0]->dtype);
-    for (Walk walk = walk_operands(c); walk_next(&walk);) {
-        for (int64_t first = 0; first < walk.length; first += BLOCK_LENGTH) {
-            p.count = min_i64(BLOCK_LENGTH, walk.length - first);
-            compute_piece(&p, formula, &walk, first, out);
-            TRY(p.status);
-            out = element_at(out, p.count, size);
-        }
-    }
-    return ST_OK;
+    int64_t count = c->out[0]->count;
+    _Atomic bool is_unusual = count < LEAST_SHARED || !dtype_is_float(p.stored);
+    if (!is_unusual)
+        parallel_for(count, node_has_trait(c->node, TRAIT_EXACT) ? PLAIN_COST : FUNCTION_COST, compute_share,
+                     &(SharedWork){p, formula, out, &is_unusual});
+    return is_unusual ? compute_range(p, formula, out, 0, count) : ST_OK;
 }
 
 Status shape_broadcast_inputs(ShapeCtx *c)

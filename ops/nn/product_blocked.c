@@ -24,11 +24,13 @@ typedef void (*BlockFunction)(const void *rows, const void *panel, int64_t depth
 
 #define UNROLLED _Pragma("GCC unroll 6")
 
+/* A block is two vectors wide. They lie in one panel, or if each fills a panel, in two. */
 #define DEFINE_BLOCK(name, Type, vector_bytes, target) \
     target static void name(const void *rows, const void *panel, int64_t depth, void *sums) \
     { \
         typedef Type Vector __attribute__((vector_size(vector_bytes), may_alias)); \
         enum { PANEL_VECTORS = PANEL_BYTES / (vector_bytes), TILE_VECTORS = TILE_BYTES / (vector_bytes) }; \
+        enum { SECOND = PANEL_VECTORS > 1 ? 1 : BLOCK_DEPTH }; \
         for (int pair = 0; pair < PANEL_VECTORS; pair += 2) { \
             const Type *a = rows; \
             const Vector *b = (const Vector *)panel + pair; \
@@ -42,7 +44,7 @@ typedef void (*BlockFunction)(const void *rows, const void *panel, int64_t depth
                 UNROLLED for (ptrdiff_t r = 0; r < REGISTER_ROWS; r++) \
                 { \
                     low[r] += a[r * BLOCK_DEPTH + k] * b[0]; \
-                    high[r] += a[r * BLOCK_DEPTH + k] * b[1]; \
+                    high[r] += a[r * BLOCK_DEPTH + k] * b[SECOND]; \
                 } \
             } \
             UNROLLED for (ptrdiff_t r = 0; r < REGISTER_ROWS; r++) \
@@ -59,20 +61,30 @@ DEFINE_BLOCK(block_f64, double, 16, )
 #ifdef __x86_64__
 DEFINE_BLOCK(block_f32_avx2, float, 32, __attribute__((target("avx2"))))
 DEFINE_BLOCK(block_f64_avx2, double, 32, __attribute__((target("avx2"))))
+DEFINE_BLOCK(block_f32_avx512, float, 64, __attribute__((target("avx512f"))))
+DEFINE_BLOCK(block_f64_avx512, double, 64, __attribute__((target("avx512f"))))
 #endif
 
-static BlockFunction choose_block(DType type)
+typedef struct BlockKernel {
+    BlockFunction add;
+    int64_t panels; /* that one call covers */
+} BlockKernel;
+
+static BlockKernel choose_block(DType type, int64_t columns)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && !getenv("GRAPHOPT_NO_AVX2"))
-        return type == DT_F32 ? block_f32_avx2 : block_f64_avx2;
+    bool has_avx2 = __builtin_cpu_supports("avx2") && !getenv("GRAPHOPT_NO_AVX2");
+    if (has_avx2 && __builtin_cpu_supports("avx512f") && columns > PANEL_BYTES / (int64_t)dtype_size(type))
+        return (BlockKernel){type == DT_F32 ? block_f32_avx512 : block_f64_avx512, 2};
+    if (has_avx2) return (BlockKernel){type == DT_F32 ? block_f32_avx2 : block_f64_avx2, 1};
 #endif
-    return type == DT_F32 ? block_f32 : block_f64;
+    (void)columns;
+    return (BlockKernel){type == DT_F32 ? block_f32 : block_f64, 1};
 }
 
 typedef struct Tiling {
     const SortedProduct *sorted;
-    BlockFunction block;
+    BlockKernel block;
     int64_t size; /* of an element */
     int64_t rows, columns, depth;
     int64_t tile_rows, tile_columns, row_tiles, column_tiles;
@@ -140,6 +152,25 @@ static void locate_tile(const Tiling *t, int64_t index, Tile *tile)
     nest_offsets(&sorted->columns, RESULT, first_column, tile->columns, tile->result_columns);
 }
 
+/* Weights come from main memory, which delivers them fastest in the order in which they lie. */
+static bool pack_whole_rows(const Tiling *t, Tile *tile, const char *right, const int64_t *offsets,
+                            int64_t depth)
+{
+    enum { ROWS_AHEAD = 8 };
+    int64_t bytes = tile->columns * t->size;
+    if (bytes % PANEL_BYTES || run_length(tile->right_columns, tile->columns) < tile->columns) return false;
+    right += tile->right_columns[0] * t->size;
+    for (int64_t k = 0; k < depth; k++) {
+        const char *row = right + offsets[k] * t->size,
+                   *later = right + offsets[min_i64(k + ROWS_AHEAD, depth - 1)] * t->size;
+        for (int64_t done = 0; done < bytes; done += PANEL_BYTES) {
+            __builtin_prefetch(later + done);
+            memcpy(tile->right[done / PANEL_BYTES][k], row + done, PANEL_BYTES);
+        }
+    }
+    return true;
+}
+
 /* Rows and columns past the edge of the result are computed from zeros, and never stored. */
 static void add_block(const Tiling *t, Tile *tile, int64_t first, int64_t depth)
 {
@@ -154,16 +185,18 @@ static void add_block(const Tiling *t, Tile *tile, int64_t first, int64_t depth)
     nest_offsets(&t->sorted->depth, RIGHT, first, depth, offsets);
     const char *right = (const char *)product->right + tile->starts[RIGHT] * t->size;
     int64_t panels = round_up(tile->columns, panel_columns) / panel_columns;
-    for (int64_t panel = 0; panel < panels; panel++) {
+    bool is_packed = pack_whole_rows(t, tile, right, offsets, depth);
+    for (int64_t panel = 0; panel < panels && !is_packed; panel++) {
         int64_t column = panel * panel_columns, columns = min_i64(panel_columns, tile->columns - column);
         if (columns < panel_columns) memset(tile->right[panel], 0, (size_t)depth * PANEL_BYTES);
         pack(tile->right[panel][0], PANEL_BYTES, right, t->size, offsets, depth, tile->right_columns + column,
              columns);
     }
-    for (int64_t panel = 0; panel < panels; panel++)
+    if (panels % t->block.panels) memset(tile->right[panels], 0, (size_t)depth * PANEL_BYTES);
+    for (int64_t panel = 0; panel < panels; panel += t->block.panels)
         for (int64_t row = 0; row < tile->rows; row += REGISTER_ROWS)
-            t->block(tile->left + row * pitch, tile->right[panel], depth,
-                     &tile->sums[row][panel * PANEL_BYTES]);
+            t->block.add(tile->left + row * pitch, tile->right[panel], depth,
+                         &tile->sums[row][panel * PANEL_BYTES]);
 }
 
 static void add_run(char *restrict to, const char *restrict from, int64_t count, int64_t size)
@@ -202,7 +235,7 @@ void product_blocked(const SortedProduct *sorted)
 {
     DType type = sorted->product->type;
     Tiling t = {.sorted = sorted,
-                .block = choose_block(type),
+                .block = choose_block(type, nest_size(&sorted->columns)),
                 .size = (int64_t)dtype_size(type),
                 .rows = nest_size(&sorted->rows),
                 .columns = nest_size(&sorted->columns),

@@ -340,7 +340,7 @@ static bool name_inner_tensor(Mutant *m)
     if (!line || line->scope || !m->program.outputs.count || str_list_has(m->program.outputs, line->name) ||
         str_list_has(m->program.inputs, line->name))
         return false;
-    bool is_fed = chance(m->g, 35);
+    bool is_fed = chance(m->g, 35) && !pick_line(m, "Merge"); /* which could get two live inputs */
     if (is_fed) add_placeholders(m);
     VEC_PUSH(m->g->arena, is_fed ? &m->program.inputs : &m->program.outputs, line->name);
     return true;
