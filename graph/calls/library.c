@@ -46,13 +46,16 @@ typedef struct Walk {
     Arena *arena;
     bool *needed;
     FunctionList queue;
+    Map trainers;   /* an interface -> its forward and backward functions, which only stand in for one another
+                     */
+    bool may_train; /* a loader may make such functions of the others */
     Map dependents; /* a function's name, a gradient's or an interface's -> FunctionList */
 } Walk;
 
 static Walk walk_new(Model *model, Arena *arena)
 {
     for (size_t i = 0; i < model->functions.count; i++) model->functions.items[i]->index = i;
-    return (Walk){model, arena, NEW_ARRAY(arena, bool, model->functions.count),
+    return (Walk){model, arena, NEW_ARRAY(arena, bool, model->functions.count), .trainers = {.arena = arena},
                   .dependents = {.arena = arena}};
 }
 
@@ -64,28 +67,43 @@ static void need(void *context, Function *function)
     VEC_PUSH(walk->arena, &walk->queue, function);
 }
 
-static void add_dependent(Walk *walk, Str owner, Function *function)
+static void add_dependent(Map *map, Str owner, Function *function)
 {
     if (!owner.size || !function) return;
-    void **slot = map_slot(&walk->dependents, owner);
-    if (!*slot) *slot = NEW(walk->arena, FunctionList);
-    VEC_PUSH(walk->arena, (FunctionList *)*slot, function);
+    void **slot = map_slot(map, owner);
+    if (!*slot) *slot = NEW(map->arena, FunctionList);
+    VEC_PUSH(map->arena, (FunctionList *)*slot, function);
+}
+
+static void need_all(Walk *walk, Map *map, Str owner)
+{
+    FunctionList *list = owner.size ? map_get(map, owner) : NULL;
+    while (list && list->count) need(walk, VEC_POP(list));
 }
 
 static void need_dependents(Walk *walk, Str owner)
 {
-    FunctionList *list = owner.size ? map_get(&walk->dependents, owner) : NULL;
-    while (list && list->count) need(walk, VEC_POP(list));
+    need_all(walk, &walk->dependents, owner);
+}
+
+static bool is_for_training(const Function *function)
+{
+    return attrs_find(function->attrs, STR("forward_function_name")) ||
+           attrs_find(function->attrs, STR("backward_function_name"));
 }
 
 static void index_dependents(Walk *walk)
 {
     const Model *model = walk->model;
-    for (size_t i = 0; i < model->functions.count; i++)
-        add_dependent(walk, function_interface(model->functions.items[i]), model->functions.items[i]);
+    for (size_t i = 0; i < model->functions.count; i++) {
+        Function *function = model->functions.items[i];
+        walk->may_train |= function->keeps_gradient;
+        add_dependent(is_for_training(function) ? &walk->trainers : &walk->dependents,
+                      function_interface(function), function);
+    }
     GradientList gradients = library_gradients(model, walk->arena);
     for (size_t i = 0; i < gradients.count; i++)
-        add_dependent(walk, gradients.items[i].owner,
+        add_dependent(&walk->dependents, gradients.items[i].owner,
                       model_find_function(model, gradients.items[i].gradient));
 }
 
@@ -109,6 +127,8 @@ static void drain(Walk *walk, GraphVisitor visit, void *context)
         attrs_visit_functions(walk->model, function->attrs, need, walk);
         need_dependents(walk, function->name);
         need_dependents(walk, function_interface(function));
+        if (walk->may_train || is_for_training(function))
+            need_all(walk, &walk->trainers, function_interface(function));
     }
 }
 

@@ -73,6 +73,22 @@ Port counter_in_body(const Frame *frame)
     return (Port){0};
 }
 
+Node *loop_bound(const Frame *frame)
+{
+    enum { MAX_SEARCHED = 8 };
+    const Node *tests[MAX_SEARCHED] = {frame->loop_cond};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        if (tests[next]->data_count > 2) continue;
+        FOR_EACH_DATA_INPUT(edge, tests[next]) {
+            Node *source = edge->source;
+            bool is_plain = !(source->flags & (NODE_AFTER_EFFECT | NODE_MUTABLE)) && !node_is_named(source);
+            if (is_plain && node_is_constant_enter(source) && source->scope == frame->entry) return source;
+            if (is_plain && node_has_plain_op(source) && count < MAX_SEARCHED) tests[count++] = source;
+        }
+    }
+    return NULL;
+}
+
 /* TFLite and XLA turn a frame into a While, and refuse one whose body depends on a Merge other than through
  * its Switch. */
 Node *frame_anchor(Rewriter *rw, const Node *beside)
@@ -81,6 +97,8 @@ Node *frame_anchor(Rewriter *rw, const Node *beside)
     if (!frame->parent) return NULL;
     bool in_body = frame->is_regular && beside->scope && scope_implies(frame, beside->scope, frame->body);
     if (in_body && frame->counter && node_is_loop_merge(frame->counter)) {
+        Node *bound = loop_bound(frame);
+        if (bound) return bound;
         Port counter = counter_in_body(frame);
         return counter.node ? rewrite_pivot(rw, counter) : frame->counter;
     }

@@ -12,6 +12,9 @@ Node *build_node(Rewriter *rw, Node *beside, const char *hint, NodeSpec spec);
 /* What puts it there: a node that adds nothing to what `beside` needs, or NULL in the root frame. */
 Node *frame_anchor(Rewriter *rw, const Node *beside);
 
+/* A plain constant Enter that a regular loop's test takes, or NULL. */
+Node *loop_bound(const Frame *frame);
+
 /* What the Switch of a regular loop's counter gives the body; no node if there is none. */
 Port counter_in_body(const Frame *frame);
 

@@ -2,6 +2,7 @@
  * was computed only to be measured goes. The new source is an ancestor of the old, so it ran anyway. */
 #include "graph/flow/order.h"
 #include "passes/arithmetic/rules.h"
+#include "passes/targets/target.h"
 
 typedef struct Sizes {
     PassCtx *ctx;
@@ -139,7 +140,7 @@ void read_sizes_early(PassCtx *ctx)
     for (size_t i = 0; i < order.count && rewrite_allowed(ctx->rw); i++) {
         Node *node = sweep_up(order, i);
         if (!only_measures(node) || (node->flags & (NODE_REMOVED | NODE_DEAD))) continue;
-        if (!computed_by(port_of(node, 0))) continue;
+        if (!computed_by(port_of(node, 0)) || reader_needs(ctx, node)) continue;
         if (pick_earlier(&sizes, node))
             rewrite_commit(ctx->rw, "earlier-size", node);
         else if (measure_earlier(&sizes, node))

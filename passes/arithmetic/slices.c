@@ -122,21 +122,17 @@ static bool is_complete(const Pieces *pieces)
     return pieces->distinct == pieces->cut.count;
 }
 
-static bool may_become_split(PassCtx *ctx, Node *slice)
-{
-    return may_write_op(ctx, OP_Split) && may_write_op(ctx, OP_Unpack) && !reader_needs(ctx, slice);
-}
-
 void split_for_slices(PassCtx *ctx)
 {
-    if (!graph_has_op(ctx->graph, is_slice)) return;
+    if (!graph_has_op(ctx->graph, is_slice) || !may_write_op(ctx, OP_Split) || !may_write_op(ctx, OP_Unpack))
+        return;
     Map by_cut = {.arena = ctx->scratch};
     VEC(Pieces *) all = {0};
     FOR_EACH_NODE(node, ctx->graph) {
         Cut cut;
         int64_t index;
-        if (ctx->options->target && is_slice(node) && !may_become_split(ctx, node)) continue;
-        if (!is_candidate(node) || !read_piece(ctx->scratch, node, &cut, &index)) continue;
+        if (!is_candidate(node) || !read_piece(ctx->scratch, node, &cut, &index) || reader_needs(ctx, node))
+            continue;
         Pieces **slot = (Pieces **)map_slot_copying(&by_cut, (Str){(const char *)&cut, sizeof cut});
         if (!*slot) {
             *slot = NEW(ctx->scratch, Pieces);

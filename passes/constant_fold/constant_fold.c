@@ -246,8 +246,10 @@ static void hold_inputs(Folder *folder, const Node *node, bool is_held)
 
 static bool is_foldable(PassCtx *ctx, Node *node)
 {
-    if (node_is_named(node) && ctx->options->target && reader_needs(ctx, node)) return false;
     if (!has_foldable_value(node) || node_is_fed(node)) return false;
+    /* A reader may look for how a size or an output is spelt. What a lowering computes from weights is meant
+     * to be folded. */
+    if ((node_is_named(node) || node_output_type(node, 0) == DT_I32) && reader_needs(ctx, node)) return false;
     if (is_left_quantized(ctx, node) && node->facts[0].value)
         pass_remark(ctx, node, "quantized values stay without --fold-quantized");
     return !is_left_quantized(ctx, node) && node_is_well_typed(node);

@@ -6,6 +6,7 @@
 #include "graph/flow/order.h"
 #include "passes/cse/stacks.h"
 #include "passes/registry.h"
+#include "passes/targets/target.h"
 
 /* Large constants are hashed by a sample, so unequal ones can share a key. Only so many are compared. The
  * users of a source that has no more than that are compared without hashing. */
@@ -47,6 +48,9 @@ static bool is_steady_read(const Node *node)
 static bool may_have_duplicate(const Node *node)
 {
     if (node_is_fed(node) || node->output_count == COUNT_UNKNOWN || node_steers_gradient(node)) return false;
+    if (node_is(node, OP_Const) && node_output_type(node, 0) == DT_I32 &&
+        node_attr_bool(node, FOR_THE_READER))
+        return false;
     if (node_is_sink(node) || (!node->uses && !node_is_named(node))) return false;
     return node_is_computation(node) || is_mergeable_flow(node) || is_steady_read(node);
 }

@@ -64,7 +64,7 @@ static bool can_release(const Node *constant)
     if (frame->is_faulty || !constant->uses) return false;
     if (frame->parent) {
         bool has_counter = frame->is_regular && frame->counter && node_is_loop_merge(frame->counter);
-        if (has_counter && hangs_from_counter(constant)) return false;
+        if (has_counter && hangs_from_counter(constant) && !loop_bound(frame)) return false;
         if (!has_counter || !scope_implies(frame, constant->scope, frame->body)) return false;
     }
     FOR_EACH_USE(use, constant)
@@ -72,7 +72,8 @@ static bool can_release(const Node *constant)
     return true;
 }
 
-/* In a loop a constant needs some edge to be in the frame at all. All can share the counter's pivot. */
+/* In a loop a constant needs some edge to be in the frame at all. All can share the loop's bound, or the
+ * counter's pivot. */
 void release_constants(PassCtx *ctx)
 {
     NodeList gated = graph_order_with_controls(ctx->graph, ctx->scratch);

@@ -4,8 +4,9 @@
 
 #include "passes/contraction.h"
 #include "passes/lower/lowerings.h"
+#include "passes/targets/target.h"
 
-enum { MAX_GROUPS = 256 };
+enum { MAX_GROUPS = 256, MAX_STRIDE = 64 };
 
 static void as_matrix_product(Draft *draft, Node *node)
 {
@@ -107,6 +108,68 @@ static void dilation_as_blocks(Draft *draft, Node *node)
     replace_first(draft, node, result);
 }
 
+/* The sizes of an image that grows by the strides, spelt as Keras does, since readers look for that. OpenCV
+ * overwrites the constant where the first slice begins, so a mark keeps that one from being shared. */
+static Port grown_sizes(Draft *draft, Port image, const int64_t *strides, int64_t channels)
+{
+    Arena *arena = draft->ctx->arena;
+    Port shape = DRAFT(draft, OP_Shape, image), sizes[4];
+    for (int64_t axis = 0; axis < 3; axis++) {
+        Port begin = draft_ints(draft, &axis, 1);
+        if (axis == 0 && !draft->obstacle)
+            begin.node->attrs = attrs_with(arena, begin.node->attrs, draft->mark);
+        AttrList masks = ATTRS(attr_of_int(arena, "shrink_axis_mask", 1));
+        Ports inputs = PORTS(shape, begin, draft_ints(draft, &(int64_t){axis + 1}, 1),
+                             draft_ints(draft, &(int64_t){1}, 1));
+        sizes[axis] = draft_node(draft, (NodeSpec){OP_StridedSlice, inputs, masks});
+        if (axis) sizes[axis] = DRAFT(draft, OP_Mul, sizes[axis], draft_int(draft, strides[axis]));
+    }
+    sizes[3] = draft_int(draft, channels);
+    return draft_node(draft, (NodeSpec){OP_Pack, {sizes, 4}, NO_ATTRS});
+}
+
+static void with_spelt_sizes(Draft *draft, Node *node)
+{
+    const Attr *strides = node_attr_list(node, "strides", ATTR_INT);
+    Shape small = input_shape(node, 2), large = output_shape(node);
+    bool grows = strides->count == 4 && !node_has_channels_first(node) &&
+                 str_is(node_attr_string(node, "padding"), "SAME") && dim_is_known(shape_dim(large, 3));
+    for (int axis = 1; axis <= 2 && grows; axis++) {
+        Dim size = shape_dim(small, axis), stride = strides->ints[axis];
+        grows = size > 0 && size < INT32_MAX && stride > 0 && stride <= MAX_STRIDE &&
+                size * stride == shape_dim(large, axis);
+    }
+    if (!grows || node_attr_bool(node, FOR_THE_READER))
+        draft_fail(draft, "its image is not known to grow by the strides");
+    else
+        replace_first(
+            draft, node,
+            draft_with_input(draft, node, 0,
+                             grown_sizes(draft, node_input(node, 2), strides->ints, large.dims[3])));
+}
+
+/* For an image of unknown size: each channel goes to its place in the block through a weight of 1. */
+static void blocks_as_convolution(Draft *draft, Node *node)
+{
+    Arena *arena = draft->ctx->arena;
+    Dim deep = shape_dim(input_shape(node, 0), 3), block = node_attr_int(node, "block_size");
+    if (deep < 1 || deep > MAX_GROUPS || block < 1 || block > MAX_STRIDE || deep % (block * block) ||
+        node_has_channels_first(node) || output_type(node) != DT_F32) {
+        draft_fail(draft, "its channels are not known, or are many");
+        return;
+    }
+    float *weights = NEW_ARRAY(arena, float, deep *deep);
+    for (int64_t i = 0; i < deep; i++) weights[(i * deep) + i] = 1;
+    const int64_t strides[] = {1, block, block, 1}, dims[] = {block, block, deep / (block * block), deep};
+    Port filter = draft_const(draft, tensor_wrap(arena, DT_F32, (Shape){4, dims}, weights), NULL);
+    AttrList attrs = ATTRS(attr_of_string(arena, "padding", STR("SAME")),
+                           attr_make_list(arena, STR("strides"), ATTR_INT, strides, 4));
+    Port sizes = grown_sizes(draft, node_input(node, 0), strides, dims[2]);
+    replace_first(draft, node,
+                  draft_node(draft, (NodeSpec){OP_Conv2DBackpropInput,
+                                               PORTS(sizes, filter, node_input(node, 0)), attrs}));
+}
+
 static void one_convolution_a_group(Draft *draft, Node *node)
 {
     Shape filter = input_shape(node, 1);
@@ -173,6 +236,8 @@ const Lowering layer_lowerings[] = {
     {OP_DepthwiseConv2dNative, "explicit-padding", 2, with_own_padding},
     {OP_MaxPool, "explicit-padding", 1, with_own_padding},
     {OP_Conv2D, "dilation", 2, dilation_as_blocks},
+    {OP_Conv2DBackpropInput, "spelt-sizes", 1, with_spelt_sizes},
+    {OP_DepthToSpace, "as-convolution", 2, blocks_as_convolution},
     {OP_Conv2D, "groups", 2, one_convolution_a_group},
     {OP_FusedBatchNorm, "as-arithmetic", 2, batch_norm_as_arithmetic},
     {OP_FusedBatchNormV2, "as-arithmetic", 2, batch_norm_as_arithmetic},

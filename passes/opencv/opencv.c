@@ -59,9 +59,11 @@ static bool is_about_operands(Flaw flaw)
 
 static bool mend(PassCtx *ctx, Node *node, const Seen *all, uint32_t id_limit)
 {
+    const Target *target = ctx->options->target;
     Flaw flaw = all[node->id].flaw;
     if (flaw == FLAW_REPEATED_VALUE) return spell_constants(ctx, node);
-    if (!node_is_computation(node) || target_refuses(ctx->options->target, node, NULL)) return false;
+    if (!node_is_computation(node) || target_refuses(target, node, NULL)) return false;
+    if (target_fuses(target, node) && output_type(node) != DT_F32) return false;
     Draft draft = draft_for_reader(ctx, flaws[flaw].rule, node);
     if (!is_about_operands(flaw)) return draft_apply_as(&draft, node, detour(&draft, node, flaw));
     if (flaw == FLAW_PLAIN_IMAGE && node_is(node, OP_Reshape))
@@ -71,7 +73,8 @@ static bool mend(PassCtx *ctx, Node *node, const Seen *all, uint32_t id_limit)
     for (int32_t i = 0; i < node->data_count; i++) {
         Port seen = seen_input(node, i);
         if (seen.node->id >= id_limit) return false;
-        bool is_sound = seen_as_constant(seen) || (flaw == FLAW_PLAIN_IMAGE && !all[seen.node->id].is_plain);
+        bool is_sound = seen_as_constant(seen) || port_type(seen) != DT_F32 ||
+                        (flaw == FLAW_PLAIN_IMAGE && !all[seen.node->id].is_plain);
         inputs[i] = is_sound ? node_input(node, i) : mended_operand(&draft, node_input(node, i), flaw);
     }
     Port result = draft_like(&draft, node, (Ports){inputs, (size_t)node->data_count}, NO_ATTRS);

@@ -436,6 +436,8 @@ static void see(Seen *all, Node *node, int sized_inputs)
     look.own->guess = first_guess(&look);
     for (int32_t i = node->data_count; i-- > 0;)
         if (!seen_as_constant(seen_input(node, i))) look.x = seen_input(node, i);
+    if (node_family(node) == FAMILY_TRANSPOSED_CONVOLUTION && node->data_count == 3)
+        look.x = seen_input(node, 2);
     look.rank = (look.x.node ? port_fact(look.x)->shape : output_shape(node)).rank;
     if (look.rank == RANK_UNKNOWN && look.own->hint == GUESS_NHWC) look.rank = 4;
     look.own->is_constant = node_is(node, OP_Const) || node->data_count > 0;

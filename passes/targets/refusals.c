@@ -74,6 +74,13 @@ static const char **objections_of_passes(const Target *target, Graph *graph, Are
     return NULL;
 }
 
+/* What only computes sizes or weights for a pattern is never run. */
+static bool is_part_of_larger_layer(const Target *target, Node *node)
+{
+    bool is_data = node_output_type(node, 0) == DT_F32 && !port_fact(port_of(node, 0))->value;
+    return (!is_data || node_has_trait(node, TRAIT_BROADCASTS)) && target_fuses(target, node);
+}
+
 RefusalList list_refusals(Model *model, const Target *target, NodeList outputs, Arena *arena)
 {
     RefusalList refusals = {0};
@@ -91,7 +98,7 @@ RefusalList list_refusals(Model *model, const Target *target, NodeList outputs, 
             if (target_refuses(target, node, &rule))
                 note_refusal(&survey, node, rule ? rule->reason : "The reader lacks this op.",
                              rule ? rule->remedy : NULL);
-            else if (objections && objections[node->id] && !target_fuses(target, node))
+            else if (objections && objections[node->id] && !is_part_of_larger_layer(target, node))
                 note_refusal(&survey, node, objections[node->id], NULL);
         }
     }

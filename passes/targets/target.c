@@ -105,13 +105,12 @@ bool target_refuses(const Target *target, Node *node, const TreeRule **rule)
     OpCode op = node->op->function ? OP_PartitionedCall : node->op->code;
     bool is_about_any_op = refusal && refusal->terms[0].op_count == 0;
     if (rule) *rule = is_about_any_op && support_for(target, op) == OP_IS_REFUSED ? NULL : refusal;
-    return (refusal || support_for(target, op) == OP_IS_REFUSED) &&
-           !pattern_around(target, RULE_KEEP, node) && !target_fuses(target, node);
+    return (refusal || support_for(target, op) == OP_IS_REFUSED) && !target_fuses(target, node);
 }
 
 bool target_fuses(const Target *target, Node *node)
 {
-    return pattern_around(target, RULE_FUSE, node) != NULL;
+    return pattern_around(target, RULE_FUSE, node) || pattern_around(target, RULE_KEEP, node);
 }
 
 bool target_wants_unrolled(const Target *target, Node *member)

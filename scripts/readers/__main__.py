@@ -46,7 +46,9 @@ def judge(trial: Trial, args: argparse.Namespace, scratch: Path) -> Row:
     common = [f"--target={args.reader}", *roles * (not keeps_folder)]
     flags = [*common, *shlex.split(args.flags), "-q", "--report=-"]
     said = subprocess.run([args.graphopt, "check", trial.model, *common], capture_output=True, text=True).stdout
-    done = subprocess.run([args.graphopt, trial.model, "-o", result, *flags, *trial.options], capture_output=True, text=True)
+    done = subprocess.run(
+        [args.graphopt, trial.model, "-o", result, *flags, *trial.options], capture_output=True, text=True
+    )
     before = outcome(args.reader, trial.model, trial)
     if done.returncode:
         return Row(before, Outcome("refused"), (said, done.stderr), done.stderr)
@@ -67,7 +69,11 @@ def judge(trial: Trial, args: argparse.Namespace, scratch: Path) -> Row:
 
 def show(trial: Trial, row: Row, verbose: bool) -> None:
     marks = ["" if agrees else " (check disagrees)" for agrees in row.agreements()]
-    print(f"{trial.name:28} before {row.before.verdict}{marks[0]}, after {row.after.verdict}{marks[1]}", f"FAULT: {row.fault}" * bool(row.fault), flush=True)
+    print(
+        f"{trial.name:28} before {row.before.verdict}{marks[0]}, after {row.after.verdict}{marks[1]}",
+        f"FAULT: {row.fault}" * bool(row.fault),
+        flush=True,
+    )
     for got, said, agrees in zip((row.before, row.after), row.objections, row.agreements()) if verbose else []:
         if got.verdict != "runs" or not agrees:
             print(f"    the reader: {got.detail[:1000]}\n    graphopt: {' '.join(said.split())[:400]}")
@@ -105,7 +111,8 @@ def main() -> int:
     runs = [sum(getattr(row, when).verdict == "runs" for row in rows) for when in ("before", "after")]
     agrees = [sum(column) for column in zip(*(row.agreements() for row in rows))]
     faults = sum(bool(row.fault) for row in rows)
-    print(f"{args.reader} runs {runs[0]} of {len(rows)} before and {runs[1]} after; check agrees on {agrees[0]} and {agrees[1]}")
+    print(f"{args.reader} runs {runs[0]} of {len(rows)} before and {runs[1]} after", end="; ")
+    print(f"check agrees on {agrees[0]} and {agrees[1]}")
     print(f"{len(rows) - faults} passed, {faults} failed")
     return int(faults > 0)
 

@@ -26,7 +26,9 @@ def served(model: Path) -> Trial:
         feeds = {signature.inputs[key].name: value for key, value in given.items()}
         wanted = session.run({info.name: info.name for info in signature.outputs.values()}, feeds)
     keys = {info.name: key for side in (signature.inputs, signature.outputs) for key, info in side.items()}
-    return Trial(model.name, model, feeds, wanted, ["--freeze", "--signature=serving_default", *shape_options(feeds)], keys)
+    return Trial(
+        model.name, model, feeds, wanted, ["--freeze", "--signature=serving_default", *shape_options(feeds)], keys
+    )
 
 
 def feed(spec: dict[str, Any]) -> Array:
@@ -64,7 +66,11 @@ def frozen(folder: Path, case: dict[str, Any], scratch: Path, graphopt: str) -> 
 def trials(folder: Path, scratch: Path, graphopt: str, wants: Any) -> Iterator[Trial]:
     makers = {path.stem: partial(served, path.with_suffix("")) for path in sorted(folder.glob("*.npz"))}
     for case in json.loads(manifest.read_text()) if (manifest := folder / "manifest.json").exists() else []:
-        is_frozen = case["container"].startswith(("graphdef", "listing")) and not case.get("fill_variables") and not case["init"]
+        is_frozen = (
+            case["container"].startswith(("graphdef", "listing"))
+            and not case.get("fill_variables")
+            and not case["init"]
+        )
         if is_frozen and case["runnable"] and all(":" in name for name in case["fetch"]):
             makers[case["name"]] = partial(frozen, folder, case, scratch, graphopt)
     for name, make in makers.items():

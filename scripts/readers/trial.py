@@ -63,11 +63,19 @@ def worker(reader: str) -> "subprocess.Popen[str]":
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     home = Path(os.environ.get("OPENVINO_HOME", cache / "graphopt-openvino"))
     if reader == "openvino" and not (home / "lib").is_dir():
-        subprocess.run(["micromamba", "create", "-y", "-q", "-p", home, "-c", "conda-forge", *OPENVINO_PACKAGES], check=True)
+        subprocess.run(
+            ["micromamba", "create", "-y", "-q", "-p", home, "-c", "conda-forge", *OPENVINO_PACKAGES], check=True
+        )
     # Debian's OpenCV is for Debian's Python.
     command = ["/usr/bin/python3", "-B", str(Path(__file__).with_name("worker.py")), reader]
-    environment = {"OPENVINO_HOME": str(home), "OPENBLAS_NUM_THREADS": "1", "LD_LIBRARY_PATH": str(home / "lib") * (reader == "openvino")}
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=environment)
+    environment = {
+        "OPENVINO_HOME": str(home),
+        "OPENBLAS_NUM_THREADS": "1",
+        "LD_LIBRARY_PATH": str(home / "lib") * (reader == "openvino"),
+    }
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=environment
+    )
 
 
 def run_in_worker(reader: str, model: Path, trial: Trial) -> list[Array] | str:

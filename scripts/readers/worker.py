@@ -93,13 +93,17 @@ def run_openvino(model: str, feeds: Tensors, wanted: Tensors) -> list[Array]:
     core = ov.get("core_create")
     ov.call("core_set_property", core, b"CPU", b"INFERENCE_PRECISION_HINT", b"f32", None)
     loaded = ov.get("core_read_model", core, model.encode(), None)
-    request = ov.get("compiled_model_create_infer_request", ov.get("core_compile_model", core, loaded, b"CPU", ctypes.c_size_t(0)))
+    request = ov.get(
+        "compiled_model_create_infer_request", ov.get("core_compile_model", core, loaded, b"CPU", ctypes.c_size_t(0))
+    )
     for name, value in feeds.items():
         tensor = ov.tensor(request, name)
         ov.call("tensor_set_shape", tensor, Shape(value.ndim, (ctypes.c_int64 * value.ndim)(*value.shape)))
         ov.view(tensor, value.dtype)[...] = value
     ov.call("infer_request_infer", request)
-    return [ov.view(ov.tensor(request, name, index), like.dtype).copy() for index, (name, like) in enumerate(wanted.items())]
+    return [
+        ov.view(ov.tensor(request, name, index), like.dtype).copy() for index, (name, like) in enumerate(wanted.items())
+    ]
 
 
 def answer(run: Callable[[str, Tensors, Tensors], list[Array]], request: dict[str, Any]) -> str:

@@ -114,6 +114,22 @@ EOF
     stays dilation 's/7,8/?,?/' 'the size of its image is not known' -O2 --target=opencv
 }
 
+test_an_image_of_unknown_size_grows_in_the_way_that_opencv_knows() {
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[?,?,?,36]
+a = DepthToSpace(x) block_size=3
+y = DepthToSpace(a) block_size=2
+EOF
+    lowers opencv as-convolution
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[?,3,3,2]
+sizes = Shape(x)
+grown = Mul(sizes, <i32[4]{1, 2, 2, 2}>)
+y = Conv2DBackpropInput(grown, <3,3,4,2>, x) padding="SAME" strides=[1,2,2,1]
+EOF
+    lowers opencv spelt-sizes
+}
+
 test_opencv_is_led_past_its_guesses() {
     model <<'EOF'
 x = Placeholder() dtype=f32 shape=[2,16]
@@ -277,4 +293,23 @@ EOF
     fires relu '' --target=tflite
     printf '%s\n' 'no-relu  -O1  Relu(x) => Maximum(x, 0)' >own.rules
     stays relu '' '' --rules=own.rules
+}
+
+test_without_a_target_the_sizes_stay_as_opencv_needs_them() {
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[?,3,3,2]
+t = Tanh(x)
+s = Shape(t)
+n = StridedSlice(s, <i32[1]{0}>, <i32[1]{1}>, <i32[1]{1}>) shrink_axis_mask=1
+h = StridedSlice(s, <i32[1]{1}>, <i32[1]{2}>, <i32[1]{1}>) shrink_axis_mask=1
+w = StridedSlice(s, <i32[1]{2}>, <i32[1]{3}>, <i32[1]{1}>) shrink_axis_mask=1
+h2 = Mul(h, <i32[]{2}>)
+w2 = Mul(w, <i32[]{2}>)
+sizes = Pack(n, h2, w2, <i32[]{4}>)
+y = Conv2DBackpropInput(sizes, <3,3,4,2>, t) padding="SAME" strides=[1,2,2,1]
+EOF
+    stays fold '' 'which OpenCV 4.6 needs' -O2
+    succeeds out.gtxt -o out.pb -O0
+    succeeds check out.pb --target=opencv
+    fires fold
 }
