@@ -7,7 +7,7 @@
 #include "passes/pass.h"
 
 /* A list is followed through at most so many edges. */
-enum { MAX_LIST_USES = 1 << 14 };
+enum { MAX_LIST_USES = 1 << 14, MAX_SHARERS = 64 };
 
 static Shape without_symbols(Arena *arena, Shape shape)
 {
@@ -116,14 +116,17 @@ static bool follow_use(ListWalk *walk, const Edge *use)
     return edge_index(use) == 0 || node_is_merge(user);
 }
 
-/* What holds of all that is ever put into a new list. A reader that expects another shape of an unset item
- * objects. */
-static Shape future_items(Node *list, Arena *arena)
+/* What holds of all that is ever put into a new list, by one of its uses or by all. A reader that expects
+ * another shape of an unset item objects. */
+static Shape future_items(Node *list, const Edge *only_use, Arena *arena)
 {
     ListWalk walk = {arena, .seen.arena = arena, .callers.arena = arena, .items = SHAPE_UNKNOWN};
     if ((walk.has_items = node_is(list, OP_TensorListFromTensor)))
         walk.items = without_symbols(arena, rows_of(input_shape(list, 0)));
-    reach(&walk, list, 0);
+    if (!only_use)
+        reach(&walk, list, 0);
+    else if (!follow_use(&walk, only_use))
+        return SHAPE_UNKNOWN;
     for (int uses = 0; walk.pending.count;) {
         Port port = VEC_POP(&walk.pending);
         if (port_is_named(port) && !port.node->graph->function) return SHAPE_UNKNOWN;
@@ -148,23 +151,49 @@ static Shape inferred_items(Node *node, Arena *arena)
     case OP_TensorListPopBack: return port_fact(port_of(node, 1))->shape;
     case OP_TensorListStack:
     case OP_TensorListGather: return rows_of(output_shape(node));
-    default: return future_items(node, arena);
+    default: return future_items(node, NULL, arena);
     }
+}
+
+/* No node if `inferred` says nothing new. */
+static Port narrower_element_shape(PassCtx *ctx, Node *node, Shape inferred)
+{
+    Shape narrower;
+    if (!narrows(ctx->scratch, declared_items(node, ctx->scratch), inferred, &narrower)) return (Port){0};
+    for (int i = 0; i < narrower.rank; i++)
+        if (narrower.dims[i] > INT32_MAX) return (Port){0};
+    DType type = node_input_type(node, element_shape_input(node));
+    return build_int_vector(ctx->rw, node, "element_shape", type, narrower.dims, narrower.rank);
+}
+
+/* Loops that start with equal empty lists share one, although they may fill it with other shapes. */
+static bool part_empty_list(PassCtx *ctx, Node *list)
+{
+    if (list->use_count < 2 || list->use_count > MAX_SHARERS) return false;
+    FOR_EACH_USE(use, list) {
+        Port shape = edge_is_control(use)
+                         ? (Port){0}
+                         : narrower_element_shape(ctx, list, future_items(list, use, ctx->scratch));
+        if (!shape.node) continue;
+        Port *inputs = NEW_ARRAY(ctx->scratch, Port, list->input_count);
+        for (int32_t i = 0; i < list->input_count; i++) inputs[i] = node_input(list, i);
+        Node *own = build_copy(ctx->rw, list, list->name, (Ports){inputs, (size_t)list->input_count});
+        rewrite_set_input(ctx->rw, own, 0, shape);
+        rewrite_move_use(ctx->rw, use, port_of(own, 0));
+        return true;
+    }
+    return false;
 }
 
 static bool state_element_shape(PassCtx *ctx, Node *node)
 {
     int32_t input = element_shape_input(node);
     if (input < 0 || node_attr_type(node, "element_dtype") == DT_VARIANT) return false;
-    Shape declared = declared_items(node, ctx->scratch), narrower;
-    if (shape_is_known(declared) || !port_value(node_input(node, input))) return false;
-    if (!narrows(ctx->scratch, declared, inferred_items(node, ctx->scratch), &narrower)) return false;
-    for (int i = 0; i < narrower.rank; i++)
-        if (narrower.dims[i] > INT32_MAX) return false;
-    rewrite_set_input(ctx->rw, node, input,
-                      build_int_vector(ctx->rw, node, "element_shape", node_input_type(node, input),
-                                       narrower.dims, narrower.rank));
-    return true;
+    if (shape_is_known(declared_items(node, ctx->scratch)) || !port_value(node_input(node, input)))
+        return false;
+    Port shape = narrower_element_shape(ctx, node, inferred_items(node, ctx->scratch));
+    if (shape.node) rewrite_set_input(ctx->rw, node, input, shape);
+    return shape.node || (input == 0 && part_empty_list(ctx, node));
 }
 
 /* Declarations. */

@@ -186,6 +186,19 @@ test_shapes_reach_lists_and_loops() {
     assert_json report.json '[.target.refused, .after.op_counts.While]' '[[],1]'
 }
 
+test_loops_that_share_an_empty_list_get_their_own_shapes() {
+    write_list_loop
+    cat >>model.in <<'EOF'
+other = Placeholder() dtype=f32 shape=[3,5,4]
+other_start = Placeholder() dtype=f32 shape=[5,4]
+other_rows = TensorListFromTensor(other, <i32[2]{-1, 4}>)
+second = While(<i32[]{0}>, other_start, other_rows, empty) body=&step cond=&test
+z = TensorListStack(second:3, <i32[2]{-1, 4}>) element_dtype=f32
+EOF
+    fires element-shape '' -O2 --target=tflite --outputs=z
+    assert_json report.json '[.target.refused, .after.op_counts.TensorListReserve]' '[[],2]'
+}
+
 test_a_list_that_the_caller_sees_keeps_its_open_shape() {
     write_list_loop
     expand_constants <model.in >in.gtxt
