@@ -1,4 +1,5 @@
-# make library   libgraphopt.so and libgraphopt.a, and the Python package in build/python
+# make library            libgraphopt.so and libgraphopt.a, and the Python package in build/python
+# make sanitize-threads   runs sessions side by side under ThreadSanitizer
 VERSION := $(shell sed -n 's/.*GRAPHOPT_VERSION "\(.*\)"/\1/p' lib/graphopt.h)
 SONAME := libgraphopt.so.1
 OBJCOPY ?= objcopy
@@ -33,3 +34,17 @@ $(BUILD)/python/graphopt/$(SONAME): $(BUILD)/$(SONAME)
 
 $(BUILD)/python/%: python/%
 	install -D -m 644 $< $@
+
+LIBRARY_CLIENTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/library/*.c))
+$(LIBRARY_CLIENTS): %: %.o $(BUILD)/libgraphopt.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+test: $(BUILD)/libgraphopt.so $(LIBRARY_CLIENTS)
+
+.PHONY: sanitize-threads
+sanitize-threads:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/threads CFLAGS='-O1 -g1 -fsanitize=thread' \
+		$(BUILD)/threads/graphopt $(BUILD)/threads/tests/library/threads
+	@BUILD=$(BUILD)/threads setarch -R tests/run tests/cli/library.sh:test_threads_share_nothing
+
+-include $(LIBRARY_CLIENTS:=.d)

@@ -17,7 +17,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 test: $(BUILD)/graphopt $(CHOSEN_UNIT_TESTS)
 	@BUILD=$(BUILD) tests/run $(ONLY)
 
-test-integration: $(BUILD)/graphopt
+test-integration: all
 	@BUILD=$(BUILD) tests/run tests/integration
 
 # SANITIZED tells the tests that limit memory, which the sanitizers cannot run under. No real status is 99.

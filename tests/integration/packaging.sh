@@ -26,6 +26,48 @@ assert_installed() {
     ls "$1"/share/{man/man1/graphopt.1*,bash-completion/completions/graphopt,zsh/*/_graphopt,doc/graphopt/docs/usage.md}
 }
 
+# example LANGUAGE prints that example of the library's page.
+example() {
+    awk -v start='```'"$1" '/^```/ { inside = $0 == start; next } inside' "$ROOT/docs/library.md"
+}
+
+# Runs an example among the bundled models, where it must write what the command does.
+assert_example_works() {
+    rm -f small.pb
+    cp "$TESTDATA/classifier.pb" .
+    "$@"
+    succeeds classifier.pb -o expected.pb --outputs=scores --set is_training=false
+    cmp small.pb expected.pb
+}
+
+assert_library_works() {
+    need cc pkg-config python3
+    example c >example.c
+    example python >example.py
+    # shellcheck disable=SC2046
+    cc -Wall -Werror -o example example.c $(PKG_CONFIG_PATH=$1/lib/pkgconfig pkg-config --cflags --libs graphopt)
+    assert_example_works ./example
+    assert_example_works env PYTHONPATH="$(dirname "$(find "$1" -name __init__.py -printf %h)")" python3 example.py
+}
+
+assert_pip_installs() {
+    need /usr/bin/python3
+    /usr/bin/python3 -m venv environment
+    MAKEFLAGS='' CFLAGS=-O0 BUILD=build environment/bin/pip install --quiet --no-index "$1"
+    example python >example.py
+    assert_example_works environment/bin/python example.py
+    assert_optimizes environment/bin/graphopt classifier.pb
+}
+
+test_wheel() {
+    assert_pip_installs "$(cd "$ROOT" && realpath "$(checkout_make wheel)")"
+}
+
+test_pip_from_git() {
+    need git
+    assert_pip_installs "git+file://$ROOT"
+}
+
 test_install_and_uninstall_with_destdir() {
     checkout_make install DESTDIR="$PWD/a stage" PREFIX=/opt/graphopt
     assert_installed "a stage/opt/graphopt"
@@ -45,6 +87,7 @@ test_deb() {
     mkdir root
     dpkg --root=root --log=dpkg.log --force-depends,not-root,bad-path --install "$package"
     assert_installed root/usr
+    ls root/usr/{include/graphopt.h,lib/*/libgraphopt.{so.1,a},lib/*/pkgconfig/graphopt.pc,lib/python3/*/graphopt/py.typed}
 }
 
 test_tarball() {
@@ -60,6 +103,7 @@ test_clone() {
     git clone -q "file://$ROOT" clone
     install_from clone
     assert_installed prefix
+    assert_library_works "$PWD/prefix"
 }
 
 test_static() {
