@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ops/exactness.h"
+
 /* One run with other rounding only samples the noise, hence the margin. A difference far beyond the first
  * sample needs no more. */
 enum { NOISE_SAMPLES = 4, NOISE_MARGIN = 8, HOPELESS_MARGIN = 1000 };
@@ -67,10 +69,20 @@ static Status say_missed(const Node *node, Error *err)
                 STR_ARG(node->name), STR_ARG(node->op->name));
 }
 
+static bool expects_nan(const Rematch *m)
+{
+    for (size_t i = 0; i < m->scenario->outputs.count; i++) {
+        const Tensor *value = m->expected->values[i];
+        if (value && dtype_is_float(value->dtype) && has_nan(value)) return true;
+    }
+    return false;
+}
+
 Status rematch_play(Rematch *m, Error *err)
 {
     Outcome found;
-    m->follower = (Follower){.transcript = m->expected->transcript};
+    m->follower = (Follower){.transcript = m->expected->transcript,
+                             .spreads_nan = m->has_plain_feeds && !expects_nan(m)};
     Hooks hooks = {.interceptor = transcript_reader(&m->follower, m->arena)};
     Status status = scenario_play(m->scenario, m->candidate, hooks, &found, m->arena, err);
     if (status == ST_DECLINED) return error_wrap(err, status, "the second model");

@@ -12,6 +12,8 @@ typedef struct Rematch {
     const Outcome *expected; /* of the reference */
     double tolerance;
     Arena *arena;
+    bool has_plain_feeds; /* then a NaN that only the candidate makes counts, even past a kernel that declines
+                             it */
 
     Follower follower;       /* the candidate's */
     Difference *differences; /* one for each output; NULL if the candidate failed */

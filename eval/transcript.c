@@ -9,6 +9,7 @@
 #include "eval/import_view.h"
 #include "eval/rounding.h"
 #include "graph/calls/call.h"
+#include "ops/exactness.h"
 
 /* Past the first limit no more choices are noted. The second keeps a long loop linear. */
 enum { MAX_NOTED_BYTES = 1 << 30, MAX_COMPARED = 256 };
@@ -247,13 +248,28 @@ static void follow_choice(Follower *f, Execution *e)
     take_outputs(e, entry);
 }
 
+static Status spread_nan(const Follower *f, Execution *e)
+{
+    bool takes_nan = false;
+    for (int i = 0; i < e->input_count; i++)
+        takes_nan |= e->in[i] && dtype_is_float(e->in[i]->dtype) && has_nan(e->in[i]);
+    if (!f->spreads_nan || !takes_nan || !node_row(e->node)->eval) return e->status;
+    Fact *known = known_outputs(e);
+    for (int i = 0; i < e->output_count; i++) {
+        if (!dtype_is_float(known[i].dtype) || !shape_is_known(known[i].shape)) return e->status;
+        const Tensor *nan = tensor_of_doubles(e->arena, known[i].dtype, SHAPE_SCALAR, &(double){NAN});
+        e->out[i] = tensor_splat(e->arena, known[i].dtype, known[i].shape, nan->data);
+    }
+    return ST_OK;
+}
+
 static Status follow_stand_in(Follower *f, Execution *e)
 {
     bool has_same_op = false;
     const Entry *entry = nearest(f, e, &has_same_op);
     if (entry) take_outputs(e, entry);
     if (entry) return ST_OK;
-    return has_same_op ? fail(e->err, ST_DIFFERENT, "it gets other inputs") : e->status;
+    return has_same_op ? fail(e->err, ST_DIFFERENT, "it gets other inputs") : spread_nan(f, e);
 }
 
 static bool rounds(const Node *node)

@@ -38,11 +38,12 @@ typedef struct Transcript {
 /* Set the first group of fields; the rest starts zeroed. */
 Interceptor transcript_writer(Transcript *transcript);
 
-/* A run that follows a transcript. Set the first two fields. */
+/* A run that follows a transcript. Set the first three fields. */
 typedef struct Follower {
     const Transcript *transcript; /* may be NULL */
     Philox *jitter;               /* if set, it moves each float that is computed by about its last bit */
 
+    bool spreads_nan; /* a kernel that declines a NaN gives nothing but NaNs, and the run goes on */
     size_t near_ties;
     const Node *first_tie;
     bool saw_rounding; /* the inputs of some choice or stand-in agreed, but not in every bit */

@@ -70,7 +70,8 @@ static Status check_candidate(Verifier *v, const Outcome *expected)
                      .candidate = &v->candidate,
                      .expected = expected,
                      .tolerance = v->trials.tolerance,
-                     .arena = &v->scratch};
+                     .arena = &v->scratch,
+                     .has_plain_feeds = v->trials.draw.flavor == FLAVOR_ORDINARY};
     Status status = rematch_play(&match, v->err);
     if (status == ST_DECLINED) return status;
     if (match.differences) count_outputs(v, &match);

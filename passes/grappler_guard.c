@@ -162,6 +162,16 @@ static void guard_feed(Guard *guard, Node *node)
     }
 }
 
+/* a + -b becomes a - b. */
+static void guard_fed_negation(Guard *guard, Node *sum)
+{
+    for (int32_t i = 0; i < sum->data_count; i++) {
+        const Node *term = seen_input(sum, i).node;
+        if (node_is(term, OP_Neg) && node_is_fed(term))
+            veil_input(guard, sum, node_input(sum, i), "fed-tensor");
+    }
+}
+
 /* Grappler drops a control edge that a path through a fed output seems to imply, and the call's effects with
  * it. No path leads to a veil of a leaf, so the edge is safe there. */
 static void guard_fed_call(Guard *guard, Node *call)
@@ -352,6 +362,11 @@ static bool is_pack(const Node *node)
     return node_is(node, OP_Pack);
 }
 
+static bool is_negation(const Node *node)
+{
+    return node_is(node, OP_Neg);
+}
+
 static bool is_power(const Node *node)
 {
     return node_is(node, OP_Pow);
@@ -388,6 +403,7 @@ static const Hazard hazards[] = {
     {is_selection, node_is_switch, guard_selection},
     {is_power, node_is_switch, guard_power},
     {may_be_bypassed, NULL, guard_feed},
+    {is_sum, is_negation, guard_fed_negation},
     {is_call, NULL, guard_unread_arguments},
     {is_call, NULL, guard_fed_call},
 };

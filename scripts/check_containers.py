@@ -13,11 +13,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow_oracle import read_graph
 
 v1 = tf.compat.v1
 SPEC = tf.TensorSpec([None, 3], tf.float32, "x")
@@ -192,6 +194,12 @@ def by_gradient(model: Any) -> Any:
     return tape.gradient(y, x, unconnected_gradients="zero")
 
 
+def interfaces(path: str) -> list[bytes]:
+    """The runtime may choose among the functions that implement one."""
+    functions = read_graph(Path(path), "saved_model").library.function
+    return sorted({function.attr["api_implements"].s for function in functions if "api_implements" in function.attr})
+
+
 def results(path: str, with_gradient: bool) -> dict[str, Any]:
     """What each way of using the model gives, or the exception."""
     model = tf.saved_model.load(path)
@@ -200,6 +208,7 @@ def results(path: str, with_gradient: bool) -> dict[str, Any]:
         "signature": lambda: model.signatures["serving_default"](x=tf.constant(X)),
         "serve": lambda: model.serve(X),
         "two methods": lambda: model.inner.decode(model.encode(X)),
+        "interfaces": lambda: len(interfaces(path)),
     }
     if with_gradient:
         uses["gradient"] = lambda: by_gradient(model)

@@ -27,7 +27,6 @@ Program = dict[str, Any]
 Results = list[Values | str]  # for each run, the live outputs and the variables afterwards, or why it failed
 Verdict = tuple[str, str]
 
-BATCH = 25  # programs to a process
 MAX_SHIPPED_SIGNATURES = 2  # Grappler runs once for each set of feeds and fetches, and takes most of the time
 USES_ONEDNN = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
 
@@ -288,6 +287,7 @@ def reduce(generator: str, *seed_recipe_genre: str) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--batch", type=int, default=25, help="programs to a process")
     parser.add_argument("--reduce", nargs="+")
     if (args := parser.parse_args()).reduce:
         reduce(*args.reduce)
@@ -296,7 +296,7 @@ def main() -> int:
 
     def batches() -> Iterator[tuple[str, ...]]:
         lines = iter(sys.stdin.readline, "")
-        while batch := tuple(itertools.islice(lines, BATCH)):
+        while batch := tuple(itertools.islice(lines, args.batch)):
             tally["ends"] += batch[-1] == "end\n"  # The exporter stops short if graphopt fails.
             if programs := tuple(line for line in batch if line != "end\n"):
                 yield programs

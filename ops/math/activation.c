@@ -12,12 +12,18 @@ static float leak(const Piece *p)
     return rounded(p, node_attr_float(p->c->node, "alpha"));
 }
 
+/* TensorFlow rounds the power before it subtracts, which in 16 bits leaves little of a small result. */
+static double exp_less_one(const Piece *p, double x)
+{
+    return dtype_size(p->stored) == 2 ? rounded(p, (float)exp(x)) - 1 : expm1(x);
+}
+
 ELEMENTWISE(relu, inexact_for_odd_zeros(p); ON_FLOATS(x <= 0 ? 0 : x); ON_SIGNED(x < 0 ? 0 : x);
             ON_UNSIGNED(x))
 ELEMENTWISE(relu6, inexact_for_odd_zeros(p); ON_ORDERED(x > 6 ? 6 : x <= 0 ? 0 : x))
 ELEMENTWISE(leaky_relu, inexact_for_odd_zeros(p); float alpha = leak(p); ON_FLOATS(x > 0 ? x : x * alpha))
-ELEMENTWISE(elu, ON_DOUBLES(x < 0 ? expm1(x) : x))
-ELEMENTWISE(selu, ON_DOUBLES(x < 0 ? SELU_SCALED_ALPHA * expm1(x) : SELU_SCALE * x))
+ELEMENTWISE(elu, ON_DOUBLES(x < 0 ? exp_less_one(p, x) : x))
+ELEMENTWISE(selu, ON_DOUBLES(x < 0 ? SELU_SCALED_ALPHA * exp_less_one(p, x) : SELU_SCALE * x))
 ELEMENTWISE(softplus, ON_DOUBLES(x > 0 ? x + log1p(exp(-x)) : log1p(exp(x))))
 ELEMENTWISE(softsign, ON_DOUBLES(x / (fabs(x) + 1)))
 ELEMENTWISE(sigmoid, ON_DOUBLES(sigmoid(x)))

@@ -216,6 +216,17 @@ END
     fails_with 1 "'y' differs" verify a.gtxt b.gtxt --tolerance=1e-4
 }
 
+test_a_new_nan_counts_although_the_next_kernel_declines_it() {
+    pair 's/Abs(/Sqrt(/' <<'END'
+x = Placeholder() dtype=f32 shape=[1,2,2,1]
+two = Const() value=f32[]{2}
+below = Sub(x, two)
+size = Abs(below)
+y = MaxPool(size) ksize=[1,2,2,1] padding="VALID" strides=[1,1,1,1]
+END
+    fails_with 1 "'y' differs" verify a.gtxt b.gtxt
+}
+
 test_special_values_are_tried() {
     pair 's/^y = .*/y = GreaterEqual(x, zero)/' <<'END'
 x = Placeholder() dtype=f32 shape=[3]
