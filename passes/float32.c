@@ -75,11 +75,11 @@ static bool widen_cast(PassCtx *ctx, Node *node)
     return true;
 }
 
-/* Once one node is widened, so are those after it. */
+/* Once one node is widened, so are those after it. The layout pass would put a Transpose back. */
 static bool is_refused(const Target *target, Node *node)
 {
     FOR_EACH_DATA_INPUT(edge, node)
-        if (node_is(edge->source, OP_Cast) ||
+        if ((node_is(edge->source, OP_Cast) && !node_is(node, OP_Transpose)) ||
             (node_is(edge->source, OP_Const) && target_refuses(target, edge->source, NULL)))
             return true;
     return target_refuses(target, node, NULL);

@@ -128,6 +128,25 @@ static void guard_power(Guard *guard, Node *power)
         veil_input(guard, power, base, "dropped-operand");
 }
 
+static bool undoes_itself(const Node *node)
+{
+    return node_has_trait(node, TRAIT_INVOLUTION) || node_is(node, OP_Reciprocal);
+}
+
+/* In f(reshape(f(x))) Grappler takes the inner f out, even if the outer one is fetched and so stays. */
+static void guard_involution(Guard *guard, Node *outer)
+{
+    const Node *inner = seen_input(outer, 0).node;
+    for (int i = 0; i < MAX_TERMS && node_is_named(outer) && inner->data_count; i++) {
+        if (node_row(inner)->moves == NO_INPUT && node_family(inner) != FAMILY_IDENTITY) return;
+        if (node_hides_shape(inner)) return;
+        inner = seen_input(inner, 0).node;
+        if (inner->op != outer->op) continue;
+        veil_input(guard, outer, node_input(outer, 0), "fetched-involution");
+        return;
+    }
+}
+
 /* Rewrites that go around a node although the caller feeds it. */
 
 static bool may_be_bypassed(const Node *node)
@@ -402,6 +421,7 @@ static const Hazard hazards[] = {
     {is_pack, NULL, guard_pack},
     {is_selection, node_is_switch, guard_selection},
     {is_power, node_is_switch, guard_power},
+    {undoes_itself, NULL, guard_involution},
     {may_be_bypassed, NULL, guard_feed},
     {is_sum, is_negation, guard_fed_negation},
     {is_call, NULL, guard_unread_arguments},

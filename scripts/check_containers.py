@@ -26,7 +26,7 @@ SPEC = tf.TensorSpec([None, 3], tf.float32, "x")
 X = np.sin(np.arange(6, dtype="f")).reshape(2, 3)
 
 # Each route is a series of runs, with these options.
-ROUTES = {
+ROUTES: dict[str, list[list[str]]] = {
     "plain": [[]],
     "frozen": [["--freeze"]],
     "fast": [["--freeze", "-O3"]],
@@ -203,7 +203,7 @@ def interfaces(path: str) -> list[bytes]:
 def results(path: str, with_gradient: bool) -> dict[str, Any]:
     """What each way of using the model gives, or the exception."""
     model = tf.saved_model.load(path)
-    uses = {
+    uses: dict[str, Callable[[], Any]] = {
         "session": lambda: by_session(path),
         "signature": lambda: model.signatures["serving_default"](x=tf.constant(X)),
         "serve": lambda: model.serve(X),
@@ -252,16 +252,17 @@ def check_export(graphopt: str, name: str) -> list[str | None]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("graphopt", type=os.path.abspath)
+    parser.add_argument("graphopt")
     parser.add_argument("--only", default="*")
     parser.add_argument("--save", help="keep the files in this folder")
     args = parser.parse_args()
+    graphopt = os.path.abspath(args.graphopt)
     with tempfile.TemporaryDirectory() as scratch:
         os.makedirs(args.save or scratch, exist_ok=True)
         os.chdir(args.save or scratch)
         # Tables are shared by name within a process, so each model gets its own.
         with multiprocessing.Pool(maxtasksperchild=1) as pool:
-            jobs = [(args.graphopt, name) for name in fnmatch.filter(EXPORTS, args.only)]
+            jobs = [(graphopt, name) for name in fnmatch.filter(EXPORTS, args.only)]
             verdicts = [verdict for found in pool.starmap(check_export, jobs, 1) for verdict in found]
     for why in filter(None, verdicts):
         print("FAIL", why)

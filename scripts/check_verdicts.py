@@ -19,7 +19,8 @@ from pathlib import Path
 def models_in(folder: Path) -> Iterator[tuple[str, Path, list[str]]]:
     """The name, the file and the options of each model that TensorFlow can run."""
     if not (folder / "manifest.json").exists():
-        yield from ((path.parent.name, path.parent, []) for path in sorted(folder.glob("*/saved_model.pb")))
+        for path in sorted(folder.glob("*/saved_model.pb")):
+            yield path.parent.name, path.parent, []
         return
     for case in json.loads((folder / "manifest.json").read_text()):
         if not case.get("runnable", True) or "refusal" in case:
@@ -50,7 +51,8 @@ def main() -> int:
             done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         statuses[done.returncode] += 1
         if done.returncode or args.verbose:
-            print(f"{name}: status {done.returncode} in {time.monotonic() - start:.1f} s: {done.stderr.strip()}", flush=True)
+            seconds = time.monotonic() - start
+            print(f"{name}: status {done.returncode} in {seconds:.1f} s: {done.stderr.strip()}", flush=True)
     print(", ".join(f"{count} with status {status}" for status, count in sorted(statuses.items())))
     failed = statuses.total() - statuses[0] - (statuses[6] if statuses[0] >= args.share * statuses.total() else 0)
     print(f"{statuses[0]} passed, {failed} failed")

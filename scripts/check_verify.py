@@ -45,7 +45,8 @@ def draw_feeds(graph: Any, numbers: Any) -> Values:
 
 def play(encoded: bytes, outputs: list[str], feed_sets: list[Values]) -> list[Any]:
     """Each set gets a new session, so that an unused draw of a random op does not move the later ones."""
-    graph, values = BareGraph(encoded), []
+    graph = BareGraph(encoded)
+    values: list[Any] = []
     for feeds in feed_sets:
         with graph.session(False) as run:
             values += run(feeds, outputs, []).values()

@@ -101,10 +101,10 @@ class Builder:
         first, second, limit = self.block(), self.block(), self.random.choice([1, 2])
         return lambda x: tf.cond(tf.shape(x)[0] > limit, lambda: first(x), lambda: second(x))
 
-    def call(self) -> Step:
+    def call(self) -> Any:
         return tf.function(self.block())
 
-    def compiled(self) -> Step:
+    def compiled(self) -> Any:
         was_compiled, self.is_compiled = self.is_compiled, True
         body, self.is_compiled = self.block(), was_compiled
         return tf.function(body, jit_compile=True)
@@ -118,7 +118,7 @@ class Builder:
 
         return pinned
 
-    def implementation(self) -> Step:
+    def implementation(self) -> Any:
         attributes = {"api_implements": f"step_{self.random.randrange(10**6)}", "api_preferred_device": "CPU"}
         return tf.function(lambda x: tf.sin(x), experimental_attributes=attributes)
 
@@ -160,16 +160,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int)
     parser.add_argument("count", type=int)
-    parser.add_argument("--graphopt", default="build/graphopt", type=os.path.abspath)
+    parser.add_argument("--graphopt", default="build/graphopt")
     parser.add_argument("--save", help="keep the files in this folder")
     args = parser.parse_args()
+    graphopt = os.path.abspath(args.graphopt)
     tally: collections.Counter[str] = collections.Counter()
     with tempfile.TemporaryDirectory() as scratch:
         os.makedirs(args.save or scratch, exist_ok=True)
         os.chdir(args.save or scratch)
         for seed in range(args.first, args.first + args.count):
             # Tables are shared by name within a process, so each model gets its own.
-            judged = isolated(functools.partial(judge, seed, args.graphopt), 600)
+            judged = isolated(functools.partial(judge, seed, graphopt), 600)
             verdict, why = judged or ("crashed", "TensorFlow aborts or hangs, or the model cannot be exported")
             tally[verdict] += 1
             if why:

@@ -303,7 +303,7 @@ class Builder:
         common = [self.dense, self.two_layers, self.layer_norm, self.scaled, self.branches, self.columns]
         sequential = [self.attention, self.contraction, self.convolution_1d, self.mapped, self.totals]
         spatial = [self.convolution, self.convolution, self.atrous, self.pooled, self.transposed, self.transposed]
-        return common + {2: [self.chain], 3: 2 * sequential + 5 * [self.recurrent], 4: 2 * spatial}[rank]
+        return [*common, *{2: [self.chain], 3: 2 * sequential + 5 * [self.recurrent], 4: 2 * spatial}[rank]]
 
     def build(self) -> tuple[Any, list[dict[str, Any]]]:
         """The graph from `x` to `y`, and the feeds of three runs. In the last an unknown size may be zero."""

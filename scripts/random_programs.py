@@ -94,7 +94,8 @@ class Form:
 
     def play_here(self, as_shipped: bool) -> Results:
         results: Results = []
-        signatures, names = set(), {node.name for node in self.graph_def.node}
+        signatures: set[tuple[Any, ...]] = set()
+        names = {node.name for node in self.graph_def.node}
         with (self.imported if as_shipped else self.without_call_optimizer()).session(as_shipped) as run:
             for each in self.program["runs"]:
                 feeds = {tensor_name(k): decode(v) for k, v in each["feeds"].items() if k.split(":")[0] in names}

@@ -126,7 +126,7 @@ static Status from_base64(EvalCtx *c, Str text, Str *bytes)
     if (text.size % 4 == 0) text.size -= str_ends_with(text, STR("==")) ? 2 : str_ends_with(text, STR("="));
     if (text.size % 4 == 1) return reject(c, "the text is not in base 64");
     for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(digits, text.data[i], 64);
+        const char *digit = text.data[i] ? strchr(digits, text.data[i]) : NULL;
         if (!digit) return reject(c, "the text is not in base 64");
         bits = bits << 6 | (uint32_t)(digit - digits);
         for (held += 6; held >= 8; held -= 8) out[size++] = (char)(bits >> (held - 8));

@@ -65,6 +65,7 @@ static Status output_ranked(EvalCtx *c, int64_t first, int64_t count, int64_t **
     size_t size = dtype_size(c->in[0]->dtype);
     for (int64_t i = 0; i < c->out[0]->count; i++) {
         int64_t row = i / count * shape_dim(c->in[0]->shape, -1);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): rank_rows declines or sets it
         Ranked chosen = ranked[row + first + i % count];
         (*indices)[i] = chosen.index;
         memcpy(element_at(values, i, size), const_element_at(c->in[0]->data, row + chosen.index, size), size);

@@ -68,6 +68,7 @@ static int best_first(const void *first, const void *second)
 
 static void offer(Selection *s, Candidate candidate)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `begin` declines or sets it
     if (candidate.score > s->score_limit) s->candidates[s->count++] = candidate;
 }
 

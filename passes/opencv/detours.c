@@ -88,7 +88,7 @@ static Port stretched(Draft *draft, Port x, int axis, int64_t copies)
 {
     Arena *arena = draft->ctx->arena;
     int rank = port_fact(x)->shape.rank;
-    if (draft->ctx->options->level < 2 || axis != rank - 1 || rank < 2 || copies > UINT16_MAX)
+    if (draft->ctx->options->level < 2 || axis != rank - 1 || rank < 2 || copies < 1 || copies > UINT16_MAX)
         return draft_repeat(draft, x, axis, copies);
     const Dim dims[] = {1, 1, 1, copies};
     Port ones = draft_const(
@@ -217,6 +217,7 @@ static Port as_scaled_sum(Draft *draft, Node *node)
 {
     int32_t side = seen_as_constant(seen_input(node, 1));
     Dim count = shape_count(input_shape(node, side));
+    if (count == 0) return draft_fail(draft, "its constant is empty");
     if (count < 0 || node_has_channels_first(node)) return draft_fail(draft, "its channels are first");
     if (count != shape_dim(input_shape(node, side), -1)) return with_constant_row(draft, node);
     Port ones =

@@ -22,7 +22,7 @@ PARTLY_STATED = """CombinedNonMaxSuppression RaggedTensorToSparse SparseBincount
     Conv2DBackpropInput Conv3D Conv3DBackpropFilterV2 MaxPoolV2 QuantizeV2
     DepthwiseConv2dNativeBackpropInput Einsum MatrixDiagPartV2
     MatrixDiagPartV3 MatrixDiagV2 MatrixDiagV3 MatrixSetDiagV2 MatrixSetDiagV3 MatrixSolve MatrixSolveLs RaggedGather
-    RaggedTensorToTensor SparseFillEmptyRows SparseTensorDenseMatMul UniqueV2 UniqueWithCountsV2""".split()
+    RaggedTensorToTensor SparseFillEmptyRows SparseTensorDenseMatMul UniqueV2 UniqueWithCountsV2"""
 
 
 def draw_case(generator: Generator, op: str, seed: str) -> Drawn:
@@ -47,7 +47,8 @@ def draw_family(family: str, ops: list[str], seed: int, for_import: bool) -> Ite
     for index in range(max((generator.count for generator in generators.values()), default=0)):
         for name, generator in generators.items():
             for op in generator.ops:
-                if index < generator.count and (not ops or op in ops) and not (for_import and op in PARTLY_STATED):
+                is_left_out = for_import and op in PARTLY_STATED.split()
+                if index < generator.count and (not ops or op in ops) and not is_left_out:
                     yield draw_case(generator, op, f"{seed} {name} {op} {index}")
 
 

@@ -326,3 +326,30 @@ EOF
     succeeds check out.pb --target=opencv
     fires fold
 }
+
+test_detours_leave_unknown_and_empty_sizes_alone() {
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[3,?]
+shift = Placeholder() dtype=f32 shape=[]
+y = Sub(x, shift)
+EOF
+    stays full-operands '' '' -O2 --target=opencv
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[?,2,4,0]
+p = MaxPool(x) ksize=[1,1,2,1] padding="SAME" strides=[1,2,2,1]
+y = BiasAdd(p, <f32[0]{}>)
+EOF
+    stays scaled-sum '' '' -O2 --target=opencv
+}
+
+test_widening_and_layout_agree_on_where_a_transpose_goes() {
+    model <<'EOF'
+x = Placeholder() dtype=bf16 shape=[1,?,?,2,3]
+biased = BiasAdd(x, <bf16[3]{0.055, -0.543, 0.396}>)
+y = Transpose(biased, <i32[5]{0, 1, 3, 4, 2}>)
+EOF
+    expand_constants <model.in >in.gtxt
+    succeeds in.gtxt -o out.gtxt --outputs=y,biased -O3 --target=openvino
+    succeeds out.gtxt -o again.gtxt --outputs=y,biased -O3 --target=openvino
+    assert_same out.gtxt again.gtxt
+}

@@ -252,8 +252,7 @@ static bool change_op(Mutant *m)
 {
     static const char *const relatives[] = {
         " Add AddV2 Sub Mul RealDiv Maximum Minimum SquaredDifference FloorDiv BiasAdd ",
-        " Identity Neg Abs Square Relu Relu6 Tanh Sigmoid Floor Softmax StopGradient Snapshot Sign "
-        "ZerosLike ",
+        " Identity Neg Abs Square Relu Relu6 Tanh Sigmoid Floor Softmax StopGradient Sign ZerosLike ",
         " Less LessEqual Greater GreaterEqual Equal NotEqual ",
         " Sum Mean Max Min Prod ",
         " LogicalAnd LogicalOr ",

@@ -43,7 +43,8 @@ static bool keeps_meaning(Str test)
 
 void patterns_load(void)
 {
-    const char *root = getenv("ROOT") ? getenv("ROOT") : ".";
+    const char *root = getenv("ROOT");
+    if (!root) root = ".";
     for (size_t i = count_data_rules(); i > 0; i--) VEC_PUSH(&library, &patterns, (Pattern){0});
     first_fast = patterns.count;
     Str fast = read_file(str_format(&library, "%s/tests/random/rewrites.patterns", root).data);

@@ -43,7 +43,7 @@ static StrList options_for_rule(const char *path, int level, Philox *random, Are
     StrList options = {0};
     size_t targets = 1;
     while (target_name_at(targets)) targets++;
-    bool is_lowering = strstr(path, "/lower/") || strstr(path, ".target");
+    bool is_lowering = targets > 1 && (strstr(path, "/lower/") || strstr(path, ".target"));
     VEC_PUSH(arena, &options, str_format(arena, "level=%d", level));
     if (is_lowering)
         VEC_PUSH(arena, &options,

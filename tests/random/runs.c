@@ -25,8 +25,8 @@ static void play_trials(Program *program, Trials *trials, Arena *arena)
     for (int trial = 0; trial < (trials->sources.count ? ORDINARY_RUNS : 1); trial++)
         if (trials_play(trials, trial, &outcome, &scratch, &ignored) == ST_OK)
             keep_run(program, &trials->scenario, arena);
-    static const Flavor flavors[] = {FLAVOR_EXTREME, FLAVOR_EXTREME, FLAVOR_LIMITS, FLAVOR_EMPTY,
-                                     FLAVOR_WIDE};
+    static const Flavor flavors[] = {FLAVOR_EXTREME, FLAVOR_EXTREME, FLAVOR_LIMITS,
+                                     FLAVOR_EMPTY,   FLAVOR_EMPTY,   FLAVOR_WIDE};
     for (size_t i = 0; i < COUNT(flavors); i++)
         if (trials_play_special(trials, flavors[i], first + (int)i, &outcome, &scratch))
             keep_run(program, &trials->scenario, arena);

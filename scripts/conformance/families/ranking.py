@@ -43,4 +43,5 @@ def combined_suppression(d: Draw) -> Case:
     batch, count, classes = d.size(2), d.size(6), d.size(3)
     boxes = d.plain(F32, [batch, count, d.pick(1, classes), 4], -0.2, 1.2)
     limits = d.between(1, 4), d.between(1, 8), d.pick(0, 0.1, 0.5), d.pick(-np.inf, 0, 0.4)
-    return Case(boxes, d.plain(F32, [batch, count, classes], -0.5, 1), *limits, pad_per_class=d.flip(), clip_boxes=d.flip())
+    scores = d.plain(F32, [batch, count, classes], -0.5, 1)
+    return Case(boxes, scores, *limits, pad_per_class=d.flip(), clip_boxes=d.flip())

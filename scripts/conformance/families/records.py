@@ -46,7 +46,8 @@ def parse_example(d: Draw) -> Case:
     kinds = ["sparse", "dense", *(["ragged"] if d.op == "ParseExampleV2" else [])]
     types = {kind: [d.pick(F32, I64, STRING) for _ in range(d.between(kind == "dense", 2))] for kind in kinds}
     keys = {kind: np.array([f"{kind}{i}".encode() for i in range(len(types[kind]))], STRING) for kind in kinds}
-    shapes = [d.pick([], [2], [2, 1], [None], [None, 2]) for _ in types["dense"]]
+    forms: list[list[Any]] = [[], [2], [2, 1], [None], [None, 2]]
+    shapes = [d.pick(*forms) for _ in types["dense"]]
     defaults = [d.plain(t, [] if None in s else d.pick(s, s, s, [0])) for t, s in zip(types["dense"], shapes)]
 
     def record() -> bytes:
@@ -63,7 +64,8 @@ def parse_example(d: Draw) -> Case:
     records, names, count = d.filled(STRING, batch, record), np.array([], STRING), len(types["sparse"])
     attrs = {"sparse_types": types["sparse"], "dense_shapes": shapes}
     if d.op == "ParseExample":
-        return Case(records, names, *([np.array(key, STRING) for key in keys[kind]] for kind in kinds), defaults, **attrs)
+        scalar_keys = [[np.array(key, STRING) for key in keys[kind]] for kind in kinds]
+        return Case(records, names, *scalar_keys, defaults, **attrs)
     if d.op == "ParseSingleExample":
         return Case(records, defaults, num_sparse=count, **{f"{kind}_keys": keys[kind] for kind in kinds}, **attrs)
     ragged = {"ragged_value_types": types["ragged"], "ragged_split_types": [d.index_type() for _ in types["ragged"]]}
@@ -134,7 +136,7 @@ def spectrogram(d: Draw) -> Case:
 @cases("SparseTensorDenseMatMul", scale=50)
 def sparse_dense_matmul(d: Draw) -> Case:
     rows, depth, columns, flip_a, flip_b = d.between(1, 4), d.between(1, 4), d.between(1, 4), d.flip(), d.flip()
-    a = sparse_matrix(d, *[rows, depth][:: -1 if flip_a else 1])
+    a = sparse_matrix(d, depth, rows) if flip_a else sparse_matrix(d, rows, depth)
     return Case(*a, d.plain(F32, [depth, columns][:: -1 if flip_b else 1]), adjoint_a=flip_a, adjoint_b=flip_b)
 
 

@@ -1,5 +1,7 @@
 """Ops on strings."""
 
+from typing import Any
+
 import numpy as np
 
 from ..case import Case
@@ -97,7 +99,8 @@ def prose(d: Draw, shape: Shape) -> Array:
 
 
 def pattern(d: Draw, depth: int = 0) -> str:
-    atoms = [*"aab1 .^$", *r"\d \w \W \s \S \b \. \n \x61 [ab] [^a\s] [[:punct:]] []a] [a-z\-] \p{L} \pP".split(), "\u00e9"]
+    longer = r"\d \w \W \s \S \b \. \n \x61 [ab] [^a\s] [[:punct:]] []a] [a-z\-] \p{L} \pP"
+    atoms = [*"aab1 .^$", *longer.split(), "\u00e9"]
     items = []
     for _ in range(d.between(0 if d.flip(0.1) else 1, 3)):
         item = d.pick("(", "(?:") + pattern(d, depth + 1) + ")" if depth < 2 and d.flip(0.2) else d.pick(*atoms)
@@ -122,9 +125,14 @@ def regex(d: Draw) -> Case:
 @cases("UnicodeDecode UnicodeDecodeWithOffsets UnicodeTranscode")
 def decode_characters(d: Draw) -> Case:
     x = d.plain(STRING, d.shape(0, 2)) if d.flip(0.2) else prose(d, d.shape(0, 2))
-    attrs = {"output_encoding": d.pick("UTF-8", "UTF-8", "UTF-16-BE")} if "Transcode" in d.op else {"Tsplits": d.index_type()}
+    attrs: dict[str, Any] = {}
+    if "Transcode" in d.op:
+        attrs["output_encoding"] = d.pick("UTF-8", "UTF-8", "UTF-16-BE")
+    else:
+        attrs["Tsplits"] = d.index_type()
     errors = d.pick("strict", "replace", "ignore")
-    return Case(x, input_encoding=d.pick("UTF-8", "utf-8"), errors=errors, replace_control_characters=d.flip(0.1), **attrs)
+    encoding = d.pick("UTF-8", "utf-8")
+    return Case(x, input_encoding=encoding, errors=errors, replace_control_characters=d.flip(0.1), **attrs)
 
 
 def row_splits(d: Draw) -> Array:
@@ -133,7 +141,8 @@ def row_splits(d: Draw) -> Array:
 
 @cases("UnicodeEncode")
 def encode_characters(d: Draw) -> Case:
-    splits, codes = row_splits(d), [0, 65, 0xE9, 0x4E16, 0x1F600, *d.pick([], [], [], [0xD800, -1, 0xFFFE, 0x110000])]
+    invalid: list[list[int]] = [[], [], [], [0xD800, -1, 0xFFFE, 0x110000]]
+    splits, codes = row_splits(d), [0, 65, 0xE9, 0x4E16, 0x1F600, *d.pick(*invalid)]
     return Case(d.filled(I32, [splits[-1]], lambda: d.pick(*codes)), splits, output_encoding="UTF-8")
 
 
@@ -148,4 +157,5 @@ def grams(d: Draw) -> Case:
 def base_64(d: Draw) -> Case:
     if d.op == "EncodeBase64":
         return Case(d.filled(STRING, d.shape(0, 1), lambda: d.random.randbytes(d.between(0, 7))), pad=d.flip())
-    return Case(d.filled(STRING, d.shape(0, 1, most=2), lambda: texts(d, (), b"aZ9-_").item() + d.pick(b"", b"", b"=", b"==", b"+")))
+    ends = [b"", b"", b"=", b"==", b"+"]
+    return Case(d.filled(STRING, d.shape(0, 1, most=2), lambda: texts(d, (), b"aZ9-_").item() + d.pick(*ends)))
