@@ -5,7 +5,7 @@
 
 #include "base/chunk.h"
 
-enum { FIRST_CHUNK = 4 << 10, DOUBLING_LIMIT = 2 << 20, LARGEST_CHUNK = 16 << 20 };
+enum { FIRST_CHUNK = 1 << 10, DOUBLING_LIMIT = 2 << 20, LARGEST_CHUNK = 16 << 20 };
 
 static size_t next_chunk_size(const Arena *arena)
 {

@@ -8,7 +8,7 @@
 #include "base/guard.h"
 
 enum {
-    SMALLEST_CHUNK = 4 << 10,
+    SMALLEST_CHUNK = 1 << 10,
     HUGE_PAGE = 2 << 20,
     MALLOC_BYTES = 192 << 10, /* a small job is done before a huge page would be cleared */
 };

@@ -20,7 +20,7 @@ struct ArenaChunk {
     _Alignas(16) char bytes[];
 };
 
-enum { SMALL_SIZES = 9 }; /* the powers of two from 4 KiB that are less than a huge page */
+enum { SMALL_SIZES = 11 }; /* the powers of two from 1 KiB that are less than a huge page */
 
 /* Each guard has one. */
 typedef struct ChunkPool {

@@ -1,5 +1,6 @@
 #include "passes/pass.h"
 
+#include "graph/calls/library.h"
 #include "graph/flow/order.h"
 #include "passes/targets/target.h"
 
@@ -95,4 +96,20 @@ PassCtx pass_ctx_for(const PassCtx *ctx, Graph *graph)
 {
     flow_update(graph);
     return pass_ctx_without_flow(ctx, graph);
+}
+
+FunctionList pass_survey(const PassCtx *ctx)
+{
+    LastSurvey *last = ctx->survey;
+    FunctionList order = {0};
+    if (last->version == model_version(ctx->model) && last->rewrites == ctx->journal->rewrites) {
+        for (size_t i = 0; i < last->order.count; i++) VEC_PUSH(ctx->scratch, &order, last->order.items[i]);
+        return order;
+    }
+    order = library_survey(ctx->model, ctx->scratch);
+    last->version = model_version(ctx->model);
+    last->rewrites = ctx->journal->rewrites;
+    last->order.count = 0;
+    for (size_t i = 0; i < order.count; i++) VEC_PUSH(ctx->arena, &last->order, order.items[i]);
+    return order;
 }

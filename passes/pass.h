@@ -26,6 +26,13 @@ typedef struct PassOptions {
                    .max_inlined_nodes = 2000000, \
                    .max_unrolled_trips = 64})
 
+/* The last library_survey of a pipeline, and the state of the model after it. */
+typedef struct LastSurvey {
+    uint64_t version;
+    int64_t rewrites;
+    FunctionList order;
+} LastSurvey;
+
 typedef struct PassCtx {
     Model *model;
     Graph *graph;
@@ -34,6 +41,7 @@ typedef struct PassCtx {
     Arena *arena;   /* the model's, for what goes into the graph */
     Arena *scratch; /* emptied after the pass */
     Journal *journal;
+    LastSurvey *survey;
     Error *err;
     unsigned avoids;             /* the duties that the pass does not keep */
     bool serves_target;          /* the pass runs only because the target lists it */
@@ -58,9 +66,6 @@ typedef struct Pass {
      * current. */
     const char **(*objections)(Graph *graph, Arena *arena);
     const struct Pass *twin; /* does the same to functions; choosing or skipping this pass does so to both */
-    /* If set, it does the part of `run` that only informs the passes that usually follow. A pipeline that
-     * puts one of those first calls it beforehand, or a second run would start out knowing less. */
-    void (*inform)(PassCtx *ctx);
 } Pass;
 
 /* A local rewrite. It must make the graph simpler, so that rules cannot cycle. */
@@ -80,6 +85,9 @@ Status apply_rules_where(PassCtx *ctx, const Rule *rules, size_t count, bool (*a
 /* A context for another graph of the model, with its flow up to date, for a pass that edits several. */
 PassCtx pass_ctx_for(const PassCtx *ctx, Graph *graph);
 PassCtx pass_ctx_without_flow(const PassCtx *ctx, Graph *graph);
+
+/* library_survey, unless nothing was edited since the last. */
+FunctionList pass_survey(const PassCtx *ctx);
 
 /* Says why the pass leaves a node alone. */
 #define pass_remark(ctx, node, ...) journal_remark((ctx)->journal, node, __VA_ARGS__)

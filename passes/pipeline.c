@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/guard.h"
+#include "eval/arguments.h"
 #include "eval/infer.h"
 #include "graph/calls/library.h"
 #include "graph/flow/verify.h"
@@ -27,6 +28,7 @@ typedef struct Run {
     Error *err;
     Arena arena, scratch;
     Map progress, feedable;
+    LastSurvey survey;
     bool was_edited; /* before the pipeline, as by --set or --freeze */
     bool knows_input;
 } Run;
@@ -73,14 +75,6 @@ static Graph *graph_at(const Model *model, size_t index)
     return index == 0 ? model->graph : model->functions.items[index - 1]->body;
 }
 
-/* Changes whenever any graph, or the list of functions, does. */
-static uint64_t model_version(const Model *model)
-{
-    uint64_t version = (uint64_t)model->functions.count << 40;
-    for (size_t i = 0; i < model->graphs.count; i++) version += model->graphs.items[i]->version;
-    return version;
-}
-
 static PassCtx context_of(Run *run)
 {
     return (PassCtx){.model = run->model,
@@ -88,6 +82,7 @@ static PassCtx context_of(Run *run)
                      .arena = &run->model->arena,
                      .scratch = &run->scratch,
                      .journal = run->journal,
+                     .survey = &run->survey,
                      .err = run->err};
 }
 
@@ -155,6 +150,7 @@ static Status run_pass(Run *run, size_t index)
     int64_t rewrites = run->journal->rewrites;
     guard_progress(pass->name);
     if (!pass->only_prunes) note_input(run);
+    if (pass->needs_facts) require_arguments(run->model, &run->scratch);
     for (size_t i = 0; i <= (pass->whole_model ? 0 : run->model->functions.count); i++) {
         Graph *graph = graph_at(run->model, i);
         if (graph) TRY(run_on_graph(run, pass, graph, &progress_of(run, graph)->idle_at[index]));
@@ -173,26 +169,6 @@ static void forget_idleness(Run *run)
         if (!graph) continue;
         graph->facts_version = 0;
         memset(progress_of(run, graph)->idle_at, 0, run->pipeline->passes.count * sizeof(uint64_t));
-    }
-}
-
-static bool usually_follows(const Pass *pass, const Pass *other)
-{
-    size_t at = 0;
-    while (pass_at(at) && pass_at(at) != pass && pass_at(at) != other) at++;
-    return pass != other && pass_at(at) == other;
-}
-
-static void inform_early_passes(Run *run)
-{
-    PassList passes = run->pipeline->passes;
-    for (size_t i = 0; i < passes.count; i++) {
-        const Pass *pass = passes.items[i];
-        if (!pass->inform) continue;
-        bool is_late = false;
-        for (size_t j = 0; j < i; j++) is_late |= usually_follows(passes.items[j], pass);
-        PassCtx ctx = context_of(run);
-        if (is_late) pass->inform(&ctx);
     }
 }
 
@@ -246,7 +222,6 @@ static Status run_checked(Run *run)
 
     run->was_edited = run->journal->rewrites > 0;
     run->feedable = feedable_shapes(model->graph, &run->arena);
-    inform_early_passes(run);
     TRY(run_rounds(run));
     if (run->journal->rewrites == 0) return ST_OK;
     for (size_t i = 0; i <= model->functions.count; i++) {

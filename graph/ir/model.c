@@ -73,3 +73,10 @@ const Attr *model_dtype_attr(Model *model, DType type)
     if (!model->dtype_attrs[type]) model->dtype_attrs[type] = attr_of_type(&model->arena, "dtype", type);
     return model->dtype_attrs[type];
 }
+
+uint64_t model_version(const Model *model)
+{
+    uint64_t version = (uint64_t)model->functions.count << 40;
+    for (size_t i = 0; i < model->graphs.count; i++) version += model->graphs.items[i]->version;
+    return version;
+}

@@ -22,6 +22,7 @@ struct Model {
 
     bool came_misnamed;        /* the input had a name that TensorFlow refuses; see verify.h */
     bool allows_approximation; /* whether facts may come from kernels that are not bit-exact */
+    bool knows_arguments;      /* see eval/arguments.h */
     Arena kernel_arena;        /* working memory for inference, empty between nodes */
     Map aliases;               /* other names that a user may give tensors, each to the Str of the real one */
     Map ops;
@@ -35,6 +36,9 @@ Model *model_new(const OpTable *op_table);
 void model_free(Model *model);
 
 Graph *graph_new(Model *model, Function *function);
+
+/* Changes whenever any graph, or the list of functions, does. */
+uint64_t model_version(const Model *model);
 
 /* The one Op of that name. Borrows the name. */
 Op *model_op(Model *model, Str name);

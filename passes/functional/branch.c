@@ -75,6 +75,7 @@ const Pass pass_functional_branch = {.name = "functional-branch",
                                      .help =
                                          "replace a decided If or Case by its branch, and trim the others",
                                      .level = 1,
+                                     .needs_facts = true,
                                      .whole_model = true,
                                      .keeps = DUTY_COMPILES,
                                      .run = run};

@@ -3,6 +3,8 @@
  * stays learns the shapes that all its calls give it. */
 #include "passes/functional/library.h"
 
+#include "eval/arguments.h"
+
 static void drop_unneeded_functions(PassCtx *ctx)
 {
     if (!rewrite_allowed(ctx->rw)) return;
@@ -113,13 +115,8 @@ static Status run(PassCtx *ctx)
         drop_unneeded_functions(ctx);
         sweep_begin(&sweep);
     }
-    guarantee_arguments(ctx, sweep.order);
+    infer_arguments(ctx->model, sweep.order, ctx->scratch);
     return ST_OK;
-}
-
-static void inform(PassCtx *ctx)
-{
-    if (ctx->model->functions.count) guarantee_arguments(ctx, library_survey(ctx->model, ctx->scratch));
 }
 
 const Pass pass_library = {.name = "library",
@@ -128,5 +125,4 @@ const Pass pass_library = {.name = "library",
                            .level = 1,
                            .whole_model = true,
                            .keeps = ALL_DUTIES,
-                           .run = run,
-                           .inform = inform};
+                           .run = run};

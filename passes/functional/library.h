@@ -11,7 +11,4 @@ void merge_functions(PassCtx *ctx, FunctionList order);
 void separate_functions(PassCtx *ctx);
 bool function_passes_lists(const Function *function);
 
-/* Sets what every call guarantees of each function's arguments. */
-void guarantee_arguments(PassCtx *ctx, FunctionList order);
-
 #endif

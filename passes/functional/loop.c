@@ -74,6 +74,7 @@ const Pass pass_functional_loop = {
     .name = "functional-loop",
     .help = "remove a While without trips, and take unread variables and invariant work out of the others",
     .level = 1,
+    .needs_facts = true,
     .whole_model = true,
     .keeps = DUTY_COMPILES,
     .run = run};

@@ -38,7 +38,7 @@ static void shed_gradients(Site *site, size_t index)
 {
     Separation *separation = site->sweep->context;
     Function *callee = site->call.callees[index];
-    if (call_duties(&site->call) || !(callee->duties & DUTY_GRADIENTS)) return;
+    if (!(callee->duties & DUTY_GRADIENTS)) return;
     if (callee->index >= separation->function_count) return;
     Function **copy = &separation->plain_copies[callee->index];
     if (!*copy) *copy = copy_if_room(site->sweep, callee);
@@ -53,7 +53,7 @@ static void shed_gradients(Site *site, size_t index)
 static void own_list_function(Site *site, size_t index)
 {
     Function *callee = site->call.callees[index];
-    if (site->call.kind < CALL_IF || call_duties(&site->call) || !function_passes_lists(callee)) return;
+    if (site->call.kind < CALL_IF || !function_passes_lists(callee)) return;
     bool is_decided = call_is_branch(&site->call) && call_has_one_callee(&site->call);
     if (callee->use_count == 1 || callee->keeps_state || is_decided) return;
     Function *copy = copy_if_room(site->sweep, callee);
@@ -64,6 +64,7 @@ static void own_list_function(Site *site, size_t index)
 
 static void separate(Site *site)
 {
+    if (call_duties(&site->call)) return;
     for (size_t k = 0; k < site->call.callee_count; k++) {
         shed_gradients(site, k);
         own_list_function(site, k);

@@ -8,7 +8,7 @@ bool sweep_begin(Sweep *sweep)
 {
     Model *model = sweep->ctx->model;
     if (!model->functions.count) return false;
-    sweep->order = library_survey(model, sweep->ctx->scratch);
+    sweep->order = pass_survey(sweep->ctx);
     sweep->summaries = (Map){.arena = sweep->ctx->scratch};
     sweep->pins_device = NULL;
     sweep->node_count = (int64_t)model->graph->node_count;
@@ -77,14 +77,38 @@ void sweep_graph(Sweep *sweep, Graph *graph)
     graph_compact(graph);
 }
 
+static void count_idle_use(void *context, Function *function)
+{
+    Map *idle_uses = context;
+    void **slot = map_slot(idle_uses, function->name);
+    if (!*slot) *slot = NEW(idle_uses->arena, size_t);
+    ++*(size_t *)*slot;
+}
+
+/* Whether only functions that nothing calls any more refer to this one. Ask of callers first. Sweeping those
+ * would inline a nest of decided branches once for each of its levels. */
+static bool is_abandoned(Function *function, Map *idle_uses)
+{
+    const size_t *idle = map_get(idle_uses, function->name);
+    if (function->is_exposed || !function->body || function->use_count > (idle ? *idle : 0)) return false;
+    FOR_EACH_NODE(node, function->body) node_visit_functions(node, count_idle_use, idle_uses);
+    return true;
+}
+
 void sweep_model(Sweep *sweep)
 {
-    int64_t rewrites = sweep->ctx->journal->rewrites;
+    Arena *scratch = sweep->ctx->scratch;
     sweep_graph(sweep, sweep->ctx->model->graph);
-    int64_t at_top = sweep->ctx->journal->rewrites - rewrites;
-    for (size_t i = sweep->order.count; i-- > 0;) sweep_graph(sweep, sweep->order.items[i]->body);
-    if (sweep->ctx->journal->rewrites == rewrites + at_top) return;
-    for (size_t i = 0; i < sweep->order.count; i++) sweep_graph(sweep, sweep->order.items[i]->body);
+    int64_t rewrites = sweep->ctx->journal->rewrites;
+    Map idle_uses = {.arena = scratch};
+    GraphList swept = {0};
+    for (size_t i = sweep->order.count; i-- > 0;) {
+        if (is_abandoned(sweep->order.items[i], &idle_uses)) continue;
+        sweep_graph(sweep, sweep->order.items[i]->body);
+        VEC_PUSH(scratch, &swept, sweep->order.items[i]->body);
+    }
+    if (sweep->ctx->journal->rewrites == rewrites) return;
+    while (swept.count) sweep_graph(sweep, VEC_POP(&swept));
     sweep_graph(sweep, sweep->ctx->model->graph);
 }
 

@@ -102,6 +102,7 @@ static Status run(PassCtx *ctx)
 
 const Pass pass_functional_unroll = {.name = "functional-unroll",
                                      .help = "write out a While that has few trips; unroll includes it",
+                                     .needs_facts = true,
                                      .whole_model = true,
                                      .comes_last = true,
                                      .run = run};

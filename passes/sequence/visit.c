@@ -127,7 +127,7 @@ Status visit_loops(PassCtx *ctx, bool (*wanted)(const Node *node), void (*visit)
     for (size_t i = 0; i < graphs.count && status == ST_OK; i++) {
         Graph *graph = graphs.items[i];
         if (!graph_has_op(graph, is_loop) || (wanted && !graph_has_op(graph, wanted))) continue;
-        if (!is_surveyed) library_survey(ctx->model, ctx->scratch);
+        if (!is_surveyed) pass_survey(ctx);
         is_surveyed = true;
         status = visit_graph(&visitor, ctx, graph);
     }

@@ -15,6 +15,7 @@ from timing import peak_bytes, print_header, print_row, time_command
 SCHEMAS = Path(__file__).resolve().parents[2]
 TURNS = 3
 BOUND = 15
+OUTPUT_BOUND = 3
 USUAL_SIZE = 20_000
 SIZES = {
     "constant_concat_chain": 50_000,
@@ -47,15 +48,15 @@ def measure(command: list[str], models: list[Path]) -> list[tuple[float, int, in
 
 
 def print_growth(graphopt: str, flags: list[str], folder: Path, only: str) -> bool:
-    """Whether every shape is within the bound."""
-    print_header("Shape", "Size", "Seconds", "Peak MiB", "Output / input", "Time", "Memory", "Output")
+    """Whether every shape costs at most BOUND times as much at ten times the size, and gives a file in proportion."""
+    print_header("Shape", "Size", "Seconds", "Peak MiB", "Output / input", "Time", "Memory")
     beyond = []
     names = fnmatch.filter(SHAPES, only)
     for name in names:
         size = next((size for pattern, size in SIZES.items() if fnmatch.fnmatch(name, pattern)), USUAL_SIZE)
         models = [write_model(graphopt, name, count, folder / f"{count}.pb") for count in (size // 10, size)]
         small, large = measure([graphopt, *flags], models)
-        growth = [after / before for before, after in zip(small, large)]
+        growth = [after / before for before, after in zip(small[:2], large[:2])]
         share = large[2] / models[1].stat().st_size
         print_row(
             name,
@@ -65,8 +66,8 @@ def print_growth(graphopt: str, flags: list[str], folder: Path, only: str) -> bo
             f"{share:.2f}",
             *(f"{each:.1f}x" for each in growth),
         )
-        beyond += [name] * (max(growth) > BOUND)
-    print(f"\n{len(names) - len(beyond)} of {len(names)} shapes cost at most {BOUND}x at ten times the size", *beyond)
+        beyond += [name] * (max(growth) > BOUND or share > OUTPUT_BOUND)
+    print(f"\n{len(names) - len(beyond)} of {len(names)} shapes are within the bounds", *beyond)
     return not beyond
 
 

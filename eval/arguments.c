@@ -1,7 +1,9 @@
 /* Shapes flow into functions: an argument gets what holds of it in every call. Sound because a function that
  * is not exposed has no calls but those seen here. Values are left to bind_arguments, which weighs sizes. */
+#include "eval/arguments.h"
+
 #include "eval/infer.h"
-#include "passes/functional/library.h"
+#include "graph/calls/call.h"
 
 /* A symbol means nothing outside its graph, and facts do not outlast their graph's next edit. */
 static Fact portable(const Fact *fact, DType type, Arena *arena)
@@ -64,15 +66,22 @@ static void set_guarantees(Function *function, const Fact *joined)
     infer_facts(function->body);
 }
 
-void guarantee_arguments(PassCtx *ctx, FunctionList order)
+void infer_arguments(Model *model, FunctionList order, Arena *scratch)
 {
-    Fact **joined = NEW_ARRAY(ctx->scratch, Fact *, order.count);
-    join_calls(joined, ctx->model->graph, ctx->scratch);
+    model->knows_arguments = true;
+    Fact **joined = NEW_ARRAY(scratch, Fact *, order.count);
+    join_calls(joined, model->graph, scratch);
     for (size_t i = order.count; i-- > 0;) {
         Function *function = order.items[i];
         if (!function->body) continue;
         const Fact *given = function->is_exposed ? function->declared : joined[function->index];
         set_guarantees(function, function->is_recursive ? NULL : given);
-        join_calls(joined, function->body, ctx->scratch);
+        join_calls(joined, function->body, scratch);
     }
+}
+
+void require_arguments(Model *model, Arena *scratch)
+{
+    if (model->functions.count && !model->knows_arguments)
+        infer_arguments(model, library_survey(model, scratch), scratch);
 }
