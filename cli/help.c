@@ -89,6 +89,18 @@ static void print_commands(void)
     for (size_t i = 0; command_at(i); i++) printf("  %-12s%s\n", command_at(i)->name, command_at(i)->summary);
 }
 
+/* Prints all the options with the heading of this one, unless an earlier one has it. */
+static void print_section_from(const Options *options, size_t first)
+{
+    const char *heading = options->items[first]->heading;
+    for (size_t i = 0; i < options->count; i++) {
+        if (strcmp(heading, options->items[i]->heading) != 0) continue;
+        if (i < first) return;
+        if (i == first) print_heading(heading);
+        print_option(options->items[i]);
+    }
+}
+
 graphopt_status print_help(graphopt_session *session, const Command *command)
 {
     Options options;
@@ -102,11 +114,7 @@ graphopt_status print_help(graphopt_session *session, const Command *command)
     }
     if (is_main_page) print_commands();
 
-    for (size_t i = 0; i < options.count; i++) {
-        const char *heading = options.items[i]->heading;
-        if (i == 0 || strcmp(heading, options.items[i - 1]->heading) != 0) print_heading(heading);
-        print_option(options.items[i]);
-    }
+    for (size_t i = 0; i < options.count; i++) print_section_from(&options, i);
 
     print_heading("Examples");
     for (Span rest = span_of(command->examples); rest.size;) {

@@ -7,13 +7,20 @@
 /* Past these, rules undo each other, or one matches its own result. */
 enum { REWRITES_PER_NODE = 16, MAX_BUSY_ROUNDS = 200 };
 
+/* All ports of an unknown op that nothing consumes are guessed to be outputs. A rule for it knows better. */
+static bool has_one_output_in_use(const Node *node)
+{
+    return (node->output_count == COUNT_UNKNOWN && node->role && node->role->is_sink) ||
+           node_uses_only_first_output(node);
+}
+
 /* Sets `fired` if the rule did. */
 static Status try_rule(PassCtx *ctx, Node *node, const TreeRule *rule, const TreeRule **fired)
 {
     Match match;
     if (!rule_is_on(ctx, rule) || !match_rule(rule, node, &match)) return ST_OK;
     Plan plan = {.ctx = ctx, .match = &match};
-    Status status = node_uses_only_first_output(node)
+    Status status = has_one_output_in_use(node)
                         ? plan_result(&plan)
                         : fail(&plan.why, ST_DECLINED, "the node's other outputs are in use");
     if (status == ST_INVALID)

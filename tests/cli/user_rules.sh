@@ -17,6 +17,13 @@ test_a_rule_replaces_a_custom_op() {
     assert_contains stdout '-100'
 }
 
+test_a_rule_replaces_a_custom_op_that_is_the_guessed_output() {
+    write_custom_model
+    head -n 2 in.gtxt >last.gtxt
+    succeeds last.gtxt -o out.gtxt --rules=own.rules
+    assert_contains out.gtxt 's = Mul(x, '
+}
+
 test_rules_apply_with_any_choice_of_passes_and_from_a_config() {
     write_custom_model
     echo '{"rules": "own.rules"}' >config.json
