@@ -289,7 +289,10 @@ static Status read_execution(void *context, Execution *e)
 {
     Follower *f = context;
     if (e->status != ST_OK) return e->status == ST_DECLINED ? follow_stand_in(f, e) : e->status;
-    if (is_choice(f->transcript, e->node)) follow_choice(f, e);
+    /* A choice among halves is not recognized in a model that makes it in float32, so its flips count as
+     * noise. */
+    bool is_free = f->jitter && e->input_count && e->in[0] && dtype_size(e->in[0]->dtype) == 2;
+    if (is_choice(f->transcript, e->node) && !is_free) follow_choice(f, e);
     for (int i = 0; f->jitter && rounds(e->node) && i < e->output_count; i++)
         if (e->out[i]) e->out[i] = tensor_jittered(e->out[i], f->jitter, e->arena);
     return ST_OK;

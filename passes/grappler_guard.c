@@ -246,6 +246,8 @@ static void guard_unread_arguments(Guard *guard, Node *node)
         if (!(source.node->flags & NODE_AFTER_EFFECT) || !is_unread(&call, i) || !dtype_size(type) ||
             dtype_kind(type) == KIND_HANDLE)
             continue;
+        if (node_is(source.node, OP_Const) && node->frame->parent)
+            continue; /* zeros in a loop would wait too */
         Dim dims[MAX_RANK];
         Shape shape = {(int)max_i64(fact->shape.rank, 0), dims};
         for (int axis = 0; axis < shape.rank; axis++) dims[axis] = max_i64(fact->shape.dims[axis], 0);
@@ -328,8 +330,12 @@ static void guard_bias(Guard *guard, Node *bias)
 {
     Port input = node_input(bias, 0);
     const Node *layer = layer_behind(input);
-    if (!layer || !(breaks_eigen(layer) || breaks_onednn(layer))) return;
-    if (breaks_onednn(layer) || node_is_fed(bias) || node_has_channels_first(bias)) {
+    if (!layer) return;
+    /* oneDNN adds the bias along the convolution's channels, whichever axis it names. */
+    bool is_crosswise =
+        node_is(layer, OP_Conv2D) && node_has_channels_first(layer) != node_has_channels_first(bias);
+    if (!is_crosswise && !breaks_eigen(layer) && !breaks_onednn(layer)) return;
+    if (is_crosswise || breaks_onednn(layer) || node_is_fed(bias) || node_has_channels_first(bias)) {
         veil_input(guard, bias, input, "unfused-layer");
         return;
     }

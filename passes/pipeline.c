@@ -212,6 +212,16 @@ static Status finish_graph(Run *run, Graph *graph)
     return ST_OK;
 }
 
+static Status finish_graphs(Run *run)
+{
+    for (size_t i = 0; i <= run->model->functions.count; i++) {
+        Graph *graph = graph_at(run->model, i);
+        if (graph && (i == 0 || graph->version != progress_of(run, graph)->first_version))
+            TRY(finish_graph(run, graph));
+    }
+    return ST_OK;
+}
+
 static Status run_checked(Run *run)
 {
     Model *model = run->model;
@@ -224,10 +234,12 @@ static Status run_checked(Run *run)
     run->feedable = feedable_shapes(model->graph, &run->arena);
     TRY(run_rounds(run));
     if (run->journal->rewrites == 0) return ST_OK;
-    for (size_t i = 0; i <= model->functions.count; i++) {
-        Graph *graph = graph_at(model, i);
-        if (graph && (i == 0 || graph->version != progress_of(run, graph)->first_version))
-            TRY(finish_graph(run, graph));
+    int64_t unguarded = run->journal->rewrites;
+    TRY(finish_graphs(run));
+    /* What the guards add may leave the passes a little to do, such as merging a constant. */
+    if (run->journal->rewrites != unguarded && !run->pipeline->once) {
+        TRY(run_rounds(run));
+        TRY(finish_graphs(run));
     }
     return check_for_new_faults(run, NULL);
 }

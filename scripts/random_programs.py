@@ -198,8 +198,10 @@ def judge_interpreter(program: Program, original: Form, truths: Results) -> str 
     for index, run in enumerate(program["runs"][: int(program["is_flow"]) if has_state else None]):
         if (why := misreading(program, run, truths[index])) and not USES_ONEDNN:
             return why
-        if why:  # oneDNN gives an empty convolution its input's shape, among other faults. Nothing is owed then.
-            truths[index] = why
+        # oneDNN gives an empty convolution its input's shape, among other faults. Nothing is owed then.
+        is_empty = any(0 in shape for _, shape, _ in run["feeds"].values())
+        if why or (USES_ONEDNN and is_empty and original.has_op("Conv2D")):
+            truths[index] = why or "an empty convolution"
     return None
 
 

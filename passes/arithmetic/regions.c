@@ -1,6 +1,7 @@
 /* Elementwise work between two views, or between two transposes that cancel, can be done on the tensor as it
  * was before the first one. Each element meets the same operands, so the result is exact. */
 #include "passes/arithmetic/rules.h"
+#include "passes/targets/target.h"
 
 enum { MAX_REGION = 16, MAX_OPERANDS = 2 };
 
@@ -113,6 +114,7 @@ static bool merge_views_around(PassCtx *ctx, Node *view)
 {
     Region region = {.last = view};
     if (!node_is_view(view) || !find_region(&region)) return false;
+    if (ctx->options->target && node_attr_bool(region.entry, FOR_THE_READER)) return false;
     Shape before = input_shape(region.entry, 0);
     bool saves_node = shape_same(before, output_shape(view)) || is_used_only_within(&region, region.entry);
     return saves_node && can_reshape_from(view, before) && reshape_from(ctx, view, rebuild(ctx, &region));

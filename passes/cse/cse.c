@@ -47,6 +47,8 @@ static bool is_steady_read(const Node *node)
 
 static bool may_have_duplicate(const Node *node)
 {
+    /* A reader may take the sum after such a product for its bias only if nothing else uses the product. */
+    if (node_is(node, OP_Mul) && node_attr_bool(node, FOR_THE_READER)) return false;
     if (node_is_fed(node) || node->output_count == COUNT_UNKNOWN || node_steers_gradient(node)) return false;
     if (node_is(node, OP_Const) && node_output_type(node, 0) == DT_I32 &&
         node_attr_bool(node, FOR_THE_READER))

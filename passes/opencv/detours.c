@@ -217,7 +217,6 @@ static Port as_scaled_sum(Draft *draft, Node *node)
 {
     int32_t side = seen_as_constant(seen_input(node, 1));
     Dim count = shape_count(input_shape(node, side));
-    if (count == 0) return draft_fail(draft, "its constant is empty");
     if (count < 0 || node_has_channels_first(node)) return draft_fail(draft, "its channels are first");
     if (count != shape_dim(input_shape(node, side), -1)) return with_constant_row(draft, node);
     Port ones =

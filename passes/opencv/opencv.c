@@ -57,6 +57,29 @@ static bool is_about_operands(Flaw flaw)
            flaw == FLAW_MERGED_PAD;
 }
 
+/* A detour spells a batch as -1, which beside a 0 stands for something else. */
+static bool has_empty_operand(const Node *node)
+{
+    for (int32_t i = 0; i < node->data_count; i++) {
+        Shape shape = input_shape(node, i);
+        for (int axis = 0; axis < shape.rank; axis++)
+            if (shape.dims[axis] == 0 && dtype_is_float(node_input_type(node, i))) return true;
+    }
+    return false;
+}
+
+/* Whether the detour has been taken already, and did not help. */
+static bool was_tried(const Node *node, Flaw flaw)
+{
+    for (int32_t i = 0; i < node->data_count && is_about_operands(flaw); i++) {
+        const Node *source = node->inputs[i].source;
+        if (!node_is(source, OP_MaxPool) || !node_attr_bool(source, FOR_THE_READER)) continue;
+        const Node *earlier = source->inputs[0].source;
+        if (node_is(earlier, OP_MaxPool) && node_attr_bool(earlier, FOR_THE_READER)) return true;
+    }
+    return false;
+}
+
 static bool mend(PassCtx *ctx, Node *node, const Seen *all, uint32_t id_limit)
 {
     const Target *target = ctx->options->target;
@@ -64,6 +87,7 @@ static bool mend(PassCtx *ctx, Node *node, const Seen *all, uint32_t id_limit)
     if (flaw == FLAW_REPEATED_VALUE) return spell_constants(ctx, node);
     if (!node_is_computation(node) || target_refuses(target, node, NULL)) return false;
     if (target_fuses(target, node) && output_type(node) != DT_F32) return false;
+    if (has_empty_operand(node) || was_tried(node, flaw)) return false;
     Draft draft = draft_for_reader(ctx, flaws[flaw].rule, node);
     if (!is_about_operands(flaw)) return draft_apply_as(&draft, node, detour(&draft, node, flaw));
     if (flaw == FLAW_PLAIN_IMAGE && node_is(node, OP_Reshape))

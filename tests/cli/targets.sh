@@ -353,3 +353,42 @@ EOF
     succeeds out.gtxt -o again.gtxt --outputs=y,biased -O3 --target=openvino
     assert_same out.gtxt again.gtxt
 }
+
+test_two_shifts_of_one_tensor_each_get_their_own_product() {
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[2,6]
+a = BiasAdd(x, <f32[6]{1}>)
+b = BiasAdd(x, <6>)
+y = Mul(a, b)
+EOF
+    lowers opencv scaled-sum
+    assert_json report.json '.after.ops < 12' true
+}
+
+test_a_constant_that_would_broadcast_the_data_gets_no_detour() {
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[2,1,3]
+y = AddV2(x, <4,1>)
+EOF
+    expand_constants <model.in >in.gtxt
+    succeeds in.gtxt -o out.gtxt --target=opencv --verify
+}
+
+test_a_sum_of_nothing_keeps_its_shape() {
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[?,3,2,0]
+y = Sum(x, <i32[2]{2, -1}>) keep_dims=true
+EOF
+    stays as-pixels '' '' -O2 --target=opencv
+}
+
+test_the_views_of_a_detour_are_not_merged_away() {
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[4,5,2]
+scaled = Mul(x, <2>)
+y = Reshape(scaled, <i32[2]{2, -1}>)
+EOF
+    expand_constants <model.in >in.gtxt
+    succeeds in.gtxt -o out.gtxt --target=opencv --report=report.json
+    assert_json report.json .fixed_point true
+}

@@ -164,14 +164,6 @@ static void count_rules(const Check *c, const Journal *journal)
     }
 }
 
-static bool has_fired(const Journal *journal, const char *rule)
-{
-    for (size_t i = 0; i < journal->passes.count; i++)
-        for (size_t k = 0; k < journal->passes.items[i]->rules.count; k++)
-            if (strcmp(journal->passes.items[i]->rules.items[k].rule, rule) == 0) return true;
-    return false;
-}
-
 /* A golden test's input may have a fault on purpose. */
 static Verdict check(Check *c)
 {
@@ -186,8 +178,6 @@ static Verdict check(Check *c)
     c->is_regrouped = result.is_regrouped;
     Verdict verdict = check_result(c, result.graph_def, is_valid);
     if (verdict > VERDICT_VACUOUS || !result.journal.rewrites) return verdict;
-    /* The guard that runs last may leave a result of a call unread, if the passes were not the usual ones. */
-    if (c->recipe->passes.count && has_fired(&result.journal, "unread-argument")) return verdict;
     if (program_optimize(program, result.graph_def, c->recipe, &again, &c->arena, c->why) != ST_OK)
         return VERDICT_UNSTABLE;
     if (str_equal(result.graph_def, again.graph_def)) return verdict;
