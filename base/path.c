@@ -122,3 +122,11 @@ bool same_contents(Arena *arena, const char *a, const char *b)
     }
     return true;
 }
+
+bool path_escapes(Str name)
+{
+    if (str_starts_with(name, STR("/"))) return true;
+    while (name.size)
+        if (str_is(str_split(&name, '/'), "..")) return true;
+    return false;
+}

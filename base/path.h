@@ -16,6 +16,9 @@ bool is_folder(const char *path); /* "-" is none */
 
 const char *path_join(Arena *arena, const char *folder, const char *name);
 
+/* Whether a name that a model gives is absolute, or climbs with "..". */
+bool path_escapes(Str name);
+
 /* An absolute path without links or dots, of which the last parts need not exist. */
 const char *path_resolve(Arena *arena, const char *path);
 

@@ -1,6 +1,7 @@
 /* Decides what an output keeps of its container, and tells the user what that means for them. */
 #include "lib/container_job.h"
 
+#include "base/path.h"
 #include "base/str_list.h"
 #include "formats/objects.h"
 #include "graph/ir/node_traits.h"
@@ -121,14 +122,6 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
     return ST_OK;
 }
 
-bool asset_name_escapes(Str file)
-{
-    if (str_starts_with(file, STR("/"))) return true;
-    while (file.size)
-        if (str_is(str_split(&file, '/'), "..")) return true;
-    return false;
-}
-
 static bool feed_if_needed(const Graph *graph, Str tensor, const bool *is_needed)
 {
     Port port = lookup_port(graph, tensor);
@@ -149,7 +142,7 @@ static void keep_assets(ContainerJob *job, const bool *is_needed)
             VEC_PUSH(graph->arena, &job->notes,
                      str_format(graph->arena, "feed %.*s the path of assets/%.*s", STR_ARG(asset->tensor),
                                 STR_ARG(asset->file)));
-        if (asset_name_escapes(asset->file))
+        if (path_escapes(asset->file))
             VEC_PUSH(graph->arena, &job->warnings,
                      str_format(graph->arena, "the asset '%.*s' lies outside the model's folder",
                                 STR_ARG(asset->file)));

@@ -57,9 +57,6 @@ Status container_job_defaults(ContainerJob *job, StrList *inputs, StrList *outpu
  * names, or for a GraphDef the table initializers that the outputs need, and freezes. */
 Status container_job_prepare(ContainerJob *job, RoleOptions options, Error *err);
 
-/* Whether the name would lead out of the folder of assets. */
-bool asset_name_escapes(Str file);
-
 /* After the pipeline, before writing. */
 Status container_job_finish(ContainerJob *job, Error *err);
 

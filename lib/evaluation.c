@@ -123,7 +123,11 @@ NodeList evaluation_loaders(Job *job)
     Format format = job->container.output_format;
     bool keeps_init_ops =
         container && !job->container.wraps && (format == FORMAT_SAVED_MODEL || format == FORMAT_META_GRAPH);
-    StrList names = keeps_init_ops ? container->init_ops : job->container.initializers;
+    StrList names = {0};
+    for (size_t i = 0; i < job->container.initializers.count; i++)
+        VEC_PUSH(&job->arena, &names, job->container.initializers.items[i]);
+    for (size_t i = 0; keeps_init_ops && i < container->init_ops.count; i++)
+        VEC_PUSH(&job->arena, &names, container->init_ops.items[i]);
     NodeList nodes = {0};
     for (size_t i = 0; i < names.count; i++) {
         Node *node = lookup_port(job->file.model->graph, names.items[i]).node;

@@ -80,7 +80,7 @@ Storage storage_of_job(Job *job, FeedList given)
     for (size_t i = 0; container && container->folder && i < container->assets.count; i++) {
         const Asset *asset = &container->assets.items[i];
         Str path = asset_path(arena, asset);
-        if (!asset_name_escapes(asset->file))
+        if (!path_escapes(asset->file))
             permit(store, path, path_join(arena, container->folder, path.data),
                    container_confinement(container));
     }

@@ -274,6 +274,21 @@ def written_table_is_kept() -> None:
         assert [list(call({"x": ["a", "b"]})["y"]) for _ in range(2)] == [[5, 1], [6, 2]]
 
 
+@check
+def small_weights_in_a_saved_model() -> None:
+    layers = [keras.layers.LSTM(32, return_sequences=True), keras.layers.Dense(300), keras.layers.Dense(40)]
+    keras.Sequential([keras.Input([None, 40], name="x"), *layers]).export("in", verbose=False)
+    x = noise(2, 9, 40)
+    np.savez("feeds.npz", x=x)
+    want = by_python("in")({"x": x})["output_0"].numpy()
+    for options, most in ((["--weights=f16"], 2e-3), (["--weights=int8", "--fold-variables"], 5e-2),
+                          (["--weights=int8", "--tolerance=4e-3"], 4e-3)):  # fmt: skip
+        assert graphopt("in", "out", "--freeze", "--feeds=feeds.npz", *options)["weights"]["tensors"]
+        model = tf.saved_model.load("out")
+        for got in (model.serve(x), by_session("out")({"x": x})["output_0"]):
+            assert 0 < np.abs(np.asarray(got) - want).max() / np.abs(want).max() <= most, options
+
+
 def zoo_feeds(name: str) -> list[Values]:
     arrays = np.load(OPTIONS.zoo / f"{name}.npz")
     return [{key[2:]: arrays[key] for key in arrays if key.startswith(f"{index}/")} for index in range(2)]

@@ -11,9 +11,7 @@ static Status open_shard(TfjsSource source, Str name, Map *seen, InputFile *file
 {
     if (!source.folder)
         return fail(err, ST_USAGE, "its weights are in files beside it, so it must be read from its folder");
-    bool escapes = !name.size || name.data[0] == '/' || strlen(name.data) != name.size;
-    for (Str rest = name; rest.size;) escapes |= str_is(str_split(&rest, '/'), "..");
-    if (escapes)
+    if (!name.size || path_escapes(name))
         return fail(err, ST_INVALID, "the shard '%.*s' lies outside the model's folder", STR_ARG(name));
     const char *path = path_join(seen->arena, source.folder, name.data);
     if (!path_exists(path)) return fail(err, ST_IO, "the shard %s is missing", path);

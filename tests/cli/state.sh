@@ -82,12 +82,13 @@ test_table_that_is_only_read_becomes_an_initialized_one() {
     assert_lacks out.gtxt '= MutableHashTable'
     succeeds run out.gtxt --keep "$(jq -r '.initializers[0]' report.json)" --feed 'name=["bob","eve"]' --outputs age
     assert_contains stdout '{40, -1}'
+    succeeds "$MODEL" -o out --freeze --signature age --verify
 }
 
 test_table_that_is_written_needs_keep() {
     fails_with 3 '--state=keep leaves it mutable' "$MODEL" -o out.pb --freeze --signature forget
     fails_with 3 '--state=keep leaves it mutable' "$MODEL" -o out.pb --state=explicit --signature forget
-    succeeds "$MODEL" -o out --state=keep --signature forget
+    succeeds "$MODEL" -o out --state=keep --signature forget --verify
     succeeds run out --state=keep --feed 'name=["eve"]'
     assert_contains stdout '{3}'
 }
