@@ -25,6 +25,10 @@ void *vec_grow(Arena *arena, void *items, size_t count, size_t *capacity, size_t
         (vec)->count++; \
     } while (0)
 
+/* `item` points to each in turn. The vector must not grow meanwhile. */
+#define FOR_EACH_ITEM(item, vec) \
+    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count; item++)
+
 #define VEC_LAST(vec) ((vec)->items[(vec)->count - 1])
 #define VEC_POP(vec) ((vec)->items[--(vec)->count])
 

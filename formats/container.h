@@ -21,7 +21,7 @@ typedef VEC(Endpoint) EndpointList;
 
 typedef struct ServingSignature {
     Str name, method;
-    EndpointList inputs, outputs; /* in order of key */
+    EndpointList inputs, outputs; /* in order of key, unless the container `is_new` */
 } ServingSignature;
 
 typedef enum Side { SIDE_INPUTS, SIDE_OUTPUTS } Side;
@@ -48,6 +48,8 @@ typedef struct Container {
     StrList init_ops;    /* what a loader runs after restoring the variables */
     Str restore_op;      /* empty without a saver */
     Str filename_tensor; /* what the saver feeds */
+    bool is_new;         /* it was made here, and its signatures keep the order in which they were given */
+    Str web_metadata;    /* what a TensorFlow.js model has for its users, as JSON; or empty */
     bool has_train_op, has_main_op_collection;
 
     /* If the caller sets this, the container is written for serving alone: without its saver, variables,

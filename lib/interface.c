@@ -35,8 +35,7 @@ static Listing *listing_of(Survey *survey, Side side, Port port)
 static void add_endpoints(Survey *survey, const ServingSignature *signature, Side side)
 {
     EndpointList endpoints = signature_side(signature, side);
-    for (const Endpoint *endpoint = endpoints.items; endpoint < endpoints.items + endpoints.count;
-         endpoint++) {
+    FOR_EACH_ITEM(endpoint, endpoints) {
         Port port = lookup_port(survey->graph, endpoint->tensor);
         if (!port.node) continue;
         Listing *listing = listing_of(survey, side, port);

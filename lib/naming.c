@@ -25,8 +25,9 @@ typedef struct Wish {
     Terminal *terminal;
     Terminal old;
     Str old_name;
-    Str name;         /* for its node; empty to leave that alone */
-    Str renamed_from; /* the OLD of --rename, or empty */
+    Str name;                /* for its node; empty to leave that alone */
+    Str renamed_from;        /* the OLD of --rename, or empty */
+    struct Wish *next_alike; /* that had the same tensor, on either side */
 } Wish;
 
 typedef struct Namer {
@@ -37,14 +38,12 @@ typedef struct Namer {
     VEC(Wish) wishes;
     Map by_name;           /* from each name that is wished for to the first Wish */
     Map by_node;           /* from each node that is to take a name to the first Wish */
+    Map by_port;           /* from each tensor as it was to its first Wish */
     const bool *is_listed; /* by id, below `old_id_limit`: the container names it outside its signatures */
     uint32_t old_id_limit;
     Rewriter rw;
     Error *err;
 } Namer;
-
-#define FOR_EACH_WISH(wish, namer) \
-    for (Wish *wish = (namer)->wishes.items; wish < (namer)->wishes.items + (namer)->wishes.count; wish++)
 
 Str legal_node_name(Arena *arena, Str wanted)
 {
@@ -60,6 +59,12 @@ Str legal_node_name(Arena *arena, Str wanted)
 static void **slot_of_node(Namer *n, const Node *node)
 {
     return map_slot(&n->by_node, (Str){(const char *)&node->id, sizeof node->id});
+}
+
+static Wish **slot_of_port(Namer *n, Port port)
+{
+    const int64_t key[] = {port.node->id, port.index};
+    return (Wish **)map_slot_copying(&n->by_port, (Str){(const char *)key, sizeof key});
 }
 
 static bool is_same_tensor(const Wish *a, const Wish *b)
@@ -81,8 +86,7 @@ static Status wish_for_keys(Namer *n)
     if (!container || !container->signatures.count)
         return fail(n->err, ST_USAGE, "--signature-names: the model has no signatures; --rename gives names");
     Map taken = {.arena = n->arena};
-    FOR_EACH_WISH(wish, n)
-    {
+    FOR_EACH_ITEM(wish, n->wishes) {
         if (!wish->old.key.size || str_equal(wish->old.key, wish->old.tensor)) continue;
         Str stem = wish->name = legal_node_name(n->arena, wish->old.key);
         Wish *first = map_get(&taken, stem);
@@ -117,8 +121,7 @@ static bool matches(const Namer *n, const Wish *wish, Str old, Match match)
 static Status no_such_terminal(const Namer *n, Str old)
 {
     Suggestion guess = {.typed = old};
-    FOR_EACH_WISH(wish, n)
-    {
+    FOR_EACH_ITEM(wish, n->wishes) {
         suggestion_consider(&guess, wish->name.size ? wish->name : wish->old_name);
         if (wish->old.key.size) suggestion_consider(&guess, wish->old.key);
     }
@@ -134,12 +137,11 @@ static Status wish_for_name(Namer *n, Str assignment)
     if (!is_legal_node_name(name))
         return fail(n->err, ST_USAGE, "TensorFlow does not accept '%.*s' as a name", STR_ARG(name));
     const Wish *first = NULL;
-    FOR_EACH_WISH(wish, n)
-    if (str_equal(wish->renamed_from, old))
-        return fail(n->err, ST_USAGE, "'%.*s' is renamed twice", STR_ARG(old));
+    FOR_EACH_ITEM(wish, n->wishes)
+        if (str_equal(wish->renamed_from, old))
+            return fail(n->err, ST_USAGE, "'%.*s' is renamed twice", STR_ARG(old));
     for (Match match = 0; match < MATCH_COUNT && !first; match++) {
-        FOR_EACH_WISH(wish, n)
-        {
+        FOR_EACH_ITEM(wish, n->wishes) {
             if (!matches(n, wish, old, match) || (first && first->old.side != wish->old.side)) continue;
             if (wish->renamed_from.size)
                 return fail(n->err, ST_USAGE, "'%.*s' is renamed twice", STR_ARG(old));
@@ -155,8 +157,7 @@ static Status wish_for_name(Namer *n, Str assignment)
 static Status check_wishes_agree(Namer *n)
 {
     Map keys = {.arena = n->arena};
-    FOR_EACH_WISH(wish, n)
-    {
+    FOR_EACH_ITEM(wish, n->wishes) {
         const Terminal *terminal = wish->terminal;
         Wish **by_name = wish->name.size ? (Wish **)map_slot(&n->by_name, wish->name) : &wish;
         if (*by_name && !is_same_tensor(*by_name, wish))
@@ -187,16 +188,10 @@ static bool can_take_name(Namer *n, const Wish *wish)
                                : !node->role || (!node->role->is_target && node->role->fetched <= 1));
 }
 
-static void follow_in_roles(PortList ports, Port from, Port to)
+static bool is_still_fetched(Namer *n, const Wish *wish, Port port)
 {
-    for (size_t i = 0; i < ports.count; i++)
-        if (port_equal(ports.items[i], from)) ports.items[i] = to;
-}
-
-static bool is_still_wanted(const Namer *n, Side side, Port port)
-{
-    FOR_EACH_WISH(wish, n)
-    if (wish->old.side == side && port_equal(wish->terminal->port, port)) return true;
+    for (const Wish *alike = *slot_of_port(n, wish->old.port); alike; alike = alike->next_alike)
+        if (alike->old.side == SIDE_OUTPUTS && port_equal(alike->terminal->port, port)) return true;
     return false;
 }
 
@@ -213,30 +208,37 @@ static Node *add_own_node(Namer *n, const Wish *wish)
         node_mark_target(node);
     else
         (is_input ? node_mark_fed : node_mark_fetched)(node, 0);
-    FOR_EACH_WISH(other, n)
-    {
-        bool follows = is_input || (other->old.side == SIDE_OUTPUTS && str_equal(other->name, wish->name));
-        if (follows && port_equal(other->terminal->port, port)) other->terminal->port = own;
+    for (Wish *alike = *slot_of_port(n, wish->old.port); alike; alike = alike->next_alike) {
+        bool follows = is_input || (alike->old.side == SIDE_OUTPUTS && str_equal(alike->name, wish->name));
+        if (follows && port_equal(alike->terminal->port, port)) alike->terminal->port = own;
     }
-    Roles *roles = n->job->roles;
-    if (is_input) follow_in_roles(roles->inputs, port, own);
-    if (is_input && port.node->role && (port.node->role->fetched & port_bit(port.index)))
-        node_mark_fetched(node, 0);
+    if (is_input && is_still_fetched(n, wish, own)) node_mark_fetched(node, 0);
     if (is_input) node_unmark_fed(port.node, port.index);
-    if (is_still_wanted(n, SIDE_OUTPUTS, port)) {
-        VEC_PUSH(n->arena, &roles->outputs, own);
-        VEC_PUSH(n->arena, &roles->output_names, port_text(n->arena, port));
-    } else {
-        follow_in_roles(roles->outputs, port, own);
-        if (!node_is_sink(port.node)) node_unmark_fetched(port.node, port.index);
-    }
+    if (!is_still_fetched(n, wish, port) && !node_is_sink(port.node))
+        node_unmark_fetched(port.node, port.index);
     return node;
+}
+
+/* An output with several keys may have become several. */
+static void follow_in_roles(Namer *n, Side side, PortList *ports)
+{
+    for (size_t i = 0, count = ports->count; i < count; i++) {
+        const Wish *first = NULL;
+        for (const Wish *alike = *slot_of_port(n, ports->items[i]); alike; alike = alike->next_alike) {
+            if (alike->old.side != side) continue;
+            if (!first) ports->items[i] = (first = alike)->terminal->port;
+            bool is_named = alike->name.size && map_get(&n->by_name, alike->name) == alike;
+            if (side == SIDE_INPUTS || !is_named || port_equal(alike->terminal->port, first->terminal->port))
+                continue;
+            VEC_PUSH(n->arena, ports, alike->terminal->port);
+            VEC_PUSH(n->arena, &n->job->roles->output_names, alike->old_name);
+        }
+    }
 }
 
 static Status choose_nodes(Namer *n)
 {
-    FOR_EACH_WISH(wish, n)
-    {
+    FOR_EACH_ITEM(wish, n->wishes) {
         if (!wish->name.size || map_get(&n->by_name, wish->name) != wish) continue;
         Port port = wish->terminal->port;
         bool takes_name = can_take_name(n, wish);
@@ -311,8 +313,10 @@ static Status apply_wishes(Namer *n)
     flow_update(n->graph);
     journal_begin(n->job->journal, "bind", NULL);
     TRY(choose_nodes(n));
-    FOR_EACH_WISH(wish, n)
-    if (wish->name.size && map_get(&n->by_name, wish->name) == wish) TRY(give_name(n, wish));
+    follow_in_roles(n, SIDE_INPUTS, &n->job->roles->inputs);
+    follow_in_roles(n, SIDE_OUTPUTS, &n->job->roles->outputs);
+    FOR_EACH_ITEM(wish, n->wishes)
+        if (wish->name.size && map_get(&n->by_name, wish->name) == wish) TRY(give_name(n, wish));
     teach_old_names(n);
     if (n->written) restate_signatures(n);
     return ST_OK;
@@ -330,6 +334,7 @@ Status naming_apply(ContainerJob *job, Container *written, Error *err)
                arena,
                .by_name.arena = arena,
                .by_node.arena = arena,
+               .by_port.arena = arena,
                .is_listed = written ? container_other_names(written, graph->model) : NULL,
                .old_id_limit = graph->id_limit,
                .rw = {.graph = graph, .journal = job->journal, .scratch = arena, .err = err},
@@ -337,6 +342,11 @@ Status naming_apply(ContainerJob *job, Container *written, Error *err)
     for (size_t i = 0; i < job->interface.count; i++) {
         Terminal *terminal = &job->interface.items[i];
         VEC_PUSH(arena, &n.wishes, (Wish){terminal, *terminal, .old_name = port_text(arena, terminal->port)});
+    }
+    for (size_t i = n.wishes.count; i-- > 0;) {
+        Wish **first = slot_of_port(&n, n.wishes.items[i].old.port);
+        n.wishes.items[i].next_alike = *first;
+        *first = &n.wishes.items[i];
     }
     if (options->signature_names) TRY(wish_for_keys(&n));
     Status status = ST_OK;

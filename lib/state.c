@@ -44,8 +44,7 @@ Status state_apply(ContainerJob *job, Error *err)
     if (!job->state.count) return ST_OK;
     if (state_mode(&job->freezing) == STATE_EXPLICIT) {
         TRY(state_make_explicit(model, job->state, job->journal, err));
-        for (const StateVariable *variable = job->state.items; variable < job->state.items + job->state.count;
-             variable++) {
+        FOR_EACH_ITEM(variable, job->state) {
             add_terminal(job, SIDE_INPUTS, variable->node);
             add_terminal(job, SIDE_OUTPUTS, variable->next);
             if (job->wraps) node_mark_fetched(variable->initial, 0);
@@ -158,8 +157,7 @@ void state_finish(ContainerJob *job)
 json_t *state_report(const ContainerJob *job)
 {
     json_t *entries = json_array();
-    for (const StateVariable *variable = job->state.items; variable < job->state.items + job->state.count;
-         variable++) {
+    FOR_EACH_ITEM(variable, job->state) {
         json_t *entry = json_object();
         json_put(entry, variable->next ? STR("input") : STR("variable"), json_str(variable->node->name));
         if (variable->next) json_put(entry, STR("output"), json_str(variable->next->name));

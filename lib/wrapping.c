@@ -224,8 +224,7 @@ static EndpointList describe_side(TerminalList interface, Side side, Arena *aren
 {
     EndpointList endpoints = {0};
     Map taken = {.arena = arena};
-    for (const Terminal *terminal = interface.items; terminal < interface.items + interface.count;
-         terminal++) {
+    FOR_EACH_ITEM(terminal, interface) {
         if (terminal->side != side) continue;
         Str key = terminal->key.size && !map_get(&taken, terminal->key) ? terminal->key
                                                                         : port_text(arena, terminal->port);

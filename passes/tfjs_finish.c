@@ -2,6 +2,8 @@
  *   - a list changes in place, so a use that may change it needs a list of its own;
  *   - a reserved list starts empty, and would silently stack fewer items than it should;
  *   - a function disposes of all its tensors but its results, even of those that it has put into a list;
+ *   - a node in a loop of TensorFlow 1 is scheduled by the input that comes last, in that input's iteration,
+ * and a constant Enter comes only in the first;
  *   - a box is suppressed if its overlap reaches the threshold, where in TensorFlow it must exceed it.
  * Only the last edit changes what TensorFlow would compute, by one ulp of the threshold. */
 #include "passes/tfjs_finish.h"
@@ -132,6 +134,43 @@ static void raise_threshold(Rewriter *rw, Node *node)
     rewrite_commit(rw, "threshold", node);
 }
 
+/* The loop starts once all that it reads from outside is there. */
+static void wait_for_invariants(Rewriter *rw, Frame *frame)
+{
+    PortList sources = {0};
+    FOR_EACH_ITEM(enter, frame->enters) {
+        Port source = node_input(*enter, 0);
+        if (node_is_constant_enter(*enter) && source.node->input_count &&
+            scope_implies(frame->parent, frame->entry, port_scope(source)))
+            VEC_PUSH(rw->scratch, &sources, control_of(rewrite_pivot(rw, source)));
+    }
+    if (!sources.count) return;
+    Node *ready = build_node(rw, frame->enters.items[0], "ready",
+                             (NodeSpec){OP_NoOp, {sources.items, sources.count}, NO_ATTRS});
+    FOR_EACH_ITEM(enter, frame->enters)
+        if (!node_is_constant_enter(*enter)) rewrite_add_control(rw, *enter, ready);
+    journal_count(rw->journal, "loop-start", ready);
+}
+
+/* A loop's Merge runs in every iteration. */
+static void tie_to_iteration(Rewriter *rw, Node *node)
+{
+    const Frame *frame = node->input_count ? node_input_frame(node) : NULL;
+    if (!frame || !frame->is_regular || !frame->merges.count) return;
+    FOR_EACH_INPUT(edge, node)
+        if (!node_is_constant_enter(edge->source)) return;
+    rewrite_add_control(rw, node, frame->merges.items[0]);
+    journal_count(rw->journal, "loop-iteration", node);
+}
+
+static void adapt_frames(Rewriter *rw)
+{
+    FrameList frames = flow_frames(rw->graph);
+    FOR_EACH_ITEM(frame, frames)
+        if ((*frame)->is_regular) wait_for_invariants(rw, *frame);
+    FOR_EACH_NODE(node, rw->graph) tie_to_iteration(rw, node);
+}
+
 static void adapt_graph(Rewriter rw, Graph *graph)
 {
     rw.graph = graph;
@@ -145,6 +184,8 @@ static void adapt_graph(Rewriter rw, Graph *graph)
         raise_threshold(&rw, node);
         if (call_resolve(node, rw.scratch, &call)) return_items(&rw, &call);
     }
+    flow_update(graph);
+    adapt_frames(&rw);
     rewrite_finish(graph);
 }
 

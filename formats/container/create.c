@@ -35,6 +35,8 @@ Container *container_new(Arena *arena, const Container *source, AssetList assets
     *container =
         (Container){.folder = source ? source->folder : NULL,
                     .follows_links = source && source->follows_links,
+                    .is_new = true,
+                    .web_metadata = source ? source->web_metadata : STR(""),
                     .is_frozen = true,
                     .file = STR("\x08\x01"), /* the schema's version */
                     .meta_graph = buffer_str(&fields),
@@ -45,8 +47,7 @@ Container *container_new(Arena *arena, const Container *source, AssetList assets
 
 static void put_endpoints(Buffer *out, uint32_t number, EndpointList endpoints)
 {
-    for (const Endpoint *endpoint = endpoints.items; endpoint < endpoints.items + endpoints.count;
-         endpoint++) {
+    FOR_EACH_ITEM(endpoint, endpoints) {
         size_t entry = wire_open(out, number);
         wire_put_bytes(out, MAP_KEY, endpoint->key);
         size_t info = wire_open(out, MAP_VALUE);

@@ -72,8 +72,6 @@ static ServingSignature read_signature(Arena *arena, Str name, const Tf__Signatu
         endpoints_add(arena, &signature.inputs, str_of_field(def->inputs[i]->key), def->inputs[i]->value);
     for (size_t i = 0; i < def->n_outputs; i++)
         endpoints_add(arena, &signature.outputs, str_of_field(def->outputs[i]->key), def->outputs[i]->value);
-    sort_endpoints(&signature.inputs);
-    sort_endpoints(&signature.outputs);
     return signature;
 }
 
@@ -91,6 +89,8 @@ static void index_signatures(Container *container, Arena *arena)
         if (*slot) continue;
         *slot = entry;
         ServingSignature signature = read_signature(arena, str_of_field(entry->key), entry->value);
+        if (!container->is_new) sort_endpoints(&signature.inputs);
+        if (!container->is_new) sort_endpoints(&signature.outputs);
         if (str_is(signature.name, INIT_OP_SIGNATURE)) {
             for (size_t k = 0; k < signature.outputs.count; k++)
                 VEC_PUSH(arena, &container->init_ops, signature.outputs.items[k].tensor);

@@ -179,8 +179,8 @@ static Status read_function(const Reader *r, Function *function, const json_t *d
         *map_slot(&section.names, signature->inputs[i].name) = function_declare_argument(
             function, (Parameter){.name = signature->inputs[i].name}, signature->inputs[i].type);
     TRY(read_section(r, &section, false));
-    for (const ArgSignature *result = signature->outputs;
-         result < signature->outputs + signature->output_count; result++) {
+    for (size_t i = 0; i < signature->output_count; i++) {
+        const ArgSignature *result = &signature->outputs[i];
         Port source;
         TRY(resolve(r, &section,
                     member_text(r, json_object_get(def, "ret"), str_copy(r->arena, result->name).data),
@@ -310,13 +310,14 @@ static Status read_endpoints(const Reader *r, const Section *main, json_t *infos
 }
 
 static Status read_container(const Reader *r, const Section *main, const json_t *def, const Node *init_op,
-                             Container **container)
+                             Str metadata, Container **container)
 {
     ServingSignature signature = {.name = STR(DEFAULT_SIGNATURE)};
     TRY(read_endpoints(r, main, json_object_get(def, "inputs"), SIDE_INPUTS, &signature.inputs));
     TRY(read_endpoints(r, main, json_object_get(def, "outputs"), SIDE_OUTPUTS, &signature.outputs));
-    if (!signature.outputs.count && !init_op) return ST_OK;
+    if (!signature.outputs.count && !init_op && !metadata.size) return ST_OK;
     *container = container_new(r->arena, NULL, (AssetList){0});
+    (*container)->web_metadata = metadata;
     if (signature.outputs.count) container_add_signature(*container, &signature, r->arena);
     if (init_op) container_set_init_op(*container, init_op->name, r->arena);
     return ST_OK;
@@ -334,6 +335,16 @@ static Status read_versions(const Reader *r, const json_t *topology)
     wire_put_bytes(&fields, GRAPH_DEF_VERSIONS, message_pack(r->arena, versions));
     r->model->other_fields = buffer_str(&fields);
     return ST_OK;
+}
+
+static Str text_without_signature(Arena *arena, json_t *metadata)
+{
+    json_t *others = json_object();
+    if (json_is_object(metadata)) json_object_update(others, metadata);
+    json_object_del(others, "signature");
+    Str text = json_object_size(others) ? json_text(arena, others, JSON_COMPACT) : STR("");
+    json_decref(others);
+    return text;
 }
 
 static Status read_document(Reader *r, const json_t *document, TfjsSource source, Container **container,
@@ -355,14 +366,16 @@ static Status read_document(Reader *r, const json_t *document, TfjsSource source
     TRY(read_section(r, &main, false));
     TRY(read_section(r, &initializer, true));
 
-    const json_t *signature = json_object_get(json_object_get(document, "userDefinedMetadata"), "signature");
+    json_t *metadata = json_object_get(document, "userDefinedMetadata");
+    const json_t *signature = json_object_get(metadata, "signature");
     if (!signature) signature = json_object_get(document, "signature");
     tie_resources(r, &main, json_object_get(signature, "inputs"), &initializer,
                   json_object_get(json_object_get(document, "initializerSignature"), "outputs"));
     const Node *init_op = group_loaders(&initializer);
     mend_graphs(r->model);
     library_link(r->model);
-    return read_container(r, &main, signature, init_op, container);
+    return read_container(r, &main, signature, init_op, text_without_signature(r->arena, metadata),
+                          container);
 }
 
 Status tfjs_read(Container **container, Model *model, TfjsSource source, size_t *shard_bytes, Error *err)

@@ -108,11 +108,26 @@ static Status choose_replacement(Arena *arena, const Destination *destination, S
     return ST_OK;
 }
 
+/* predict gives its results under the structuredOutputKeys, in order, which fit only the outputs that it had.
+ */
+static Status add_metadata(json_t *document, const Container *container, Error *err)
+{
+    if (!container->web_metadata.size) return ST_OK;
+    json_t *metadata = NULL;
+    TRY(json_parse(container->web_metadata, 0, ST_BUG, &metadata, err));
+    size_t output_count = container_find_signature(container, STR(DEFAULT_SIGNATURE))->outputs.count;
+    if (json_array_size(json_object_get(metadata, "structuredOutputKeys")) != output_count)
+        json_object_del(metadata, "structuredOutputKeys");
+    json_put(document, STR("userDefinedMetadata"), metadata);
+    return ST_OK;
+}
+
 static Status save(const Container *container, Model *model, const char *path, json_t *document,
                    Manifest *manifest, size_t *size, Error *err)
 {
     Arena *arena = manifest->arena;
     Destination destination = destination_of(arena, path);
+    TRY(add_metadata(document, container, err));
     TRY(topology_write(document, manifest, container, model, err));
     Sharder sharder = {arena, .err = err};
     for (int64_t i = 0, count = (manifest->bytes + SHARD_BYTES - 1) / SHARD_BYTES; i < count; i++)
@@ -121,7 +136,7 @@ static Status save(const Container *container, Model *model, const char *path, j
                             (long long)count));
     json_put(document, STR("weightsManifest"),
              json_pack("[{s:o, s:O}]", "paths", json_str_list(sharder.names), "weights", manifest->entries));
-    Str text = json_text(arena, document, JSON_COMPACT | JSON_SORT_KEYS);
+    Str text = json_text(arena, document, JSON_COMPACT);
     *size = text.size + (size_t)manifest->bytes;
 
     StrList replaced = {0};

@@ -4,6 +4,8 @@
  *   - it looks any name up among all the weights first, so names are unique across functions;
  *   - it numbers a function's ports as it does those of the top level, and keeps one result or key for each
  * node. */
+#include <stdlib.h>
+
 #include "formats/tfjs/parts.h"
 #include "graph/calls/call.h"
 #include "graph/edit/rewriter.h"
@@ -165,6 +167,12 @@ static Status put_weight(GraphWriter *g, const Node *node, StrList controls)
     return ST_OK;
 }
 
+static int compare_attrs(const void *a, const void *b)
+{
+    return str_compare((*(const Attr *const *)a)->name, (*(const Attr *const *)b)->name);
+}
+
+/* In order of name, so that a model that is read back is written the same. */
 static AttrList with_defaults(const Node *node, AttrList attrs, Arena *arena)
 {
     const Signature *signature = node ? node->op->signature : NULL;
@@ -175,8 +183,10 @@ static AttrList with_defaults(const Node *node, AttrList attrs, Arena *arena)
                      attr_renamed(arena, signature->attrs[i].default_value, signature->attrs[i].name));
     for (size_t i = 0; node && i < node->attrs.count; i++) VEC_PUSH(arena, &all, node->attrs.items[i]);
     for (size_t i = 0; i < attrs.count; i++) VEC_PUSH(arena, &all, attrs.items[i]);
-    if (node && node_is_placeholder(node))
-        VEC_PUSH(arena, &all, attr_of_shape(arena, "shape", node_declared_shape(node)));
+    for (size_t i = 0; node && node_is_placeholder(node) && i < all.count; i++)
+        if (str_is(all.items[i]->name, "shape"))
+            all.items[i] = attr_of_shape(arena, "shape", node_declared_shape(node));
+    if (all.count) qsort((void *)all.items, all.count, sizeof(Attr *), compare_attrs);
     return (AttrList){all.items, all.count};
 }
 
@@ -327,8 +337,7 @@ static json_t *describe_signature(GraphWriter *g, ServingSignature signature)
         has_key[find_tensor(g->graph, signature.inputs.items[i].tensor).node->id] = true;
     signature.outputs.items =
         arena_copy(arena, signature.outputs.items, signature.outputs.count, sizeof(Endpoint));
-    for (Endpoint *output = signature.outputs.items;
-         output < signature.outputs.items + signature.outputs.count; output++) {
+    FOR_EACH_ITEM(output, signature.outputs) {
         Port port = find_tensor(g->graph, output->tensor);
         if (has_key[port.node->id] || port.index) {
             Str name = put_identity(g, derived_name(g->writer, port.node->name, "output"), port_name(g, port),

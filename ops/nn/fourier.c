@@ -36,7 +36,8 @@ static int64_t least_factor(int64_t length)
 
 static Complex times(Complex a, Complex b)
 {
-    return CMPLX(creal(a) * creal(b) - cimag(a) * cimag(b), creal(a) * cimag(b) + cimag(a) * creal(b));
+    return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b),
+                             creal(a) * cimag(b) + cimag(a) * creal(b));
 }
 
 /* Stockham's form of the mixed-radix transform. `roots` has the powers of the root of unity. The result is in
@@ -73,7 +74,7 @@ static Status transform_axis(EvalCtx *c, Complex *values, Shape shape, int axis)
     double sign = is_inverse(c->node) ? 1 : -1, scale = is_inverse(c->node) ? 1 / (double)length : 1;
     for (int64_t i = 0; i < length; i++) {
         double angle = 2 * M_PI * (double)i / (double)length;
-        roots[i] = CMPLX(cos(angle), sign * sin(angle));
+        roots[i] = __builtin_complex(cos(angle), sign * sin(angle));
     }
     for (int64_t line = 0; line < count / length; line++) {
         Complex *first = values + line / inner * inner * length + line % inner, *copy = roots + length;

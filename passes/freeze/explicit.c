@@ -305,7 +305,7 @@ static Status thread_node(Threader *t, Node *node, Call *call)
 
 static Status thread_graph(Threader *t)
 {
-    for (Turn *turn = t->turns.items; turn < t->turns.items + t->turns.count; turn++)
+    FOR_EACH_ITEM(turn, t->turns)
         if (!t->rw.graph->function || !node_is(turn->node, OP__Retval))
             TRY(thread_node(t, turn->node, turn->call));
     return t->rw.status;

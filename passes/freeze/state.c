@@ -92,7 +92,7 @@ void state_add_initializers(Model *model, StateList state, Journal *journal)
     Rewriter rw = {.graph = model->graph, .journal = journal, .scratch = &scratch, .err = &ignored};
     flow_update(model->graph);
     journal_begin(journal, "freeze", NULL);
-    for (StateVariable *variable = state.items; variable < state.items + state.count; variable++) {
+    FOR_EACH_ITEM(variable, state) {
         Node *node = variable->node;
         bool is_resource = node_is(node, OP_VarHandleOp);
         AttrList attrs = ATTRS(attr_of_bool(arena, INITIALIZES_STATE, true));

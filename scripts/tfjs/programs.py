@@ -115,7 +115,7 @@ def with_old_control_flow(folder: Path, serve: Callable[[Any], Any]) -> Model:
 def programs(folder: Path) -> Iterator[Model]:
     for serve in PROGRAMS:
         yield saved(folder, serve.__name__, serve)
-        if serve.__name__.startswith(("branch", "loop")):
+        if "branch" in serve.__name__ or "loop" in serve.__name__:
             yield with_old_control_flow(folder, serve)
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(np.array([0, 2]), [5.0, 8.0]), -1.0)
     yield saved(folder, "table", lambda x: {"y": table[tf.argmax(tf.reshape(x, [-1, 3]), 1)]}, table)

@@ -143,7 +143,7 @@ write_published() {
     mkdir web
     printf '\0\0\200\77\0\0\0\300\2\4\0\70' >web/w.bin
     cat >web/model.json <<'EOF'
-{"userDefinedMetadata": {"signature": {"inputs": {"x:0": {"name": "x:0"}, "w": {"name": "w:0"}},
+{"userDefinedMetadata": {"labels": ["cat"], "signature": {"inputs": {"x:0": {"name": "x:0"}, "w": {"name": "w:0"}},
                                        "outputs": {"out": {"name": "y:0"}, "gone": {"name": "gone:0"}}}},
  "modelTopology": {"node": [
   {"name": "x", "op": "Placeholder", "attr": {"dtype": {"type": 1}}},
@@ -169,6 +169,15 @@ test_published_model_becomes_a_plain_graph() {
     succeeds diff web web/saved.json
     succeeds web -o again
     assert_node again/model.json y .op '"Prelu"'
+    assert_json again/model.json .userDefinedMetadata '{"labels":["cat"]}'
+}
+
+# Callers take the results of execute by position.
+test_outputs_keep_their_order() {
+    printf '%s\n' 'x = Placeholder() dtype=f32' 'a = Neg(x)' 'b = Abs(x)' 'c = Exp(x)' >in.gtxt
+    succeeds in.gtxt -o web --format=tfjs --outputs b,c,a
+    succeeds web -o again --rename b=z
+    assert_json again/model.json '.signature.outputs | keys_unsorted' '["z","c","a"]'
 }
 
 # refuses_edit STATUS MESSAGE SED_SCRIPT
