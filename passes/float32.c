@@ -127,4 +127,5 @@ static Status run(PassCtx *ctx)
 const Pass pass_float32 = {.name = "float32",
                            .help = "compute in float32 what was computed in float16 or bfloat16",
                            .needs_facts = true,
+                           .bends_extremes = true,
                            .run = run};

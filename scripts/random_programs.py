@@ -194,7 +194,8 @@ def misreading(program: Program, run: dict[str, Any], truth: Values | str) -> st
 
 def judge_interpreter(program: Program, original: Form, truths: Results) -> str | None:
     """A session's state goes on from run to run, where the interpreter started each run afresh."""
-    has_state = any("Random" in node.op or (not program["is_flow"] and "Var" in node.op) for node in original.nodes)
+    marks = ["Random"] if program["is_flow"] else ["Random", "Var", "Table"]
+    has_state = any(mark in node.op for node in original.nodes for mark in marks)
     for index, run in enumerate(program["runs"][: int(program["is_flow"]) if has_state else None]):
         if (why := misreading(program, run, truths[index])) and not USES_ONEDNN:
             return why

@@ -153,7 +153,11 @@ static Status eval_euclidean_norm(EvalCtx *c)
     int64_t terms;
     TRY(reduce(c, tensor_wrap(c->arena, DT_F64, input->shape, squares), &totals, &terms));
     double *sums = totals.values;
-    for (int64_t i = 0; i < totals.count; i++) sums[i] = sqrt(sums[i]);
+    for (int64_t i = 0; i < totals.count; i++) {
+        if (input->dtype == DT_F16 && sums[i] > 65504 && isfinite(sums[i]))
+            return decline(c, "the sum of squares may overflow");
+        sums[i] = sqrt(sums[i]);
+    }
     return finish_totals(c, &totals, terms);
 }
 

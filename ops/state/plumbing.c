@@ -75,6 +75,13 @@ static Status shape_ensure(ShapeCtx *c)
                 shape_text(c->arena, c->in[0]->shape), shape_text(c->arena, wanted));
 }
 
+static Status import_ensure(ShapeCtx *c)
+{
+    if (node_attr_shape(c->node, "shape").rank != RANK_UNKNOWN || c->in[0]->shape.rank == RANK_UNKNOWN)
+        return ST_OK;
+    return reject(c, "a known rank is not the unknown one that is expected");
+}
+
 /* A scalar is true unless it is zero or the empty string; any other tensor unless it has no elements. */
 static Status eval_to_bool(EvalCtx *c)
 {
@@ -130,7 +137,8 @@ static const OpDef rows[] = {
          .moves = INPUT_0),
     PURE(OP_Snapshot, IDENTITY_TRAITS | TRAIT_COPIES, shape_pass_through, eval_identity,
          .family = FAMILY_IDENTITY, .moves = INPUT_0),
-    PURE(OP_EnsureShape, TRAIT_EXACT, shape_ensure, eval_identity, .moves = INPUT_0),
+    PURE(OP_EnsureShape, TRAIT_EXACT, shape_ensure, eval_identity, .moves = INPUT_0,
+         .import_check = import_ensure),
     PURE(OP_ToBool, TRAIT_EXACT, shape_all_scalars, eval_to_bool),
 
     PURE(OP_Switch, TRAIT_EXACT, NULL, NULL, .moves = INPUT_0, .import_form = "_ 0"),

@@ -1,4 +1,5 @@
 /* Ops that only move elements, in terms of Slice, Reshape, Transpose and ConcatV2. All are exact. */
+#include "base/checked.h"
 #include "passes/lower/lowerings.h"
 
 enum { MAX_PIECES = 4096 };
@@ -71,10 +72,18 @@ static void gather_as_slices(Draft *draft, Node *node)
         draft_fail(draft, "its indices are not a few constants");
         return;
     }
+    /* A gather of no elements does not check its indices, and a slice does. */
+    Shape shape = port_fact(whole)->shape;
+    int64_t limit = shape.rank > 0 ? INT32_MAX : -1;
+    for (int i = 0; i < shape.rank; i++)
+        if (i != axis && shape.dims[i] < 1)
+            limit = dim_is_known(shape.dims[axis]) ? min_i64(shape.dims[axis] - 1, INT32_MAX) : -1;
     PortList pieces = {0};
-    for (int64_t first = 0, end = 1; first < indices->count; first = end++) {
+    for (int64_t i = 0; i < indices->count; i++)
+        if (tensor_int(indices, i) < 0 || tensor_int(indices, i) > limit)
+            draft_fail(draft, "an index may be out of range");
+    for (int64_t first = 0, end = 1; first < indices->count && !draft->obstacle; first = end++) {
         int64_t start = tensor_int(indices, first);
-        if (start < 0 || start > INT32_MAX) draft_fail(draft, "an index is out of range");
         while (!draft->obstacle && end < indices->count && tensor_int(indices, end) == start + end - first)
             end++;
         VEC_PUSH(draft->ctx->scratch, &pieces, draft_slice(draft, whole, (int)axis, start, end - first));

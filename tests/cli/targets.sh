@@ -392,3 +392,12 @@ EOF
     succeeds in.gtxt -o out.gtxt --target=opencv --report=report.json
     assert_json report.json .fixed_point true
 }
+
+test_a_gather_that_may_be_empty_needs_indices_in_range() {
+    model <<'EOF'
+x = Placeholder() dtype=f32 shape=[?,4,?,4]
+y = GatherV2(x, <i32[3]{2, 3, 0}>, <i32[]{2}>)
+EOF
+    stays as-slices '' 'may be out of range' -O2 --target=opencv
+    lowers opencv as-slices 's/4,\?,4/4,5,4/'
+}

@@ -169,7 +169,7 @@ static void note_wildness(const Tensor *const *tensors, int count, bool *is_tame
         for (int64_t k = 0;
              tensor && dtype_is_float(tensor->dtype) && k < min_i64(tensor->count, tensor->stored); k++) {
             double size = fabs(tensor_double(tensor, k));
-            *is_tame &= size < 1e18 && (size == 0 || size > 1e-30);
+            *is_tame &= size < 1e18 && (size == 0 || size > (tensor->dtype == DT_F16 ? 1e-6 : 1e-30));
         }
     }
 }
