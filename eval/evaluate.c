@@ -97,6 +97,8 @@ static Status make_dense(EvalCtx *c, const Tensor *const *inputs)
     const Tensor **dense = NEW_ARRAY(c->arena, const Tensor *, c->input_count);
     c->in = dense;
     for (int i = 0; i < c->input_count; i++) {
+        dense[i] = inputs[i];
+        if (i == 0 && c->node->op->def->family == FAMILY_GATHER) continue; /* it reads only what it picks */
         TRY(eval_charge(c, inputs[i]->count, 1));
         if (inputs[i]->stored < inputs[i]->count) {
             if (tensor_bytes(inputs[i]) > c->budget->bytes)

@@ -11,6 +11,9 @@ enum { MAX_GENERATED_ELEMENTS = 1 << 28, LARGEST_COUNT = 4 };
 /* A large variable repeats itself. The period is prime, so that its rows still differ. */
 enum { VARIABLE_PERIOD = 262147 };
 
+/* A float32 variable beyond this, as a table of embeddings is, is computed where it is read. */
+enum { MAX_STORED_VARIABLE = 1 << 24 };
+
 static double fraction(Philox *philox)
 {
     return philox_next(philox) / 0x1p32;
@@ -173,18 +176,23 @@ const Tensor *variable_generate(const Node *variable, Str name, uint64_t seed, A
 {
     DType type = node_attr_type(variable, "dtype");
     Shape shape = node_attr_shape(variable, "shape");
-    if (working_type(type) == DT_INVALID || !can_generate(shape)) return NULL;
     int64_t count = shape_count(shape);
+    bool is_computed =
+        type == DT_F32 && count > MAX_STORED_VARIABLE && count <= INT64_MAX / (int64_t)sizeof(float);
+    if (working_type(type) == DT_INVALID || !(is_computed || can_generate(shape))) return NULL;
     if (!dtype_rounds(type) || count == 0) return tensor_splat(arena, type, shape, NULL);
 
     int64_t fan_in = shape.rank < 2 ? 1 : count / shape.dims[shape.rank - 1];
     double spread = fmin(0.5, 1.5 / sqrt((double)fan_in));
     Philox philox = philox_from_name(name, seed);
     size_t size = dtype_size(type);
-    char *elements = arena_alloc_raw(arena, (size_t)count, size);
+    char *elements = arena_alloc_raw(arena, is_computed ? VARIABLE_PERIOD : (size_t)count, size);
     for (int64_t i = 0; i < count && i < VARIABLE_PERIOD; i++)
         store_number(type, elements, i,
                      shape.rank < 2 ? 0.25 + fraction(&philox) / 2 : spread * (2 * fraction(&philox) - 1));
+    if (is_computed)
+        return tensor_rescaled(arena, tensor_splat(arena, type, shape, &(float){1}), (const float *)elements,
+                               VARIABLE_PERIOD, 1);
     for (int64_t i = VARIABLE_PERIOD; i < count; i += VARIABLE_PERIOD)
         memcpy(elements + (size_t)i * size, elements, (size_t)min_i64(VARIABLE_PERIOD, count - i) * size);
     return tensor_wrap(arena, type, shape, elements);

@@ -27,7 +27,8 @@ static Str bound_function(const Container *container, Model *model, Str signatur
                           Journal *journal)
 {
     const Tf__SavedBareConcreteFunction *bare = function_of_signature(container, signature);
-    Str name = bare ? str_of_field(bare->concrete_function_name) : STR("");
+    if (!bare) return STR("");
+    Str name = str_of_field(bare->concrete_function_name);
     Function *function = model_find_function(model, name);
     if (!function || !function->body || !saved_function(container, name) ||
         bare->n_argument_keywords > function->args.count)

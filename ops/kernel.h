@@ -23,7 +23,7 @@ static inline Status budget_exceeded(Budget *budget, const char *message, Error 
 
 struct EvalCtx {
     const Node *node;        /* for attributes alone */
-    const Tensor *const *in; /* dense and aligned, so `data` can be indexed */
+    const Tensor *const *in; /* dense and aligned, so `data` can be indexed; but for a gather's table */
     const Fact *inferred;    /* the type and shape of each output, from the shape function */
     const Tensor **out;      /* may share the elements of an input */
     int input_count, output_count;

@@ -228,7 +228,6 @@ static bool state_argument(PassCtx *ctx, Node *node)
         !narrows(ctx->arena, old->shapes[0], output_shape(node), &narrower))
         return false;
     function_narrow_argument(function, index, narrower);
-    function_update_signature(function);
     return true;
 }
 
@@ -243,7 +242,11 @@ static Status run(PassCtx *ctx)
 {
     static const Rule rules[] = {{OP_UNKNOWN, "element-shape", state_element_shape},
                                  {OP_UNKNOWN, "declared-shape", state_declarations}};
-    return apply_rules(ctx, rules, COUNT(rules));
+    int64_t rewrites = ctx->journal->rewrites;
+    TRY(apply_rules(ctx, rules, COUNT(rules)));
+    if (ctx->graph->function && ctx->journal->rewrites != rewrites)
+        function_update_signature(ctx->graph->function);
+    return ST_OK;
 }
 
 const Pass pass_static_shapes = {

@@ -10,12 +10,13 @@ import tensorflow as tf
 v1, raw = tf.compat.v1, tf.raw_ops
 Tensor = Any
 
-FAST_RULES = (
-    "batch-after batch-ahead batch-output batch-reduction count-trips gru-cell last-item lstm-cell lstm-sequence "
-    "twin-state depthwise dilation taps explicit-padding joined-lanes summed-lanes shared-input split-lanes "
-    "region-layout gelu centre-first shared-difference relu6 relu leaky-relu gated-mix distant-scale merged-layers "
-    "product-order plain-product fused-bias"
-).split()
+FAST_RULES = [
+    "batch-after", "batch-ahead", "batch-output", "batch-reduction", "count-trips", "gru-cell", "last-item",
+    "lstm-cell", "lstm-sequence", "twin-state", "depthwise", "dilation", "taps", "explicit-padding", "joined-lanes",
+    "summed-lanes", "shared-input", "split-lanes", "region-layout", "gelu", "centre-first", "shared-difference",
+    "relu6", "relu", "leaky-relu", "gated-mix", "distant-scale", "merged-layers", "product-order", "plain-product",
+    "fused-bias",
+]
 
 
 class Builder:

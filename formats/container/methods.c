@@ -318,6 +318,7 @@ void objects_keep_methods(Container *container, const Graph *top, const Map *fro
         if (r.new_ids[id] != NO_OBJECT)
             restate_object(&r, r.objects.items[r.new_ids[id]], container->is_held && container->is_held[id]);
 
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the root is always kept
     r.objects.items[0] = with_fields(r.objects.items[0], variables, arena);
 
     Tf__SavedObjectGraph *graph = container->rest->object_graph_def;

@@ -92,38 +92,33 @@ static Str fresh_parameter_name(Graph *body, Str wanted)
     }
 }
 
-/* `_input_shapes` has one entry for each argument; a list of another length says nothing that can be kept. */
-static bool take_input_shapes(Function *function, Shape **shapes, size_t capacity)
+/* While the signature is edited, `_input_shapes` lives in the parameters, so that it follows them and is not
+ * copied for each edit. A list of another length than the arguments says nothing that can be kept. */
+static void take_input_shapes(Function *function)
 {
-    Arena *arena = function->body->arena;
     const Attr *attr = attrs_find(function->attrs, STR("_input_shapes"));
-    if (!attr) return false;
-    function->attrs = attrs_without(arena, function->attrs, attr->name);
-    if (attr->kind != ATTR_SHAPE || attr->count != function->args.count) return false;
-    *shapes = NEW_ARRAY(arena, Shape, capacity);
-    memcpy(*shapes, attr->shapes, attr->count * sizeof(Shape));
-    return true;
+    if (!attr) return;
+    function->attrs = attrs_without(function->body->arena, function->attrs, attr->name);
+    function->owes_input_shapes = attr->kind == ATTR_SHAPE && attr->count == function->args.count;
+    for (size_t i = 0; i < attr->count && function->owes_input_shapes; i++)
+        function->inputs.items[i].input_shape = attr->shapes[i];
 }
 
-static void put_input_shapes(Function *function, const Shape *shapes, size_t count)
+static void put_input_shapes(Function *function)
 {
+    if (!function->owes_input_shapes) return;
     Arena *arena = function->body->arena;
-    const Attr *attr = attr_make_list(arena, STR("_input_shapes"), ATTR_SHAPE, shapes, count);
+    Shape *shapes = NEW_ARRAY(arena, Shape, function->args.count);
+    for (size_t i = 0; i < function->args.count; i++) shapes[i] = function->inputs.items[i].input_shape;
+    const Attr *attr = attr_make_list(arena, STR("_input_shapes"), ATTR_SHAPE, shapes, function->args.count);
     function->attrs = attrs_with(arena, function->attrs, attr);
-}
-
-static void set_input_shape(Function *function, size_t index, size_t count, Shape shape)
-{
-    Shape *shapes = NULL;
-    if (!take_input_shapes(function, &shapes, count)) return;
-    shapes[index] = shape;
-    put_input_shapes(function, shapes, count);
+    function->owes_input_shapes = false;
 }
 
 Node *function_add_argument(Function *function, Str name, DType type)
 {
-    set_input_shape(function, function->args.count, function->args.count + 1, SHAPE_UNKNOWN);
-    Parameter parameter = {.name = fresh_parameter_name(function->body, name)};
+    take_input_shapes(function);
+    Parameter parameter = {.name = fresh_parameter_name(function->body, name), .input_shape = SHAPE_UNKNOWN};
     return function_declare_argument(function, parameter, type);
 }
 
@@ -157,13 +152,7 @@ static void detach_parameters(NodeList *nodes, ParameterList *parameters, const 
 
 void function_detach_arguments(Function *function, const bool *dropped)
 {
-    Shape *shapes = NULL;
-    if (take_input_shapes(function, &shapes, function->args.count)) {
-        size_t kept = 0;
-        for (size_t i = 0; i < function->args.count; i++)
-            if (!dropped[i]) shapes[kept++] = shapes[i];
-        put_input_shapes(function, shapes, kept);
-    }
+    take_input_shapes(function);
     detach_parameters(&function->args, &function->inputs, dropped);
 }
 
@@ -185,13 +174,8 @@ static void reorder_parameters(Arena *arena, NodeList *nodes, ParameterList *par
 
 void function_reorder_arguments(Function *function, const size_t *order)
 {
-    Arena *arena = function->body->arena;
-    Shape *shapes = NULL, *reordered = NEW_ARRAY(arena, Shape, function->args.count);
-    if (take_input_shapes(function, &shapes, function->args.count)) {
-        for (size_t i = 0; i < function->args.count; i++) reordered[i] = shapes[order[i]];
-        put_input_shapes(function, reordered, function->args.count);
-    }
-    reorder_parameters(arena, &function->args, &function->inputs, order);
+    take_input_shapes(function);
+    reorder_parameters(function->body->arena, &function->args, &function->inputs, order);
 }
 
 void function_reorder_results(Function *function, const size_t *order)
@@ -204,13 +188,15 @@ void function_narrow_argument(Function *function, size_t index, Shape shape)
     Arena *arena = function->body->arena;
     AttrList *attrs = &function->inputs.items[index].attrs;
     *attrs = attrs_with(arena, *attrs, attr_make_list(arena, STR("_output_shapes"), ATTR_SHAPE, &shape, 1));
-    set_input_shape(function, index, function->args.count, shape);
+    take_input_shapes(function);
+    function->inputs.items[index].input_shape = shape_make(arena, shape.rank, shape.dims);
 }
 
 void function_retype_argument(Function *function, size_t index, DType type)
 {
-    set_input_shape(function, index, function->args.count, SHAPE_UNKNOWN);
-    function->inputs.items[index] = (Parameter){.name = function->inputs.items[index].name};
+    take_input_shapes(function);
+    function->inputs.items[index] =
+        (Parameter){.name = function->inputs.items[index].name, .input_shape = SHAPE_UNKNOWN};
     set_parameter_attrs(function->args.items[index], type, index);
 }
 
@@ -237,6 +223,7 @@ void function_update_signature(Function *function)
     signature->outputs = describe_parameters(body->arena, function->results, function->outputs);
     signature->output_count = function->results.count;
     function->signature = model_op(body->model, function->name)->signature = signature;
+    put_input_shapes(function);
     body->version++;
 }
 

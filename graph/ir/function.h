@@ -16,6 +16,7 @@ typedef struct Parameter {
     AttrList attrs;
     bool has_resource_id;
     uint32_t resource_id;
+    Shape input_shape;     /* see owes_input_shapes */
     const Fact *guarantee; /* of an argument: what holds in every call; or NULL. It is never written. */
 } Parameter;
 
@@ -25,8 +26,9 @@ struct Function {
     Str name;
     const Signature *signature;
     AttrList attrs;
-    Str encoded;           /* the FunctionDef as it was read; empty for a function that was made here */
-    uint64_t read_version; /* while the body has this version, `encoded` is written back */
+    bool owes_input_shapes; /* `_input_shapes` is in `inputs` until function_update_signature */
+    Str encoded;            /* the FunctionDef as it was read; empty for a function that was made here */
+    uint64_t read_version;  /* while the body has this version, `encoded` is written back */
     Str other_fields, signature_other_fields;
 
     Graph *body;                   /* NULL if the function can only be carried through, as a generic one is */

@@ -71,7 +71,8 @@ static Status eval_gather(EvalCtx *c)
         const int64_t *picked = indices + row / (outer / batches) * picks;
         for (int64_t i = 0; i < picks; i++) {
             if (picked[i] < 0 || picked[i] >= length) return reject_index(c, picked[i], length);
-            copy_elements(out, (row * picks + i) * inner, params, (row * length + picked[i]) * inner, inner);
+            tensor_read(params, (row * length + picked[i]) * inner, inner,
+                        element_at(out, (row * picks + i) * inner, element_size(params)));
         }
     }
     return ST_OK;
@@ -127,7 +128,8 @@ static Status eval_gather_nd(EvalCtx *c)
     TRY(locate_slices(c, 1, c->in[1]->shape, c->in[0]->shape, &slices));
 
     for (int64_t i = 0; i < slices.count; i++)
-        copy_elements(out, i * slices.length, c->in[0], slices.starts[i], slices.length);
+        tensor_read(c->in[0], slices.starts[i], slices.length,
+                    element_at(out, i * slices.length, element_size(c->in[0])));
     return ST_OK;
 }
 

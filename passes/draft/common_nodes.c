@@ -9,6 +9,7 @@ Port draft_int(Draft *draft, int64_t value)
 static Port draft_int_tensor(Draft *draft, Shape shape, const int64_t *values)
 {
     for (int64_t i = 0; i < shape_count(shape); i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the shape counts the values
         if (values[i] < INT32_MIN || values[i] > INT32_MAX) return draft_fail(draft, "a size is too large");
     return draft_const(draft, tensor_of_ints(draft->ctx->arena, DT_I32, shape, values), NULL);
 }

@@ -167,7 +167,7 @@ static Status thread_write(Threader *t, Node *node, Cell *cell, const Write *wri
     FOR_EACH_DATA_INPUT(edge, node)
         if (write->form != WRITE_WHOLE || edge_index(edge) > 0)
             VEC_PUSH(rw->scratch, &inputs, edge_source(edge));
-    if (write->form == WRITE_ROWS) restate_rows(rw, node, inputs.items);
+    if (write->form == WRITE_ROWS && inputs.count == 3) restate_rows(rw, node, inputs.items);
     AttrList attrs = NO_ATTRS;
     for (size_t i = 0; i < node->attrs.count; i++)
         if (str_ends_with(node->attrs.items[i]->name, STR("_mask")))

@@ -53,6 +53,7 @@ static bool slice_origin(const Loop *loop, const Node *slice, Columns *columns)
 static Columns origin_of(const Loop *loop, Columns columns)
 {
     for (int depth = 0; depth < MATCH_DEPTH && dim_is_known(width_of(loop, columns.port)); depth++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a tensor with a width has a node
         const Node *node = loop_producer(loop, columns.port, columns.port.node->op->code);
         bool is_split =
             node && (node_is(node, OP_Split) || node_is(node, OP_SplitV)) && columns.port.index < MATCH_DEPTH;

@@ -159,8 +159,8 @@ static bool widen_elementwise(Widener *widener, Lanes lanes, Port *wide)
     Arena *scratch = draft->ctx->scratch;
     const Node *node = lanes.at[0].node;
     bool is_bias = node_family(node) == FAMILY_BIAS && !node_has_channels_first(node);
-    if ((!is_bias && !node_has_trait(node, TRAIT_ELEMENTWISE)) || node->data_count > MAX_OPERANDS)
-        return false;
+    if (!is_bias && !node_has_trait(node, TRAIT_ELEMENTWISE)) return false;
+    if (node->data_count < 1 || node->data_count > MAX_OPERANDS) return false;
     Lanes operands[MAX_OPERANDS];
     Operand kinds[MAX_OPERANDS];
     unsigned seen = 0;

@@ -58,7 +58,7 @@ static Status run(PassCtx *ctx)
         if (!census) census = take_census(ctx->graph, ctx->scratch);
         loops[i].is_candidate = survey_loop(ctx, frame, 1, &census[frame->number], &loops[i].survey);
     }
-    for (size_t i = frames.count; i-- > 0 && rewrite_allowed(ctx->rw);) {
+    for (size_t i = frames.count; census && i-- > 0 && rewrite_allowed(ctx->rw);) {
         const Frame *frame = frames.items[i];
         if (!loops[i].is_candidate) continue;
         dissolve(ctx, frame, &loops[i].survey, census[frame->number].nodes);

@@ -67,7 +67,7 @@ class Session:
         """Works in a thread, since Python would drop a KeyboardInterrupt that met it in a callback."""
         with ThreadPoolExecutor(1, "graphopt") as worker:
             try:
-                outcome = worker.submit(self._run_here, options, work).result()
+                outcome = worker.submit(lambda: self._run_here(options, work)).result()
             except BaseException as interruption:
                 self._interruption = interruption
                 raise

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 from timing import isolated
 
-Feeds = dict[str, np.ndarray]
+Feeds = dict[str, NDArray[Any]]
 layers = keras.layers
 rng = np.random.default_rng(0)
 
@@ -27,7 +28,7 @@ class Model(NamedTuple):
     by_hand: Callable[..., tf.Tensor] | None = None
 
 
-def noise(*shape: int) -> np.ndarray:
+def noise(*shape: int) -> NDArray[Any]:
     return rng.uniform(-1, 1, shape).astype("f")
 
 

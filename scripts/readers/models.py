@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -64,7 +64,9 @@ def frozen(folder: Path, case: dict[str, Any], scratch: Path, graphopt: str) -> 
 
 
 def trials(folder: Path, scratch: Path, graphopt: str, wants: Any) -> Iterator[Trial]:
-    makers = {path.stem: partial(served, path.with_suffix("")) for path in sorted(folder.glob("*.npz"))}
+    makers: dict[str, Callable[[], Trial | None]] = {
+        path.stem: partial(served, path.with_suffix("")) for path in sorted(folder.glob("*.npz"))
+    }
     for case in json.loads(manifest.read_text()) if (manifest := folder / "manifest.json").exists() else []:
         is_frozen = (
             case["container"].startswith(("graphdef", "listing"))

@@ -46,7 +46,7 @@ test_many_costly_folds_share_one_budget() {
         echo 'axis = Const() value=i32[]{0}'
         for i in {1..100}; do
             echo "c$i = Const() value=u8[60000000]{1, $i}"
-            echo "first$i = Gather(c$i, axis)"
+            echo "largest$i = Max(c$i, axis)"
         done
     ) --once
     assert_contains report.json 'used up its memory'
@@ -76,4 +76,14 @@ test_inlining_stops_before_it_explodes() {
         printf 'x = Placeholder() dtype=f32\ny = f40(x)\n'
     )
     assert_contains out.gtxt 'function '
+}
+
+test_verifying_does_not_fill_a_huge_table_of_embeddings() {
+    printf '%s\n' 'v = VarHandleOp() dtype=f32 shape=[26300000,1024] shared_name="v"' \
+        'i = Placeholder() dtype=i32 shape=[2]' 'rows = ResourceGather(v, i) dtype=f32' 'same = Identity(rows)' \
+        'y = Neg(same)' >in.gtxt
+    succeeds in.gtxt -o out.gtxt --verify
+    assert_contains stderr 'y: agrees'
+    sed 's/Neg/Abs/' out.gtxt >other.gtxt
+    expect_status 1 "$GRAPHOPT" verify in.gtxt other.gtxt
 }
