@@ -250,10 +250,10 @@ static void add_initial_state(ContainerJob *job, EndpointList inputs)
 {
     Arena *arena = &job->file->model->arena;
     ServingSignature signature = {STR("initial_state"), .method = STR(PREDICT_METHOD)};
-    for (size_t i = 0; i < job->state.count && job->state.items[i].initial; i++) {
-        const StateVariable *variable = &job->state.items[i];
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each state has added an input
-        Endpoint endpoint = inputs.items[inputs.count - job->state.count + i];
+    size_t first = inputs.count - job->state.count;
+    for (size_t i = first; i < inputs.count && job->state.items[i - first].initial; i++) {
+        const StateVariable *variable = &job->state.items[i - first];
+        Endpoint endpoint = inputs.items[i];
         endpoint.tensor = signature_tensor_name(port_of(variable->initial, 0));
         VEC_PUSH(arena, &signature.outputs, endpoint);
     }

@@ -62,7 +62,8 @@ def measure_agreement(bench: Bench, title: str, models: Iterable[Model], seconds
 
 def made_up(dtype: str, shape: list[int | None] | None) -> np.ndarray:
     """An image, where the sizes are open."""
-    sizes = [size if size and size > 0 else 64 if axis else 1 for axis, size in enumerate([1] * 4 if shape is None else shape)]
+    stated = [1] * 4 if shape is None else shape
+    sizes = [size if size and size > 0 else 64 if axis else 1 for axis, size in enumerate(stated)]
     values = np.random.default_rng(0).uniform(0, 1, sizes)
     return values.astype("f") if dtype == "f32" else (values * 255).astype("i")
 

@@ -93,7 +93,8 @@ def single_ops(folder: Path, ops: list[str], count: int) -> list[Model]:
             arguments = op_def_registry.get(drawn.call.node.op).input_arg
             for position, (node, value) in enumerate(zip(graph.node, drawn.call.inputs)):
                 is_main = position == 0 and arguments[0].name not in ("split_dim", "concat_dim", "input_sizes", "dims")
-                is_setting = value.size <= 16 if value.dtype.kind == "i" else "NonMax" in drawn.call.node.op and not value.ndim
+                is_threshold = "NonMax" in drawn.call.node.op and not value.ndim
+                is_setting = value.size <= 16 if value.dtype.kind == "i" else is_threshold
                 if is_setting and not is_main:
                     node.op = "Const"
                     del node.attr["shape"]
