@@ -122,7 +122,8 @@ static Status no_such_terminal(const Namer *n, Str old)
 {
     Suggestion guess = {.typed = old};
     FOR_EACH_ITEM(wish, n->wishes) {
-        suggestion_consider(&guess, wish->name.size ? wish->name : wish->old_name);
+        bool has_key_name = wish->name.size && !wish->renamed_from.size;
+        suggestion_consider(&guess, has_key_name ? wish->name : wish->old_name);
         if (wish->old.key.size) suggestion_consider(&guess, wish->old.key);
     }
     error_set(n->err, "'%.*s' is neither an input nor an output", STR_ARG(old));

@@ -7,13 +7,14 @@ bool hand_over_outputs(PassCtx *ctx, Node *node, const Node *holder, int32_t fir
     VEC(Edge *) uses = {0};
     FOR_EACH_USE(use, node)
         if (!edge_is_control(use)) VEC_PUSH(ctx->scratch, &uses, use);
-    if (uses.count == 0) return false;
+    if (uses.count == 0 || node_output_type(node, 0) == DT_INVALID) return false;
 
     Node **stand_ins = NEW_ARRAY(ctx->scratch, Node *, node->output_count);
     for (size_t i = 0; i < uses.count; i++) {
         int32_t index = uses.items[i]->port;
         if (!stand_ins[index]) {
-            NodeSpec spec = {OP_Identity, PORTS(node_input(holder, first + index)), NO_ATTRS};
+            AttrList type = ATTRS(attr_of_type(ctx->arena, "T", dtype_base(node_output_type(node, index))));
+            NodeSpec spec = {OP_Identity, PORTS(node_input(holder, first + index)), type};
             stand_ins[index] = build_node(ctx->rw, node, "output", spec);
             rewrite_depend(ctx->rw, stand_ins[index], control_of(node));
         }

@@ -3,6 +3,7 @@
 #include "eval/infer.h"
 #include "graph/calls/call_attrs.h"
 #include "graph/flow/order.h"
+#include "passes/targets/target.h"
 
 bool sweep_begin(Sweep *sweep)
 {
@@ -46,6 +47,9 @@ static void push_calls(Sweep *sweep, NodeList nodes, size_t first)
 static bool may_edit(const Site *site)
 {
     const Attr *seal = call_sealing_attr(&site->call);
+    /* A reader that runs no calls cannot put another function in this one's place. */
+    if (seal && str_is(seal->name, "api_implements") && !reader_has_op(site->ctx, OP_PartitionedCall))
+        seal = NULL;
     if (seal)
         pass_remark(site->ctx, site->call.node,
                     "TensorFlow or another reader may act on the attribute '%.*s'", STR_ARG(seal->name));

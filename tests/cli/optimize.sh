@@ -163,3 +163,9 @@ test_passes_can_be_added_to_the_default_ones() {
     succeeds m.gtxt -o out.gtxt --passes=default,strip-devices --skip=identity,dependency,arithmetic
     grep -qx 'y = Neg(same)' out.gtxt
 }
+
+test_faulty_type_of_a_piece_breaks_no_pass() {
+    printf '%s\n' 'a = Placeholder() dtype=f32 shape=[3]' 'b = Placeholder() dtype=23.0 shape=[3]' 'p = Pack(a, b)' \
+        'u = Unpack(p) num=2' 'y = Sub(u:1, u)' >in.gtxt
+    expect_status 0 "$GRAPHOPT" in.gtxt -o out.gtxt --verify-each
+}

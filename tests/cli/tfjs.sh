@@ -138,6 +138,21 @@ test_target_lowers_or_names_what_it_lacks() {
     assert_contains stderr 'would refuse Custom'
 }
 
+# As in the LSTM of Keras 2, which has a second function for GPUs.
+test_call_with_other_implementations_is_inlined() {
+    local device
+    for device in CPU GPU; do
+        printf '%s\n' "function on_$device(a: f32) -> (b: f32) api_implements=\"lstm\" api_preferred_device=\"$device\" {" \
+            '  t = Tanh(a)' '  return b = t' '}'
+    done >in.gtxt
+    printf '%s\n' 'x = Placeholder() dtype=f32 shape=[2]' 'y = PartitionedCall(x) Tout=[f32] f=&on_CPU' >>in.gtxt
+    succeeds in.gtxt -o kept.gtxt
+    assert_contains kept.gtxt on_GPU
+    succeeds in.gtxt -o web --format=tfjs --verify
+    assert_lacks stderr warning
+    assert_lacks web/model.json on_
+}
+
 # As other tools write it: fused ops, attributes left out, bytes as numbers, and the signature among the metadata.
 write_published() {
     mkdir web
