@@ -128,6 +128,16 @@ static void guard_power(Guard *guard, Node *power)
         veil_input(guard, power, base, "dropped-operand");
 }
 
+/* The outputs of Switch(p, p) become constants, which lose their pivot if a control edge leaves the Switch.
+ */
+static void guard_own_predicate(Guard *guard, Node *node)
+{
+    if (node->data_count != 2 || !port_equal(node_input(node, 0), node_input(node, 1))) return;
+    bool has_control_use = false;
+    FOR_EACH_USE(use, node) has_control_use |= edge_is_control(use);
+    if (has_control_use) veil_from(guard, node, 1, node_input(node, 1), "own-predicate");
+}
+
 static bool undoes_itself(const Node *node)
 {
     return node_has_trait(node, TRAIT_INVOLUTION) || node_is(node, OP_Reciprocal);
@@ -427,6 +437,7 @@ static const Hazard hazards[] = {
     {is_pack, NULL, guard_pack},
     {is_selection, node_is_switch, guard_selection},
     {is_power, node_is_switch, guard_power},
+    {node_is_switch, NULL, guard_own_predicate},
     {undoes_itself, NULL, guard_involution},
     {may_be_bypassed, NULL, guard_feed},
     {is_sum, is_negation, guard_fed_negation},
