@@ -23,7 +23,7 @@ from .programs import programs
 from .runner import RefusedError, install
 from .trial import Bench, Model, Outcome, in_tensorflow, mismatch
 
-AS_IT_IS = "--passes=prune"
+AS_IT_IS = "--passes=inline,prune"  # It runs no calls, so without `inline` it would refuse every SavedModel.
 
 
 def read_back(bench: Bench, model: Model) -> str | None:
