@@ -22,6 +22,7 @@ static Status load_rules(const char *path, void *values, Arena *arena, Error *er
     TRY(text_file_read(arena, path, &text, err));
     RuleSet *rules = NEW(arena, RuleSet);
     if (parse_user_rules(arena, text, rules, err) != ST_OK) return error_wrap(err, ST_USAGE, "%s", path);
+    if (!rules->count) return fail(err, ST_USAGE, "%s has no rules", path);
     rules->path = path;
     ((PipelineOptions *)values)->rules = rules;
     return ST_OK;

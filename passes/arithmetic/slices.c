@@ -1,7 +1,7 @@
 /* Slices that together cut a tensor into equal pieces along one axis are one Split, or one Unpack if each
  * drops that axis. Keras takes the gates of a recurrent layer apart in this way. */
-#include "ops/array/slicing.h"
 #include "passes/arithmetic/rules.h"
+#include "passes/operands.h"
 #include "passes/targets/target.h"
 
 enum { MAX_PIECES = 1024 };
@@ -23,29 +23,6 @@ typedef struct Pieces {
     int64_t distinct;
 } Pieces;
 
-static bool resolve(Arena *arena, Node *node, Slicing *slicing)
-{
-    Error ignored;
-    Shape shape = input_shape(node, 0);
-    const Fact *spec[3] = {input_fact(node, 1), input_fact(node, 2), input_fact(node, node->data_count - 1)};
-    Status status = node_is(node, OP_Slice)
-                        ? resolve_slice(shape, spec, slicing, arena, &ignored)
-                        : resolve_strided_slice(node, shape, spec, slicing, arena, &ignored);
-    return status == ST_OK && slicing->rank == shape.rank;
-}
-
-/* The one axis that is not taken whole, or -1. */
-static int cut_axis(const Slicing *slicing)
-{
-    int found = -1;
-    for (int axis = 0; axis < slicing->rank; axis++) {
-        if (slicing->axes[axis].is_whole) continue;
-        if (found >= 0) return -1;
-        found = axis;
-    }
-    return found;
-}
-
 static bool has_shape_of_piece(Node *slice, const Cut *cut)
 {
     Shape whole = input_shape(slice, 0);
@@ -64,7 +41,7 @@ static bool read_piece(Arena *arena, Node *slice, Cut *cut, int64_t *index)
 {
     Port source = node_input(slice, 0);
     Slicing slicing;
-    int axis = resolve(arena, slice, &slicing) ? cut_axis(&slicing) : -1;
+    int axis = resolve_slicing(slice, &slicing, arena) ? sliced_axis(&slicing) : -1;
     if (axis < 0) return false;
     AxisSlice part = slicing.axes[axis];
     Dim size = input_shape(slice, 0).dims[axis];

@@ -53,3 +53,10 @@ test_a_bad_rule_is_named_by_its_line() {
     fails_with 4 absent.rules in.gtxt -o out.gtxt --rules=absent.rules
     assert_absent out.gtxt
 }
+
+test_a_file_without_rules_is_an_error() {
+    write_custom_model
+    : >own.rules
+    expect_status 2 "$GRAPHOPT" in.gtxt -o out.gtxt --rules=own.rules
+    assert_contains stderr 'own.rules has no rules'
+}
