@@ -10,9 +10,7 @@ static Fact portable(const Fact *fact, DType type, Arena *arena)
 {
     Fact result = FACT_UNKNOWN(type);
     if (fact->dtype != type || fact->dead) return result;
-    Dim dims[MAX_RANK];
-    for (int i = 0; i < fact->shape.rank; i++) dims[i] = max_i64(fact->shape.dims[i], DIM_UNKNOWN);
-    if (fact->shape.rank >= 0) result.shape = shape_make(arena, fact->shape.rank, dims);
+    result.shape = shape_without_symbols(arena, fact->shape);
     if (fact->contents) {
         Contents *contents = arena_copy(arena, fact->contents, 1, sizeof *contents);
         if (contents->shape.rank > 0)

@@ -173,13 +173,6 @@ static void infer_merge(const Node *node, Fact *outputs, Arena *arena)
     if (live_inputs == 1) outputs[1].value = index_tensor(arena, last_live);
 }
 
-static Shape without_symbols(Arena *arena, Shape shape)
-{
-    Dim dims[MAX_RANK];
-    for (int i = 0; i < shape.rank; i++) dims[i] = max_i64(shape.dims[i], DIM_UNKNOWN);
-    return shape_make(arena, shape.rank, dims);
-}
-
 static void infer_control_flow(Node *node, Fact *outputs, Arena *arena)
 {
     if (node_is_switch(node)) {
@@ -192,7 +185,7 @@ static void infer_control_flow(Node *node, Fact *outputs, Arena *arena)
         outputs[0] = passed_on(node, 0);
         /* A symbol stands for a size in one iteration, and odd Exits may fire in different ones. */
         if (node_is_exit(node) && (!node->scope || node->scope->erratic)) {
-            outputs[0].shape = without_symbols(arena, outputs[0].shape);
+            outputs[0].shape = shape_without_symbols(arena, outputs[0].shape);
             outputs[0].elements = NULL;
         }
     }

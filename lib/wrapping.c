@@ -214,9 +214,7 @@ static Shape shape_of(const Terminal *terminal, Arena *arena)
     Shape found = node_is_placeholder(port.node) ? node_declared_shape(port.node) : port_fact(port)->shape,
           both;
     if (shape_unify(arena, found, terminal->shape, &both)) found = both;
-    Dim dims[MAX_RANK];
-    for (int i = 0; i < found.rank; i++) dims[i] = max_i64(found.dims[i], DIM_UNKNOWN);
-    return found.rank > 0 ? shape_make(arena, found.rank, dims) : found;
+    return shape_without_symbols(arena, found);
 }
 
 /* A terminal without a key of its own goes by its tensor's name. */

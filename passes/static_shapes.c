@@ -9,17 +9,10 @@
 /* A list is followed through at most so many edges. */
 enum { MAX_LIST_USES = 1 << 14, MAX_SHARERS = 64 };
 
-static Shape without_symbols(Arena *arena, Shape shape)
-{
-    Dim dims[MAX_RANK];
-    for (int i = 0; i < shape.rank; i++) dims[i] = max_i64(shape.dims[i], DIM_UNKNOWN);
-    return shape.rank == RANK_UNKNOWN ? shape : shape_make(arena, shape.rank, dims);
-}
-
 /* What both say, if that is more than `declared` does. */
 static bool narrows(Arena *arena, Shape declared, Shape inferred, Shape *narrower)
 {
-    return shape_unify(arena, declared, without_symbols(arena, inferred), narrower) &&
+    return shape_unify(arena, declared, shape_without_symbols(arena, inferred), narrower) &&
            !shape_identical(declared, *narrower);
 }
 
@@ -103,7 +96,7 @@ static bool follow_use(ListWalk *walk, const Edge *use)
                enter_call(walk, &call, edge_index(use) - call.first_argument);
     if (node_is(user, OP__Retval)) return leave_call(walk, user);
     if (node_is(user, OP_TensorListSetItem) || node_is(user, OP_TensorListPushBack)) {
-        Shape item = without_symbols(walk->arena, input_shape(user, user->data_count - 1));
+        Shape item = shape_without_symbols(walk->arena, input_shape(user, user->data_count - 1));
         walk->items = walk->has_items ? shape_join(walk->arena, walk->items, item) : item;
         walk->has_items = true;
     } else if (element_shape_input(user) > 0) {
@@ -122,7 +115,7 @@ static Shape future_items(Node *list, const Edge *only_use, Arena *arena)
 {
     ListWalk walk = {arena, .seen.arena = arena, .callers.arena = arena, .items = SHAPE_UNKNOWN};
     if ((walk.has_items = node_is(list, OP_TensorListFromTensor)))
-        walk.items = without_symbols(arena, rows_of(input_shape(list, 0)));
+        walk.items = shape_without_symbols(arena, rows_of(input_shape(list, 0)));
     if (!only_use)
         reach(&walk, list, 0);
     else if (!follow_use(&walk, only_use))

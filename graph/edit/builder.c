@@ -152,9 +152,7 @@ Port build_int_vector(Rewriter *rw, Node *beside, const char *hint, DType type, 
 Port build_veil(Rewriter *rw, Node *beside, const char *hint, Port source, Shape declared)
 {
     Arena *arena = rw->graph->arena;
-    Dim dims[MAX_RANK];
-    for (int i = 0; i < declared.rank; i++) dims[i] = max_i64(declared.dims[i], DIM_UNKNOWN);
-    if (declared.rank > 0) declared = shape_make(arena, declared.rank, dims);
+    declared = shape_without_symbols(arena, declared);
     NodeSpec spec = {OP_PlaceholderWithDefault, PORTS(source),
                      ATTRS(model_dtype_attr(rw->graph->model, dtype_base(port_type(source))),
                            attr_of_shape(arena, "shape", declared), attr_of_bool(arena, HIDES_SHAPE, true))};

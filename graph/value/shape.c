@@ -160,3 +160,10 @@ const char *shape_text(Arena *arena, Shape shape)
     buffer_add_char(&text, '\0');
     return text.data;
 }
+
+Shape shape_without_symbols(Arena *arena, Shape shape)
+{
+    Dim dims[MAX_RANK];
+    for (int i = 0; i < shape.rank; i++) dims[i] = max_i64(shape.dims[i], DIM_UNKNOWN);
+    return shape.rank == RANK_UNKNOWN ? shape : shape_make(arena, shape.rank, dims);
+}

@@ -31,6 +31,7 @@ static inline bool dim_same(Dim a, Dim b)
 
 /* Copies `dims`, or makes every dimension unknown if it is NULL. Past MAX_RANK the shape is unknown. */
 Shape shape_make(Arena *arena, int rank, const Dim *dims);
+Shape shape_without_symbols(Arena *arena, Shape shape);
 Shape shape_vector(Arena *arena, Dim length);
 
 bool shape_is_known(Shape shape);

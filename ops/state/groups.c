@@ -29,11 +29,7 @@ Shape shape_refined(Arena *arena, Shape trusted, Shape hint)
 
 const Contents *contents_make(Arena *arena, Contents contents)
 {
-    if (contents.shape.rank > 0) {
-        Dim dims[MAX_RANK];
-        for (int i = 0; i < contents.shape.rank; i++) dims[i] = max_i64(contents.shape.dims[i], DIM_UNKNOWN);
-        contents.shape = shape_make(arena, contents.shape.rank, dims);
-    }
+    contents.shape = shape_without_symbols(arena, contents.shape);
     contents.length = max_i64(contents.length, DIM_UNKNOWN);
     return arena_copy(arena, &contents, 1, sizeof contents);
 }

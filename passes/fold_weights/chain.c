@@ -7,6 +7,7 @@
 enum { MAX_CHAIN_WORK = 32 * MAX_CHANNELS };
 
 typedef struct Walk {
+    PassCtx *ctx;
     Arena *arena;
     Chain chain;
     Channels channels; /* where the walk has got to */
@@ -18,7 +19,8 @@ static bool read_next(Walk *walk, Step step)
 {
     if (!may_be_step(step.node, step.data) || node_attr_bool(step.node, FOR_THE_READER)) return false;
     if (walk->step.count == 0) walk->step = affine_identity(walk->arena, walk->channels.count);
-    return read_step(step.node, step.data, &walk->channels, &walk->step);
+    return read_step(step.node, step.data, &walk->channels, &walk->step) &&
+           !reader_needs(walk->ctx, step.node);
 }
 
 static void take(Walk *walk, Step step, bool comes_first)
@@ -43,9 +45,9 @@ static Step sole_user(const Node *node)
     return use && use->port == 0 ? (Step){computed_by(port_of(use->user, 0)), edge_index(use)} : (Step){0};
 }
 
-Chain chain_after(Arena *arena, const Layer *layer, bool may_scale)
+Chain chain_after(PassCtx *ctx, Arena *arena, const Layer *layer, bool may_scale)
 {
-    Walk walk = {.arena = arena, .channels = layer->out.channels};
+    Walk walk = {ctx, arena, .channels = layer->out.channels};
     int64_t count = walk.channels.count;
     Step next = sole_user(layer->node);
     for (int64_t work = 0; next.node && count && work < MAX_CHAIN_WORK; work += count) {
@@ -106,9 +108,9 @@ static void take_scaled_factor(Walk *walk, const Node *product)
     }
 }
 
-Chain chain_before(Arena *arena, const Layer *layer, bool may_shift)
+Chain chain_before(PassCtx *ctx, Arena *arena, const Layer *layer, bool may_shift)
 {
-    Walk walk = {.arena = arena, .channels = layer->in.channels};
+    Walk walk = {ctx, arena, .channels = layer->in.channels};
     int64_t count = walk.channels.count;
     Step next = sole_source(node_input(layer->node, layer->data));
     for (int64_t work = 0; next.node && count && work < MAX_CHAIN_WORK; work += count) {

@@ -3,6 +3,7 @@
 #define GRAPHOPT_PASSES_FOLD_WEIGHTS_CHAIN_H
 
 #include "passes/fold_weights/layer.h"
+#include "passes/pass.h"
 
 typedef struct Step {
     Node *node;
@@ -15,8 +16,9 @@ typedef struct Chain {
     Channels channels; /* at the farthest step */
 } Chain;
 
-Chain chain_after(Arena *arena, const Layer *layer, bool may_scale);
-Chain chain_before(Arena *arena, const Layer *layer, bool may_shift);
+/* Both stop at a node that a reader needs as it is. */
+Chain chain_after(PassCtx *ctx, Arena *arena, const Layer *layer, bool may_scale);
+Chain chain_before(PassCtx *ctx, Arena *arena, const Layer *layer, bool may_shift);
 
 /* A test that does no work for each channel. True only if a bias, not all zeros, is all that follows. */
 bool has_only_bias(const Layer *layer);

@@ -69,8 +69,10 @@ static bool scales_alike(const Affine *a, const Affine *b)
 }
 
 /* Such as the same layer in several signatures. Their copies will be equal, and `cse` joins them again. */
-static bool all_users_scale_alike(Arena *arena, const Layer *layer, bool is_after, const Affine *total)
+static bool all_users_scale_alike(const Folder *folder, const Layer *layer, bool is_after,
+                                  const Affine *total)
 {
+    Arena *arena = folder->arena;
     const Node *weights = layer->node->inputs[layer->weights].source;
     if (!node_const_value(weights) || node_is_named(weights) || weights->use_count < 2 ||
         weights->use_count > MAX_LIKE_USERS)
@@ -81,8 +83,10 @@ static bool all_users_scale_alike(Arena *arena, const Layer *layer, bool is_afte
         if (!node_same_operation(use->user, layer->node) || !read_layer(use->user, &other) ||
             edge_index(use) != other.weights)
             return false;
-        Chain chain = is_after ? chain_after(arena, &other, true) : chain_before(arena, &other, false);
-        if (!is_after && !scales_alike(&chain.total, total)) chain = chain_before(arena, &other, true);
+        Chain chain = is_after ? chain_after(folder->ctx, arena, &other, true)
+                               : chain_before(folder->ctx, arena, &other, false);
+        if (!is_after && !scales_alike(&chain.total, total))
+            chain = chain_before(folder->ctx, arena, &other, true);
         if (!scales_alike(&chain.total, total)) return false;
     }
     return true;
@@ -92,7 +96,7 @@ static bool can_fold(const Folder *folder, const Layer *layer, const Side *side,
 {
     const Affine *total = &chain->total;
     if (!affine_scales(total)) return true;
-    bool is_free = all_users_scale_alike(folder->arena, layer, side == &layer->out, total);
+    bool is_free = all_users_scale_alike(folder, layer, side == &layer->out, total);
     const char *obstacle =
         rescaling_obstacle(folder->arena, layer, side, total, is_free ? INT64_MAX : folder->allowance);
     if (!obstacle && side == &layer->out && !biases_fit(output_type(layer->node), total->shift, total->count))
@@ -104,8 +108,9 @@ static bool fold_after(const Folder *folder, const Layer *layer)
 {
     PassCtx *ctx = folder->ctx;
     if (has_only_bias(layer)) return false;
-    Chain chain = chain_after(folder->arena, layer, true);
-    if (!can_fold(folder, layer, &layer->out, &chain)) chain = chain_after(folder->arena, layer, false);
+    Chain chain = chain_after(folder->ctx, folder->arena, layer, true);
+    if (!can_fold(folder, layer, &layer->out, &chain))
+        chain = chain_after(folder->ctx, folder->arena, layer, false);
     if (chain.steps.count == 0 || !biases_fit(output_type(layer->node), chain.total.shift, chain.total.count))
         return false;
     const Node *first = chain.steps.items[0].node;
@@ -137,14 +142,15 @@ static Step append_step(PassCtx *ctx, Node *layer)
 }
 
 /* The bias that stands for the shifts of a chain before the layer, or NULL if they must stay. */
-static double *shifts_as_bias(Arena *arena, const Layer *layer, const Chain *chain)
+static double *shifts_as_bias(const Folder *folder, const Layer *layer, const Chain *chain)
 {
+    Arena *arena = folder->arena;
     const Tensor *weights = layer_weights(layer);
     if (!weights || (weights->stored < weights->count && !weights->rescaling)) return NULL;
     if (!has_modest_shifts(&chain->total)) return NULL;
     /* A lone shift only moves, unless it finds a bias to join. */
     if (chain->steps.count == 1 && !affine_scales(&chain->total) &&
-        !chain_after(arena, layer, false).steps.count)
+        !chain_after(folder->ctx, arena, layer, false).steps.count)
         return NULL;
     double *bias = NEW_ARRAY(arena, double, layer->out.channels.count);
     push_shifts_through(layer, chain->total.shift, bias);
@@ -156,9 +162,9 @@ static bool fold_before(const Folder *folder, const Layer *layer)
     PassCtx *ctx = folder->ctx;
     Arena *arena = folder->arena;
     bool may_shift = layer->sums_every_weight && layer->out.channels.count && !node_is_named(layer->node);
-    Chain chain = chain_before(arena, layer, may_shift);
-    const double *bias = affine_shifts(&chain.total) ? shifts_as_bias(arena, layer, &chain) : NULL;
-    if (!bias && affine_shifts(&chain.total)) chain = chain_before(arena, layer, false);
+    Chain chain = chain_before(folder->ctx, arena, layer, may_shift);
+    const double *bias = affine_shifts(&chain.total) ? shifts_as_bias(folder, layer, &chain) : NULL;
+    if (!bias && affine_shifts(&chain.total)) chain = chain_before(folder->ctx, arena, layer, false);
     if (chain.steps.count == 0 || !can_fold(folder, layer, &layer->in, &chain)) return false;
     if (affine_scales(&chain.total)) rescale_weights(ctx, layer, &layer->in, chain.total.scale);
     for (size_t i = 0; i < chain.steps.count; i++) skip_step(ctx, chain.steps.items[i]);
@@ -195,7 +201,7 @@ static bool fold_after_split(const Folder *folder, const Layer *layer)
 {
     PassCtx *ctx = folder->ctx;
     Arena *arena = folder->arena;
-    Chain chain = chain_after(arena, layer, false);
+    Chain chain = chain_after(folder->ctx, arena, layer, false);
     Node *split = chain.steps.count
                       ? split_of_channels(chain.steps.items[chain.steps.count - 1].node, &chain.channels)
                       : NULL;

@@ -5,6 +5,7 @@
 #include "eval/infer_calls.h"
 #include "passes/functional/expand.h"
 #include "passes/functional/hoist.h"
+#include "passes/functional/library.h"
 #include "passes/functional/loop_test.h"
 
 static bool knows_used_variable(const Call *call, const Fact *variables, const bool *used)
@@ -45,6 +46,27 @@ static bool use_trips(Site *site, const Fact *start)
     return !is_gone && !node_is_removed(site->call.node);
 }
 
+/* Converters take `output_shapes` for all that holds in the body, and TFLite's needs the shapes of a list's
+ * items. Weights that were frozen and work that was hoisted have entered with none. */
+static void declare_new_variables(const Site *site)
+{
+    Node *node = site->call.node;
+    Arena *arena = site->ctx->arena;
+    const Attr *old = node_attr_list(node, "output_shapes", ATTR_SHAPE);
+    if (!old || old->count != (size_t)node->output_count || !rewrite_allowed(site->ctx->rw)) return;
+    Shape *shapes = arena_copy(site->ctx->scratch, old->shapes, old->count, sizeof(Shape));
+    bool changed = false;
+    for (int32_t i = 0; i < node->output_count; i++) {
+        Shape shape = port_fact(port_of(node, i))->shape;
+        if (shapes[i].rank != RANK_UNKNOWN || shape.rank < 1) continue;
+        shapes[i] = shape_without_symbols(arena, shape);
+        changed = true;
+    }
+    if (!changed) return;
+    rewrite_set_attr(site->ctx->rw, node, attr_make_list(arena, old->name, ATTR_SHAPE, shapes, old->count));
+    rewrite_commit(site->ctx->rw, "declared-shape", node);
+}
+
 static void simplify_loop(Site *site)
 {
     const Call *call = &site->call;
@@ -58,7 +80,9 @@ static void simplify_loop(Site *site)
     bool changed = bind_arguments(site);
     changed |= drop_unread(site, NULL);
     /* XLA hoists by itself, and needs to see what a shape is computed from. */
-    if (!changed && !call_duties(call)) hoist_invariants(site, first == TEST_TRUE);
+    if (changed || call_duties(call)) return;
+    if (function_passes_lists(call->callees[WHILE_BODY])) declare_new_variables(site);
+    hoist_invariants(site, first == TEST_TRUE);
 }
 
 static Status run(PassCtx *ctx)

@@ -74,7 +74,7 @@ test_configs_fit_their_schema_if_graphopt_takes_them() {
     succeeds "$TESTDATA/classifier.pb" -o out.pb --config=good.json
     validates 0 config good.json
     local text
-    for text in '{"outptus": []}' '{"level": 3}' '{"passes": ["none"]}' '{"pass-options": {"unroll": {"once": true}}}'; do
+    for text in '{"outptus": []}' '{"level": 4}' '{"passes": ["none"]}' '{"pass-options": {"unroll": {"once": true}}}'; do
         echo "$text" >bad.json
         fails_with 2 bad.json "$TESTDATA/classifier.pb" -o out.pb --config=bad.json
         validates 1 config bad.json
