@@ -280,6 +280,9 @@ static Status thread_node(Threader *t, Node *node, Call *call)
         if (taken_as == DT_RESOURCE || taken_as == DT_INVALID || dtype_is_ref(taken_as)) handle = cell;
     }
     if (!cells) return ST_OK;
+    DType stated = handle && !call ? node_attr_type(node, "dtype") : DT_INVALID;
+    if (stated != DT_INVALID && stated != handle->dtype)
+        return refuse(t, handle, node, "states another type for it");
     bool is_call = handle && call;
     for (int32_t i = 0; i < node->data_count; i++) {
         if (cells[i]) take_value(t, node, i, cells[i]);

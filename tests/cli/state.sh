@@ -74,6 +74,9 @@ test_write_that_cannot_be_followed_is_refused() {
     fails_with 3 'writes it behind a Switch' "${options[@]}"
     explicit_listing 'y = Custom(gain)'
     fails_with 3 "'y' (Custom) takes its handle" "${options[@]}"
+    printf '%s\n' 'v = VarHandleOp() dtype=f32 shape=[] shared_name="gain"' 'one = Const() value=f32[]{1}' \
+        'add = AssignAddVariableOp(v, one)' 'y = ReadVariableOp(v, ^add) dtype=f16' >in.gtxt
+    fails_with 3 'states another type' "${options[@]}"
     assert_absent out.pb
 }
 
