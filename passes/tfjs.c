@@ -25,6 +25,9 @@ static bool gather_strings(PassCtx *ctx, Node *node)
     if (node_attr_type(node, "Tparams") != DT_STRING || node_attr_int(node, "batch_dims") ||
         (node_is(node, OP_GatherV2) && (!fact_int(input_fact(node, 2), &axis) || axis != 0)))
         return false;
+    /* GatherNd refuses an empty tensor, even if its rows are all that is empty. */
+    Shape shape = input_fact(node, 0)->shape;
+    if (shape.rank < 1 || shape_count((Shape){shape.rank - 1, shape.dims + 1}) < 1) return false;
     Port last = build_const(ctx->rw, node, "axis", tensor_scalar_int(ctx->arena, DT_I32, -1));
     Node *indices = build_node(ctx->rw, node, "indices",
                                (NodeSpec){OP_ExpandDims, PORTS(node_input(node, 1), last), NO_ATTRS});

@@ -401,3 +401,8 @@ EOF
     stays as-slices '' 'may be out of range' -O2 --target=opencv
     lowers opencv as-slices 's/4,\?,4/4,5,4/'
 }
+
+test_rows_of_strings_that_may_be_empty_keep_their_gather() {
+    printf '%s\n' 'x = Placeholder() dtype=string shape=[?,?]' 'y = GatherV2(x, <i32[2]{0, 2}>, <i32[]{0}>)' | model
+    stays strings '' '' -O2 --target=tfjs
+}
