@@ -319,8 +319,8 @@ static void describe_advice(const Inspection *in)
         static const char *const lines[] = {
             "It has no signature, so nothing says what it takes and gives. Export it again with one:",
             "  Keras:       model.export(\"served\")",
-            "  a tf.Module: tf.saved_model.save(module, \"served\", "
-            "signatures=f.get_concrete_function(spec))",
+            ("  a tf.Module: tf.saved_model.save(module, \"served\", "
+             "signatures=f.get_concrete_function(spec))"),
             "               where f is a tf.function, and spec the tf.TensorSpec of its input",
         };
         for (size_t i = 0; i < COUNT(lines); i++) json_array_append_new(advice, json_string(lines[i]));

@@ -25,11 +25,12 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 from tensorflow_oracle import GraphDef, difference, isolated, open_session
 
 v1 = tf.compat.v1
 Values = dict[str, Any]
-Call = Callable[[Values], Values]
+Call = Callable[[Values], Any]
 CHECKS: dict[str, Callable[[], None]] = {}
 OPTIONS = argparse.Namespace()
 rng = np.random.default_rng(0)
@@ -40,7 +41,7 @@ def check(body: Callable[[], None]) -> Callable[[], None]:
     return body
 
 
-def noise(*shape: int) -> np.ndarray:
+def noise(*shape: int) -> NDArray[Any]:
     return rng.uniform(-1, 1, shape).astype("f")
 
 
@@ -96,8 +97,8 @@ def keys_change_their_order() -> None:
     old = by_python("in")({"a": a, "b": b, "c": c})
     want = {"z/p": old["p"], "q": old["q"], "first": old["r"], "s": old["s"]}
     names = ["--rename=a=c", "--rename=c=a", "--rename=b=z.b", "--rename=p=z/p", "--rename=r=first"]
-    for options in ([], ["--freeze"], ["-O0"], ["--signature-names", "--fold-variables"]):
-        graphopt("in", "out", *names, *options)
+    for options in ("", "--freeze", "-O0", "--signature-names --fold-variables"):
+        graphopt("in", "out", *names, *options.split())
         for load in (by_python, by_session):
             assert_same(want, load("out")({"c": a, "z.b": b, "a": c}), f"{options} {load.__name__}")
         model = tf.saved_model.load("out")
@@ -176,7 +177,7 @@ def batch_norm_in_training_mode() -> None:
 def writes_in_loops_branches_and_slices() -> None:
     total, cache, step, gain = (tf.Variable(value) for value in (noise(3), noise(4, 3), 0, noise(3)))
 
-    @tf.function(experimental_attributes={"_noinline": True})
+    @tf.function(experimental_attributes={"_noinline": True})  # type: ignore[misc]
     def remember(row: Any) -> None:
         cache[step % 4].assign(row)
         cache.scatter_add(tf.IndexedSlices(0.5, [0, 0, 2]))
@@ -219,11 +220,11 @@ def methods_share_the_kept_state() -> None:
     x = tf.constant(noise(2))
 
     def use(model: Any) -> Values:
-        return dict(enumerate([model.serve(x), model.signatures["serving_default"](x=x)["output_0"], model.reset(),
-                               model.serve(x)]))  # fmt: skip
+        answers = [model.serve(x), model.signatures["serving_default"](x=x)["output_0"], model.reset(), model.serve(x)]
+        return {f"call {index}": answer for index, answer in enumerate(answers)}
 
-    for options in ([], ["--fold-variables"]):
-        assert "train" in graphopt("in", "out", "--state=keep", *options)["warnings"][0]
+    for options in ("", "--fold-variables"):
+        assert "train" in graphopt("in", "out", "--state=keep", *options.split())["warnings"][0]
         assert_same(use(tf.saved_model.load("in")), use(tf.saved_model.load("out")), f"{options}")
 
 
@@ -369,7 +370,7 @@ def run_check(name: str) -> str | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("graphopt", type=os.path.abspath)
+    parser.add_argument("graphopt", type=lambda path: str(Path(path).absolute()))
     parser.add_argument("--only", default="*")
     parser.add_argument("--zoo", type=lambda path: Path(path).resolve())
     parser.add_argument("--large", type=float, metavar="GIB")

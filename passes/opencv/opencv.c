@@ -29,11 +29,11 @@ static const struct {
                              "It needs every element of a constant, and the file has only one."},
     [FLAW_CONSTANTS] = {"detour", "It does not compute with constants alone."},
     [FLAW_OTHER] = {"detour", "It does not take this form of the op."},
-    [FLAW_NAMELESS_OUTPUT] = {"own-layer"},
-    [FLAW_GROUPED_BIAS] = {"plain-sum"},
-    [FLAW_MAYBE_BATCHED_SHIFT] = {"scaled-sum"},
-    [FLAW_PLAIN_RESHAPE] = {"as-image"},
-    [FLAW_PLAIN_TRANSPOSE] = {"in-rank-five"},
+    [FLAW_NAMELESS_OUTPUT] = {"own-layer", NULL},
+    [FLAW_GROUPED_BIAS] = {"plain-sum", NULL},
+    [FLAW_MAYBE_BATCHED_SHIFT] = {"scaled-sum", NULL},
+    [FLAW_PLAIN_RESHAPE] = {"as-image", NULL},
+    [FLAW_PLAIN_TRANSPOSE] = {"in-rank-five", NULL},
 };
 
 static bool spell_constants(PassCtx *ctx, const Node *node)

@@ -93,7 +93,7 @@ static void build_cell(const Gru *gru, const State *hidden)
 bool fuse_gru(Loop *loop, const State *hidden)
 {
     Port state = hidden->variable->current;
-    Gru gru = {.cell = {loop, loop_shape(loop, state).dims[1]}, .state = state};
+    Gru gru = {.cell = {loop, .units = loop_shape(loop, state).dims[1]}, .state = state};
     Blend blend;
     if (!match_blend(loop, hidden->result, &blend) ||
         port_equal(blend.near, state) == port_equal(blend.far, state))

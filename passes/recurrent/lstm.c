@@ -103,7 +103,8 @@ static void fuse_step(const Lstm *lstm)
 
 bool fuse_lstm(Loop *loop, const State *hidden)
 {
-    Lstm lstm = {.cell = {loop, loop_shape(loop, hidden->variable->current).dims[1]}, .hidden = *hidden};
+    Lstm lstm = {.cell = {loop, .units = loop_shape(loop, hidden->variable->current).dims[1]},
+                 .hidden = *hidden};
     const char *obstacle = NULL;
     if (!match_lstm(&lstm, &obstacle)) return false;
     if (!obstacle)

@@ -14,9 +14,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from . import sources
 from .programs import programs
@@ -60,9 +62,9 @@ def measure_agreement(bench: Bench, title: str, models: Iterable[Model], seconds
         print(f"{title}, {option}: check agrees on {agreed} of {len(found)}; {dict(sorted(verdicts.items()))}")
 
 
-def made_up(dtype: str, shape: list[int | None] | None) -> np.ndarray:
+def made_up(dtype: str, shape: list[int | None] | None) -> NDArray[Any]:
     """An image, where the sizes are open."""
-    stated = [1] * 4 if shape is None else shape
+    stated: list[int | None] = [1, 1, 1, 1] if shape is None else shape
     sizes = [size if size and size > 0 else 64 if axis else 1 for axis, size in enumerate(stated)]
     values = np.random.default_rng(0).uniform(0, 1, sizes)
     return values.astype("f") if dtype == "f32" else (values * 255).astype("i")

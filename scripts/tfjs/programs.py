@@ -23,7 +23,7 @@ def weights(*shape: int) -> Any:
 @program
 def fused_layers(x: Any) -> dict[str, Any]:
     activations = [tf.identity, tf.nn.relu, tf.nn.relu6, tf.nn.elu, tf.sigmoid, lambda h: tf.nn.leaky_relu(h, 0.3)]
-    results = {}
+    results: dict[str, Any] = {}
     for index, activation in enumerate(activations):
         h, padding = x * float(index + 2), ["SAME", "VALID", [[0, 0], [1, 0], [2, 1], [0, 0]]][index % 3]
         layers = {

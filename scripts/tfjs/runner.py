@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 Values = dict[str, Any]
 HOME = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "graphopt-tfjs"
@@ -26,7 +27,7 @@ def install(package: str, version: str) -> Path:
     return folder
 
 
-def narrowed(value: Any) -> np.ndarray:
+def narrowed(value: Any) -> NDArray[Any]:
     """In the type that TensorFlow.js has for it."""
     array = np.asarray(value)
     with np.errstate(all="ignore"):
@@ -41,7 +42,7 @@ def encode(value: Any) -> Values:
     return {"dtype": "string", "shape": array.shape, "data": strings}
 
 
-def decode(tensor: Values) -> np.ndarray:
+def decode(tensor: Values) -> NDArray[Any]:
     if tensor["dtype"] == "string":
         array = np.array([base64.b64decode(text) for text in tensor["data"]], object)
     else:
@@ -71,6 +72,8 @@ class Runner:
             stderr=subprocess.DEVNULL,
             env={**os.environ, "NODE_PATH": str(HOME / "node_modules")},
         )
+        assert self.child.stdin
+        assert self.child.stdout
         feeds = [{key: encode(value) for key, value in run.items()} for run in runs]
         self.child.stdin.write(json.dumps({"model": str(model), "runs": feeds, "outputs": outputs}).encode() + b"\n")
         self.child.stdin.flush()

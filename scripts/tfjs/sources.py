@@ -11,6 +11,7 @@ import tensorflow as tf
 from conformance.__main__ import draw_family
 from conformance.node import graph_of, tensor_proto
 from conformance.oracle import Verdict, ask, run
+from numpy.typing import NDArray
 from tensorflow.python.framework import op_def_registry
 
 from .trial import Model, in_tensorflow
@@ -29,7 +30,7 @@ def zoo(folder: Path) -> Iterator[Model]:
         yield Model(path.name, path, runs, [serve(**{k: tf.constant(v) for k, v in run.items()}) for run in runs])
 
 
-def feed_value(name: str, spec: dict[str, Any]) -> np.ndarray:
+def feed_value(name: str, spec: dict[str, Any]) -> NDArray[Any]:
     dtype = tf.as_dtype(spec["dtype"])
     if "value" not in spec:
         rng = np.random.default_rng(zlib.crc32(name.encode()))
@@ -60,7 +61,7 @@ def suite(folder: Path) -> Iterator[Model]:
         yield Model(case["name"], folder / case["file"], runs, wanted, options)
 
 
-def is_ordinary(array: np.ndarray) -> bool:
+def is_ordinary(array: NDArray[Any]) -> bool:
     """TensorFlow.js makes no promise for NaN, infinities, extreme magnitudes and empty tensors."""
     if array.dtype not in TYPES or not array.size:
         return False
