@@ -128,14 +128,21 @@ static void guard_power(Guard *guard, Node *power)
         veil_input(guard, power, base, "dropped-operand");
 }
 
+static bool has_control_use(const Node *node)
+{
+    FOR_EACH_USE(use, node)
+        if (edge_is_control(use)) return true;
+    return false;
+}
+
 /* The outputs of Switch(p, p) become constants, which lose their pivot if a control edge leaves the Switch.
- */
+ * Grappler adds one itself when it folds a user that needs only the shape. */
 static void guard_own_predicate(Guard *guard, Node *node)
 {
     if (node->data_count != 2 || !port_equal(node_input(node, 0), node_input(node, 1))) return;
-    bool has_control_use = false;
-    FOR_EACH_USE(use, node) has_control_use |= edge_is_control(use);
-    if (has_control_use) veil_from(guard, node, 1, node_input(node, 1), "own-predicate");
+    bool gains_pivot = has_control_use(node);
+    FOR_EACH_USE(use, node) gains_pivot |= node_has_trait(use->user, TRAIT_READS_ONLY_SHAPE);
+    if (gains_pivot) veil_from(guard, node, 1, node_input(node, 1), "own-predicate");
 }
 
 static bool undoes_itself(const Node *node)
@@ -199,6 +206,20 @@ static void guard_fed_negation(Guard *guard, Node *sum)
         if (node_is(term, OP_Neg) && node_is_fed(term))
             veil_input(guard, sum, node_input(sum, i), "fed-tensor");
     }
+}
+
+/* Those who wait for a user come to wait for the node instead, and so run what the feed would have cut off.
+ */
+static void guard_fed_source(Guard *guard, Node *node)
+{
+    VEC(Edge *) uses = {0};
+    FOR_EACH_USE(use, node)
+        if (!edge_is_control(use) && port_is_fed(edge_source(use)) && !node_hides_shape(use->user) &&
+            has_control_use(use->user))
+            VEC_PUSH(guard->ctx->scratch, &uses, use);
+    for (size_t i = 0; i < uses.count; i++)
+        if (uses.items[i]->source == node)
+            veil_input(guard, uses.items[i]->user, edge_source(uses.items[i]), "fed-tensor");
 }
 
 /* Grappler drops a control edge that a path through a fed output seems to imply, and the call's effects with
@@ -456,5 +477,7 @@ Status guard_against_grappler(PassCtx *ctx)
         for (size_t i = 0; i < nodes.count; i++)
             if (node_is_well_typed(sweep_up(nodes, i))) hazard->guard(&guard, nodes.items[i]);
     }
+    FOR_EACH_NODE(node, ctx->graph)
+        if (node_is_fed(node) && (node->flags & NODE_AFTER_EFFECT)) guard_fed_source(&guard, node);
     return ctx->rw->status;
 }

@@ -88,6 +88,7 @@ static void gather_as_slices(Draft *draft, Node *node)
             end++;
         VEC_PUSH(draft->ctx->scratch, &pieces, draft_slice(draft, whole, (int)axis, start, end - first));
     }
+    if (draft->obstacle) return;
     replace_first(draft, node,
                   as_output(draft, draft_concat(draft, (Ports){pieces.items, pieces.count}, (int)axis),
                             port_of(node, 0)));
