@@ -201,7 +201,7 @@ def judge_interpreter(program: Program, original: Form, truths: Results) -> str 
             return why
         # oneDNN gives an empty convolution its input's shape, among other faults. Nothing is owed then.
         is_empty = any(0 in shape for _, shape, _ in run["feeds"].values())
-        if why or (USES_ONEDNN and is_empty and original.has_op("Conv2D")):
+        if why or (USES_ONEDNN and is_empty and original.has_op("Conv2D", "DepthwiseConv2dNative")):
             truths[index] = why or "an empty convolution"
     return None
 
