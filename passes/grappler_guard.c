@@ -208,7 +208,8 @@ static void guard_fed_negation(Guard *guard, Node *sum)
     }
 }
 
-/* Those who wait for a user come to wait for the node instead, and so run what the feed would have cut off.
+/* Those who wait for a user come to wait for the node instead, and so for all that the feed would have cut
+ * off.
  */
 static void guard_fed_source(Guard *guard, Node *node)
 {
@@ -478,6 +479,6 @@ Status guard_against_grappler(PassCtx *ctx)
             if (node_is_well_typed(sweep_up(nodes, i))) hazard->guard(&guard, nodes.items[i]);
     }
     FOR_EACH_NODE(node, ctx->graph)
-        if (node_is_fed(node) && (node->flags & NODE_AFTER_EFFECT)) guard_fed_source(&guard, node);
+        if (node_is_fed(node) && node->input_count) guard_fed_source(&guard, node);
     return ctx->rw->status;
 }

@@ -180,8 +180,9 @@ static bool widen_elementwise(Widener *widener, Lanes lanes, Port *wide)
         if (needs_blocks) inputs[j] = in_blocks(draft, inputs[j], lanes, kinds[j]);
     }
     Shape shape = wide_shape(scratch, lanes);
-    bool adds_row = (is_bias || node_is_add(node)) && !needs_blocks && shape.rank >= 2 &&
-                    dtype_regroups(output_type(node)) && shape_same(port_fact(inputs[0])->shape, shape) &&
+    bool adds_row = inputs[0].node && inputs[1].node && (is_bias || node_is_add(node)) && !needs_blocks &&
+                    shape.rank >= 2 && dtype_regroups(output_type(node)) &&
+                    shape_same(port_fact(inputs[0])->shape, shape) &&
                     shape_same(port_fact(inputs[1])->shape, (Shape){1, &shape.dims[shape.rank - 1]});
     Ports all = {inputs, (size_t)node->data_count};
     *wide = adds_row || is_bias ? draft_node(draft, (NodeSpec){adds_row ? OP_BiasAdd : OP_Add, all, NO_ATTRS})
