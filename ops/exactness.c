@@ -46,7 +46,8 @@ DEFINE_SCAN(scan_64, uint64_t)
 static unsigned scan(const Tensor *tensor)
 {
     FloatFormat format = format_of(tensor->dtype);
-    int64_t count = tensor->count * format.parts;
+    int64_t count =
+        (tensor->data ? min_i64(tensor->stored, tensor->count) : 0) * format.parts; /* the rest repeat */
     switch (format.bytes) {
     case 2: return scan_16(tensor->data, count, format.fraction_bits);
     case 4: return scan_32(tensor->data, count, format.fraction_bits);
