@@ -19,7 +19,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from tensorflow_oracle import read_graph
+from tensorflow_oracle import read_graph, report_verdicts
 
 v1 = tf.compat.v1
 SPEC = tf.TensorSpec([None, 3], tf.float32, "x")
@@ -264,10 +264,7 @@ def main() -> int:
         with multiprocessing.Pool(maxtasksperchild=1) as pool:
             jobs = [(graphopt, name) for name in fnmatch.filter(EXPORTS, args.only)]
             verdicts = [verdict for found in pool.starmap(check_export, jobs, 1) for verdict in found]
-    for why in filter(None, verdicts):
-        print("FAIL", why)
-    print(f"{verdicts.count(None)} passed, {len(verdicts) - verdicts.count(None)} failed")
-    return int(not verdicts or any(verdicts))
+    return report_verdicts(verdicts)
 
 
 if __name__ == "__main__":

@@ -136,3 +136,11 @@ def isolated(work: Callable[[], Result], seconds: int = 120) -> Result | None:
         answer = pipe.read()
     os.waitpid(child, 0)
     return pickle.loads(answer) if answer else None
+
+
+def report_verdicts(verdicts: list[str | None]) -> int:
+    """Each is why a check failed, or None. Gives the exit status, which is 1 also if nothing was checked."""
+    for why in filter(None, verdicts):
+        print("FAIL", why)
+    print(f"{verdicts.count(None)} passed, {len(verdicts) - verdicts.count(None)} failed")
+    return int(not verdicts or any(verdicts))

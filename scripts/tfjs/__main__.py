@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
+from tensorflow_oracle import report_verdicts
 
 from . import sources
 from .programs import programs
@@ -134,10 +135,7 @@ def main() -> int:
             verdicts = list(verdicts_of(bench, options))
         finally:
             bench.runner.stop()
-    for why in filter(None, verdicts):
-        print("FAIL", why)
-    print(f"{verdicts.count(None)} passed, {len(verdicts) - verdicts.count(None)} failed")
-    return int(not verdicts or any(verdicts))
+    return report_verdicts(verdicts)
 
 
 if __name__ == "__main__":
