@@ -42,9 +42,7 @@ bool resolve_slicing(const Node *slice, Slicing *slicing, Arena *arena)
     Shape shape = input_shape(slice, 0);
     const Fact *spec[3] = {input_fact(slice, 1), input_fact(slice, 2),
                            input_fact(slice, slice->data_count - 1)};
-    Status status = node_is(slice, OP_Slice)
-                        ? resolve_slice(shape, spec, slicing, arena, &ignored)
-                        : resolve_strided_slice(slice, shape, spec, slicing, arena, &ignored);
+    Status status = resolve_slice(slice, shape, spec, slicing, arena, &ignored);
     return status == ST_OK && slicing->rank == shape.rank && shape.rank != RANK_UNKNOWN;
 }
 

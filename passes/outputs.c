@@ -1,6 +1,6 @@
-/* Each output gets an Identity that waits for the node if it must, and that is bypassed where it can be. */
 #include "passes/outputs.h"
 
+/* Each output gets an Identity that waits for the node if it must, and that is bypassed where it can be. */
 bool hand_over_outputs(PassCtx *ctx, Node *node, const Node *holder, int32_t first)
 {
     if (node_is_named(node)) return false;
@@ -23,4 +23,23 @@ bool hand_over_outputs(PassCtx *ctx, Node *node, const Node *holder, int32_t fir
     for (int32_t i = 0; i < node->output_count; i++)
         if (stand_ins[i]) rewrite_bypass(ctx->rw, stand_ins[i]);
     return true;
+}
+
+bool declare_output_shapes(PassCtx *ctx, Node *node, const char *attr_name, ShapeNarrower narrows)
+{
+    const Attr *old = attrs_find(node->attrs, str_of(attr_name));
+    if (!old || old->kind != ATTR_SHAPE || !old->is_list || old->count != (size_t)node->output_count)
+        return false;
+    Shape *shapes = arena_copy(ctx->scratch, old->shapes, old->count, sizeof(Shape));
+    bool changed = false;
+    for (int32_t i = 0; i < node->output_count; i++) {
+        Shape narrower;
+        if (!narrows(ctx->arena, shapes[i], port_fact(port_of(node, i))->shape, &narrower)) continue;
+        shapes[i] = narrower;
+        changed = true;
+    }
+    if (changed)
+        rewrite_set_attr(ctx->rw, node,
+                         attr_make_list(ctx->arena, old->name, ATTR_SHAPE, shapes, old->count));
+    return changed;
 }

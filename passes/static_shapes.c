@@ -4,6 +4,7 @@
 #include "eval/infer.h"
 #include "graph/calls/library.h"
 #include "passes/match.h"
+#include "passes/outputs.h"
 #include "passes/pass.h"
 
 /* A list is followed through at most so many edges. */
@@ -191,25 +192,6 @@ static bool state_element_shape(PassCtx *ctx, Node *node)
 
 /* Declarations. */
 
-static bool state_outputs(PassCtx *ctx, Node *node, const char *attr_name)
-{
-    const Attr *old = attrs_find(node->attrs, str_of(attr_name));
-    if (!old || old->kind != ATTR_SHAPE || !old->is_list || old->count != (size_t)node->output_count)
-        return false;
-    Shape *shapes = arena_copy(ctx->scratch, old->shapes, old->count, sizeof(Shape));
-    bool changed = false;
-    for (int32_t i = 0; i < node->output_count; i++) {
-        Shape narrower;
-        if (!narrows(ctx->arena, shapes[i], port_fact(port_of(node, i))->shape, &narrower)) continue;
-        shapes[i] = narrower;
-        changed = true;
-    }
-    if (changed)
-        rewrite_set_attr(ctx->rw, node,
-                         attr_make_list(ctx->arena, old->name, ATTR_SHAPE, shapes, old->count));
-    return changed;
-}
-
 static bool state_argument(PassCtx *ctx, Node *node)
 {
     Function *function = ctx->graph->function;
@@ -227,8 +209,9 @@ static bool state_argument(PassCtx *ctx, Node *node)
 static bool state_declarations(PassCtx *ctx, Node *node)
 {
     if (node->flags & NODE_DEAD) return false;
-    bool changed = state_argument(ctx, node) || state_outputs(ctx, node, "_output_shapes");
-    return (node_call_kind(node) >= CALL_IF && state_outputs(ctx, node, "output_shapes")) || changed;
+    bool changed = state_argument(ctx, node) || declare_output_shapes(ctx, node, "_output_shapes", narrows);
+    return (node_call_kind(node) >= CALL_IF && declare_output_shapes(ctx, node, "output_shapes", narrows)) ||
+           changed;
 }
 
 static Status run(PassCtx *ctx)

@@ -9,7 +9,6 @@ Usage: scripts/tf-python scripts/check_hazards.py GRAPHOPT [PATTERN [OPTION]...]
 import fnmatch
 import functools
 import itertools
-import multiprocessing
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow_oracle import GraphDef, Values, difference, open_session
+from tensorflow_oracle import GraphDef, Values, difference, isolated_each, open_session
 
 v1 = tf.compat.v1
 raw = tf.raw_ops
@@ -227,36 +226,15 @@ def judge(trial: Trial, command: list[str]) -> str:
     return f"wrong: {why}" if why else "agrees"
 
 
-def verdicts(trials: list[Trial], command: list[str]) -> Iterator[str]:
-    """One child judges the trials in turn. If it dies, another takes the rest."""
-
-    def work(rest: list[Trial], pipe: Any) -> None:
-        for trial in rest:
-            pipe.send(judge(trial, command))
-
-    done = 0
-    while done < len(trials):
-        receiver, sender = multiprocessing.Pipe(duplex=False)
-        child = multiprocessing.get_context("fork").Process(target=work, args=(trials[done:], sender))
-        child.start()
-        sender.close()
-        try:
-            while done < len(trials):
-                yield receiver.recv()
-                done += 1
-        except EOFError:
-            yield "wrong: TensorFlow aborts"
-            done += 1
-        child.join()
-
-
 def main() -> int:
     v1.disable_eager_execution()
     v1.disable_control_flow_v2()
     graphopt, pattern, *options = [*sys.argv[1:], "*"] if len(sys.argv) == 2 else sys.argv[1:]
     trials = {name: trial for name, trial in (*port_trials(), *fusion_trials()) if fnmatch.fnmatch(name, pattern)}
     agreeing = wrong = 0
-    for name, verdict in zip(trials, verdicts(list(trials.values()), [graphopt, *options]), strict=True):
+    works = [functools.partial(judge, trial, [graphopt, *options]) for trial in trials.values()]
+    for name, found in zip(trials, isolated_each(works), strict=True):
+        verdict = found or "wrong: TensorFlow aborts"
         agreeing += verdict == "agrees"
         if verdict.startswith("wrong"):
             wrong += 1

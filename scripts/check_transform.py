@@ -7,21 +7,19 @@ through placeholders alone. The exit status is 1 if any of graphopt's results is
 import argparse
 import collections
 import fnmatch
+import functools
 import json
-import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any
 
 from check_run import feed_value, seed_random_ops
 from tensorflow.python.util._pywrap_transform_graph import TransformGraphWithStringInputs
-from tensorflow_oracle import GraphDef, difference, open_session, read_graph
+from tensorflow_oracle import GraphDef, difference, isolated, open_session, read_graph
 
 DEPLOYMENT = (
     "strip_unused_nodes remove_nodes(op=Identity, op=CheckNumerics) fold_constants(ignore_errors=true) "
@@ -91,14 +89,6 @@ def verdict(graph: Any, case: Case, program: str | None, recipe: str) -> str:
     return next((f"WRONG: {reason}" for reason in reasons if reason), f"{len(result.node)} nodes")
 
 
-def isolated_verdict(graph: Any, case: Case, program: str | None, recipe: str) -> str:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        try:
-            return pool.submit(verdict, graph, case, program, recipe).result()
-        except BrokenProcessPool:
-            return "WRONG: crashed"
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
@@ -120,7 +110,7 @@ def main() -> int:
             seed_random_ops(graph)
             count += 1
             for name, program in tools.items():
-                outcome = isolated_verdict(graph, case, program, args.recipe)
+                outcome = isolated(functools.partial(verdict, graph, case, program, args.recipe), 600) or "WRONG: crashed"
                 wrong[name] += outcome.startswith("WRONG")
                 print(f"{case['name']:40} {len(graph.node):6} nodes  {name:16} {outcome}", flush=True)
     print(f"{count} graphs; wrong: " + ", ".join(f"{name} {wrong[name]}" for name in tools))

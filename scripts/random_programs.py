@@ -13,6 +13,7 @@ import itertools
 import json
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -21,13 +22,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
-from tensorflow_oracle import BareGraph, GraphDef, Values, difference, isolated, session_config
+from tensorflow_oracle import BareGraph, GraphDef, Values, difference, isolated, isolated_each, session_config
 
 Program = dict[str, Any]
 Results = list[Values | str]  # for each run, the live outputs and the variables afterwards, or why it failed
 Verdict = tuple[str, str]
 
 MAX_SHIPPED_SIGNATURES = 2  # Grappler runs once for each set of feeds and fetches, and takes most of the time
+SECONDS_ALLOWED, SECONDS_A_STEP = 30, 5
 USES_ONEDNN = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
 
 
@@ -122,7 +124,7 @@ class Form:
     def play(self, as_shipped: bool) -> Results | str:
         """Or why the importer refuses it."""
         if self.is_apart:
-            results = isolated(lambda: self.play_apart(as_shipped), 30)
+            results = isolated(lambda: self.play_apart(as_shipped), SECONDS_ALLOWED)
             return results or ["it aborts or hangs"] * len(self.program["runs"])
         try:
             return self.play_here(as_shipped)
@@ -265,27 +267,36 @@ def judge(program: Program, is_apart: bool) -> Verdict:
     return verdict, why
 
 
+def judge_all(programs: list[Program]) -> list[Verdict]:
+    """If TensorFlow aborts or hangs on a program, each of its sessions gets a process of its own."""
+    verdicts = isolated_each([functools.partial(judge, each, False) for each in programs], SECONDS_ALLOWED)
+    return [verdict or judge(each, True) for each, verdict in zip(programs, verdicts, strict=True)]
+
+
 def judge_batch(lines: tuple[str, ...]) -> list[tuple[int, Verdict]]:
-    """TensorFlow may abort or hang. The batch is then halved, and at last each session gets its own process."""
     programs = [json.loads(line) for line in lines]
-    if verdicts := isolated(lambda: [(each["seed"], judge(each, False)) for each in programs], 30 + 10 * len(lines)):
-        return verdicts
-    if len(lines) > 1:
-        return judge_batch(lines[: len(lines) // 2]) + judge_batch(lines[len(lines) // 2 :])
-    return [(programs[0]["seed"], judge(programs[0], True))]
+    return list(zip((each["seed"] for each in programs), judge_all(programs), strict=True))
 
 
-def reduce(generator: str, *seed_recipe_genre: str) -> None:
-    """The generator shrinks the program, and asks after each step whether it is still wrong."""
+def reduce(wanted: str, is_apart: bool, generator: str, *seed_recipe_genre: str) -> None:
+    """The generator shrinks the program, and asks after each step whether it still has the verdict."""
     pipe = subprocess.PIPE
     with subprocess.Popen([generator, "ask", *seed_recipe_genre], stdin=pipe, stdout=pipe, text=True) as child:
-        assert child.stdin and child.stdout
-        for line in child.stdout:
-            if line.startswith('{"seed"'):
-                verdict, _ = judge(json.loads(line), False)
-                print("yes" if verdict == "wrong" else "no", file=child.stdin, flush=True)
-            else:
-                print(line, end="")
+
+        def answer_all() -> bool:
+            assert child.stdout
+            for line in child.stdout:
+                signal.alarm(SECONDS_ALLOWED if is_apart else SECONDS_A_STEP)
+                if line.startswith('{"seed"'):
+                    verdict, _ = judge(json.loads(line), is_apart)
+                    signal.alarm(0)
+                    print("yes" if verdict == wanted else "no", file=child.stdin, flush=True)
+                else:
+                    print(line, end="", flush=True)
+            return True
+
+        while not isolated(answer_all):  # A step made TensorFlow abort or hang.
+            print("no", file=child.stdin, flush=True)
 
 
 def main() -> int:
@@ -293,8 +304,10 @@ def main() -> int:
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--batch", type=int, default=25, help="programs to a process")
     parser.add_argument("--reduce", nargs="+")
+    parser.add_argument("--verdict", default="wrong", help="with --reduce: the one to keep")
+    parser.add_argument("--apart", action="store_true", help="with --reduce: TensorFlow aborts or hangs on it")
     if (args := parser.parse_args()).reduce:
-        reduce(*args.reduce)
+        reduce(args.verdict, args.apart, *args.reduce)
         return 0
     tally: collections.Counter[str] = collections.Counter()
 

@@ -1,11 +1,11 @@
 """TensorFlow as the reference: sessions with its optimizers off or on, and comparing values."""
 
 import contextlib
+import multiprocessing
 import os
-import pickle
 import signal
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -119,23 +119,38 @@ def difference(want: Any, got: Any, exact: bool = False) -> str | None:
     return None if error <= limit else f"off by {error:.3g}, where {limit:.3g} is allowed"
 
 
+def isolated_each(works: Sequence[Callable[[], Result]], seconds: int = 120) -> Iterator[Result | None]:
+    """Does the works in turn in a child, since TensorFlow may abort or hang. The caller has run no op yet.
+
+    One that ends the child, or takes longer than `seconds`, gives None, and another child takes the rest.
+    """
+    done = 0
+    while done < len(works):
+        receiver, sender = multiprocessing.Pipe(duplex=False)
+        if not (child := os.fork()):
+            try:
+                for work in works[done:]:
+                    signal.alarm(seconds)
+                    sender.send(work())
+            except Exception:  # The parent sees no result.
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+        sender.close()
+        results: list[Result | None] = []
+        with receiver:
+            try:
+                while done + len(results) < len(works):
+                    results.append(receiver.recv())
+            except (EOFError, OSError):
+                results.append(None)
+        os.waitpid(child, 0)
+        done += len(results)
+        yield from results
+
+
 def isolated(work: Callable[[], Result], seconds: int = 120) -> Result | None:
-    """Does the work in a child, since TensorFlow may abort or hang; None if it did. The caller has run no op yet."""
-    reader, writer = os.pipe()
-    if not (child := os.fork()):
-        try:
-            signal.alarm(seconds)
-            with os.fdopen(writer, "wb") as pipe:
-                pickle.dump(work(), pipe)
-        except Exception:  # The parent sees no result.
-            traceback.print_exc()
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with os.fdopen(reader, "rb") as pipe:
-        answer = pipe.read()
-    os.waitpid(child, 0)
-    return pickle.loads(answer) if answer else None
+    return next(isolated_each([work], seconds))
 
 
 def report_verdicts(verdicts: list[str | None]) -> int:

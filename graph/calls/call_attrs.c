@@ -30,17 +30,22 @@ static bool is_understood(Str name)
     return false;
 }
 
-static const Attr *first_not_understood(AttrList attrs)
+bool attr_names_interface(const Attr *attr)
 {
-    for (size_t i = 0; i < attrs.count; i++)
-        if (!is_understood(attrs.items[i]->name)) return attrs.items[i];
-    return NULL;
+    return str_is(attr->name, "api_implements");
+}
+
+static const Attr *graver(const Attr *found, const Attr *next)
+{
+    return next && (!found || attr_names_interface(found)) ? next : found;
 }
 
 const Attr *function_sealing_attr(const Function *function)
 {
-    const Attr *interface = attrs_find(function->attrs, STR("api_implements"));
-    return interface ? interface : first_not_understood(function->attrs);
+    const Attr *found = NULL;
+    for (size_t i = 0; i < function->attrs.count; i++)
+        if (!is_understood(function->attrs.items[i]->name)) found = graver(found, function->attrs.items[i]);
+    return found;
 }
 
 /* Another executor or an old-style configuration is chosen for this call alone. */
@@ -53,21 +58,23 @@ static bool picks_runtime(const Attr *attr)
 const Attr *node_sealing_attr(const Node *call)
 {
     const Signature *signature = call->op->signature;
+    const Attr *found = NULL;
     for (size_t i = 0; i < call->attrs.count; i++) {
         const Attr *attr = call->attrs.items[i];
         bool is_declared = signature && signature_find_attr(signature, attr->name);
-        if (is_declared ? picks_runtime(attr) : !is_understood(attr->name)) return attr;
+        if (is_declared ? picks_runtime(attr) : !is_understood(attr->name)) found = graver(found, attr);
         for (size_t k = 0; attr->kind == ATTR_FUNC && k < attr->count; k++)
-            if (attr->funcs[k].attrs.count) return attr->funcs[k].attrs.items[0];
+            if (attr->funcs[k].attrs.count) found = graver(found, attr->funcs[k].attrs.items[0]);
     }
-    return NULL;
+    return found;
 }
 
 const Attr *call_sealing_attr(const Call *call)
 {
-    const Attr *attr = node_sealing_attr(call->node);
-    for (size_t k = 0; k < call->callee_count && !attr; k++) attr = function_sealing_attr(call->callees[k]);
-    return attr;
+    const Attr *found = node_sealing_attr(call->node);
+    for (size_t k = 0; k < call->callee_count; k++)
+        found = graver(found, function_sealing_attr(call->callees[k]));
+    return found;
 }
 
 static bool is_set(AttrList attrs, Str name)

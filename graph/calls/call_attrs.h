@@ -6,10 +6,11 @@
 
 /* An attribute that is not known to be about the body alone; or NULL. Whoever reads it may put something else
  * in the function's place, as with `api_implements`, or count on its positions. So such a call stays a call,
- * and keeps its signature. */
+ * and keeps its signature. Of several, it is `api_implements` only if all are. */
 const Attr *function_sealing_attr(const Function *function);
 const Attr *node_sealing_attr(const Node *call);
 const Attr *call_sealing_attr(const Call *call); /* of either */
+bool attr_names_interface(const Attr *attr);
 
 /* Whether XLA compiles the function wherever it is called, or the functions that the node names. */
 bool function_asks_for_compiler(const Function *function);

@@ -33,8 +33,7 @@ static Shape window_shape(const Window *window)
 static Status resolve(const Node *node, Shape input, const Fact *const *in, Slicing *slicing, Arena *arena,
                       Error *err)
 {
-    if (node_is(node, OP_Slice)) return resolve_slice(input, in + 1, slicing, arena, err);
-    return resolve_strided_slice(node, input, in + 1, slicing, arena, err);
+    return resolve_slice(node, input, in + 1, slicing, arena, err);
 }
 
 static Status eval_window(EvalCtx *c, Shape input, Window *window)

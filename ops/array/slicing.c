@@ -44,7 +44,8 @@ static Status slice_axis(Dim dim, Element begin, Element size, AxisSlice *slice,
     return ST_OK;
 }
 
-Status resolve_slice(Shape input, const Fact *const spec[2], Slicing *slicing, Arena *arena, Error *err)
+static Status resolve_plain(Shape input, const Fact *const spec[2], Slicing *slicing, Arena *arena,
+                            Error *err)
 {
     slicing->rank = RANK_UNKNOWN;
     slicing->result = SHAPE_UNKNOWN;
@@ -132,8 +133,8 @@ static Status read_masks(const Node *node, int count, Masks *masks, Error *err)
     return ST_OK;
 }
 
-Status resolve_strided_slice(const Node *node, Shape input, const Fact *const spec[3], Slicing *slicing,
-                             Arena *arena, Error *err)
+static Status resolve_strided(const Node *node, Shape input, const Fact *const spec[3], Slicing *slicing,
+                              Arena *arena, Error *err)
 {
     slicing->rank = RANK_UNKNOWN;
     slicing->result = SHAPE_UNKNOWN;
@@ -166,4 +167,11 @@ Status resolve_strided_slice(const Node *node, Shape input, const Fact *const sp
     slicing->rank = input.rank;
     slicing->result = dims_shape(arena, &result);
     return ST_OK;
+}
+
+Status resolve_slice(const Node *node, Shape input, const Fact *const *spec, Slicing *slicing, Arena *arena,
+                     Error *err)
+{
+    return node_is(node, OP_Slice) ? resolve_plain(input, spec, slicing, arena, err)
+                                   : resolve_strided(node, input, spec, slicing, arena, err);
 }

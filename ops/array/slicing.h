@@ -18,11 +18,9 @@ typedef struct Slicing {
     Shape result; /* with new axes, and without shrunk ones */
 } Slicing;
 
-/* `spec` holds begin, end and strides, and `node` the masks. ST_INVALID if no run can succeed. */
-Status resolve_strided_slice(const Node *node, Shape input, const Fact *const spec[3], Slicing *slicing,
-                             Arena *arena, Error *err);
-
-/* `spec` holds begin and size. */
-Status resolve_slice(Shape input, const Fact *const spec[2], Slicing *slicing, Arena *arena, Error *err);
+/* `spec` holds begin, end and strides, and `node` the masks; or for a Slice, begin and size. ST_INVALID if no
+ * run can succeed. */
+Status resolve_slice(const Node *node, Shape input, const Fact *const *spec, Slicing *slicing, Arena *arena,
+                     Error *err);
 
 #endif

@@ -7,6 +7,7 @@
 #include "passes/functional/hoist.h"
 #include "passes/functional/library.h"
 #include "passes/functional/loop_test.h"
+#include "passes/outputs.h"
 
 static bool knows_used_variable(const Call *call, const Fact *variables, const bool *used)
 {
@@ -48,23 +49,19 @@ static bool use_trips(Site *site, const Fact *start)
 
 /* Converters take `output_shapes` for all that holds in the body, and TFLite's needs the shapes of a list's
  * items. Weights that were frozen and work that was hoisted have entered with none. */
+static bool is_undeclared(Arena *arena, Shape declared, Shape inferred, Shape *narrower)
+{
+    if (declared.rank != RANK_UNKNOWN || inferred.rank < 1) return false;
+    *narrower = shape_without_symbols(arena, inferred);
+    return true;
+}
+
 static void declare_new_variables(const Site *site)
 {
-    Node *node = site->call.node;
-    Arena *arena = site->ctx->arena;
-    const Attr *old = node_attr_list(node, "output_shapes", ATTR_SHAPE);
-    if (!old || old->count != (size_t)node->output_count || !rewrite_allowed(site->ctx->rw)) return;
-    Shape *shapes = arena_copy(site->ctx->scratch, old->shapes, old->count, sizeof(Shape));
-    bool changed = false;
-    for (int32_t i = 0; i < node->output_count; i++) {
-        Shape shape = port_fact(port_of(node, i))->shape;
-        if (shapes[i].rank != RANK_UNKNOWN || shape.rank < 1) continue;
-        shapes[i] = shape_without_symbols(arena, shape);
-        changed = true;
-    }
-    if (!changed) return;
-    rewrite_set_attr(site->ctx->rw, node, attr_make_list(arena, old->name, ATTR_SHAPE, shapes, old->count));
-    rewrite_commit(site->ctx->rw, "declared-shape", node);
+    Rewriter *rw = site->ctx->rw;
+    if (rewrite_allowed(rw) &&
+        declare_output_shapes(site->ctx, site->call.node, "output_shapes", is_undeclared))
+        rewrite_commit(rw, "declared-shape", site->call.node);
 }
 
 static void simplify_loop(Site *site)

@@ -48,8 +48,7 @@ static bool may_edit(const Site *site)
 {
     const Attr *seal = call_sealing_attr(&site->call);
     /* A reader that runs no calls cannot put another function in this one's place. */
-    if (seal && str_is(seal->name, "api_implements") && !reader_has_op(site->ctx, OP_PartitionedCall))
-        seal = NULL;
+    if (seal && attr_names_interface(seal) && !reader_has_op(site->ctx, OP_PartitionedCall)) seal = NULL;
     if (seal)
         pass_remark(site->ctx, site->call.node,
                     "TensorFlow or another reader may act on the attribute '%.*s'", STR_ARG(seal->name));

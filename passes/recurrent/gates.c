@@ -38,10 +38,7 @@ static bool slice_origin(const Loop *loop, const Node *slice, Columns *columns)
     Port whole = loop_input(loop, slice, 0);
     Slicing slicing;
     Error ignored;
-    Status status =
-        node_is(slice, OP_Slice)
-            ? resolve_slice(loop_shape(loop, whole), spec, &slicing, loop->arena, &ignored)
-            : resolve_strided_slice(slice, loop_shape(loop, whole), spec, &slicing, loop->arena, &ignored);
+    Status status = resolve_slice(slice, loop_shape(loop, whole), spec, &slicing, loop->arena, &ignored);
     if (status != ST_OK || slicing.rank != 2 || node_attr_int(slice, "new_axis_mask") ||
         !slicing.axes[0].is_whole || !slicing.axes[1].is_known || slicing.axes[1].step != 1)
         return false;
