@@ -66,7 +66,6 @@ static void set_guarantees(Function *function, const Fact *joined)
 
 void infer_arguments(Model *model, FunctionList order, Arena *scratch)
 {
-    model->knows_arguments = true;
     Fact **joined = NEW_ARRAY(scratch, Fact *, order.count);
     join_calls(joined, model->graph, scratch);
     for (size_t i = order.count; i-- > 0;) {
@@ -76,10 +75,17 @@ void infer_arguments(Model *model, FunctionList order, Arena *scratch)
         set_guarantees(function, function->is_recursive ? NULL : given);
         join_calls(joined, function->body, scratch);
     }
+    model->arguments_version = model_version(model);
 }
 
 void require_arguments(Model *model, Arena *scratch)
 {
-    if (model->functions.count && !model->knows_arguments)
+    if (model->functions.count && !model->arguments_version)
         infer_arguments(model, library_survey(model, scratch), scratch);
+}
+
+void refresh_arguments(Model *model, FunctionList order, Arena *scratch)
+{
+    if (model->arguments_version && model->arguments_version != model_version(model))
+        infer_arguments(model, order, scratch);
 }

@@ -11,4 +11,7 @@ void infer_arguments(Model *model, FunctionList order, Arena *scratch);
 /* The same, unless they have been inferred. */
 void require_arguments(Model *model, Arena *scratch);
 
+/* The same, if they have been inferred and the model has changed since. */
+void refresh_arguments(Model *model, FunctionList order, Arena *scratch);
+
 #endif

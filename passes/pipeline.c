@@ -7,7 +7,7 @@
 #include "graph/calls/library.h"
 #include "graph/flow/verify.h"
 #include "graph/ir/function.h"
-#include "passes/grappler_guard.h"
+#include "passes/grappler_guard/grappler_guard.h"
 #include "passes/import_guard.h"
 #include "passes/registry.h"
 #include "passes/targets/target.h"
@@ -163,7 +163,7 @@ static Status run_pass(Run *run, size_t index)
 /* A graph's facts also depend on the functions that it calls. */
 static void forget_idleness(Run *run)
 {
-    library_survey(run->model, &run->scratch);
+    refresh_arguments(run->model, library_survey(run->model, &run->scratch), &run->scratch);
     for (size_t i = 0; i <= run->model->functions.count; i++) {
         Graph *graph = graph_at(run->model, i);
         if (!graph) continue;

@@ -198,8 +198,9 @@ def judge_interpreter(program: Program, original: Form, truths: Results) -> str 
     """A session's state goes on from run to run, where the interpreter started each run afresh."""
     marks = ["Random"] if program["is_flow"] else ["Random", "Var", "Table"]
     has_state = any(mark in node.op for node in original.nodes for mark in marks)
-    for index, run in enumerate(program["runs"][: int(program["is_flow"]) if has_state else None]):
-        if (why := misreading(program, run, truths[index])) and not USES_ONEDNN:
+    afresh = int(program["is_flow"]) if has_state else len(truths)
+    for index, run in enumerate(program["runs"]):
+        if (why := misreading(program, run, truths[index]) if index < afresh else None) and not USES_ONEDNN:
             return why
         # oneDNN gives an empty convolution its input's shape, among other faults. Nothing is owed then.
         is_empty = any(0 in shape for _, shape, _ in run["feeds"].values())

@@ -54,6 +54,9 @@ static Status call(Operation *op, const Function *function, Strays strays, Value
         return decline(op, "the body of '%.*s' is only carried through", STR_ARG(function->name));
     if (function->args.count != (size_t)args.count || function->results.count != (size_t)results.count)
         return reject(op, "it does not match the signature of '%.*s'", STR_ARG(function->name));
+    for (int i = 0; i < args.count; i++)
+        if (args.items[i] && args.items[i]->tensor.dtype != function->signature->inputs[i].type)
+            return reject(op, "argument %d is not of the type that '%.*s' takes", i, STR_ARG(function->name));
     if (run->call_depth == MAX_CALL_DEPTH) return decline(op, "calls nest more than %d deep", MAX_CALL_DEPTH);
     if (run->steps++ >= run->step_limit)
         return decline(op, "the limit of %lld steps is reached", (long long)run->step_limit);

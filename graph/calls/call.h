@@ -49,10 +49,12 @@ bool call_is_lowered(const Node *node);
  * none of them needs. */
 bool call_splits_effects(const Node *node);
 
-/* Whether the source of an argument need not have run when the call has. Grappler inlines calls and decided
- * branches, and then prunes what their bodies do not read. */
-static inline bool call_may_skip_arguments(const Node *node)
+/* Whether the source of a data input need not have run when the node has. Grappler inlines calls and decided
+ * branches, and then prunes what their bodies do not read. It also prunes the unused ports of an IdentityN.
+ */
+static inline bool node_may_skip_inputs(const Node *node)
 {
+    if (node_is(node, OP_IdentityN)) return node->data_count > 1;
     CallKind kind = node_call_kind(node);
     return kind == CALL_WHILE ? call_is_lowered(node) : kind != CALL_NONE;
 }
@@ -60,7 +62,7 @@ static inline bool call_may_skip_arguments(const Node *node)
 /* Whether an edge may not order its two nodes as wholes, since it is a data edge of such a call. */
 static inline bool edge_is_lowered(const Edge *edge)
 {
-    return !edge_is_control(edge) && (call_is_lowered(edge->source) || call_may_skip_arguments(edge->user));
+    return !edge_is_control(edge) && (call_is_lowered(edge->source) || node_may_skip_inputs(edge->user));
 }
 
 static inline bool call_is_branch(const Call *call)

@@ -33,7 +33,7 @@ static bool follows(Port input, Port source)
         if (port_is_fed(pending[next]) || !(node->flags & NODE_AFTER_EFFECT)) continue;
         if (node == source.node && !call_is_lowered(node)) return true;
         if (node_is_merge(node) || node_is_exit(node) || node_is_next_iteration(node)) continue;
-        for (int32_t i = call_may_skip_arguments(node) ? node->data_count : 0;
+        for (int32_t i = node_may_skip_inputs(node) ? node->data_count : 0;
              i < node->input_count && count < COUNT(pending); i++)
             if (node->inputs[i].source->flags & NODE_AFTER_EFFECT) pending[count++] = node_input(node, i);
     }
@@ -51,6 +51,11 @@ static bool follows_effects_of(Port input, Port source, int depth)
     FOR_EACH_INPUT(edge, node)
         if (!follows_effects_of(input, edge_source(edge), depth + 1)) return false;
     return true;
+}
+
+bool input_follows_effects_of(Port input, Port source)
+{
+    return follows_effects_of(input, source, 0);
 }
 
 /* What an edge from `source` would add to the edges seen so far. */
@@ -80,7 +85,7 @@ static void meet_by(Need *need, Port input)
 static void meet_by_inputs(Need *need, const Node *node, int32_t ignored)
 {
     /* Of a wide node, the first inputs and the newest. */
-    int32_t first = call_may_skip_arguments(node) ? node->data_count : 0;
+    int32_t first = node_may_skip_inputs(node) ? node->data_count : 0;
     for (int32_t i = first; i < node->input_count && !is_met(*need); i++) {
         if (i == first + MAX_INPUTS_SEARCHED / 2)
             i = (int32_t)max_i64(i, node->input_count - MAX_INPUTS_SEARCHED / 2);

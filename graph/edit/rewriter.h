@@ -81,6 +81,10 @@ void rewrite_wait_for(Rewriter *rw, Node *node, Ports sources);
 /* Whether rewrite_depend would have to do anything, were input `ignored` (or -1) not there. */
 bool rewrite_needs_dependency(const Node *node, Port source, int32_t ignored);
 
+/* Whether the effects behind `source` are sure to have run once `input` has arrived. The search is bounded.
+ */
+bool input_follows_effects_of(Port input, Port source);
+
 /* Whether a control edge from the port's node would say something else than the port's liveness. */
 bool port_needs_pivot(Port port);
 

@@ -26,6 +26,7 @@ static bool has_known_layout(const Node *node)
 
 bool node_is_harmless(const Node *node)
 {
+    if (node_lacks_kernel(node)) return false;
     if (node_has_trait(node, TRAIT_FAILS_ON_LAYOUT)) return has_known_layout(node);
     if (!node_has_trait(node, TRAIT_TOTAL)) return false;
     if (node_has_trait(node, TRAIT_FAILS_ON_INTEGERS) && !dtype_rounds(node_input_type(node, 0)))

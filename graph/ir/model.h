@@ -20,11 +20,11 @@ struct Model {
     FunctionList functions; /* in the file's order; see function.h */
     Str library_other_fields;
 
-    bool came_misnamed;        /* the input had a name that TensorFlow refuses; see verify.h */
-    bool allows_approximation; /* whether facts may come from kernels that are not bit-exact */
-    bool knows_arguments;      /* see eval/arguments.h */
-    Arena kernel_arena;        /* working memory for inference, empty between nodes */
-    Map aliases;               /* other names that a user may give tensors, each to the Str of the real one */
+    bool came_misnamed;         /* the input had a name that TensorFlow refuses; see verify.h */
+    bool allows_approximation;  /* whether facts may come from kernels that are not bit-exact */
+    uint64_t arguments_version; /* the model_version of the last infer_arguments, or 0 */
+    Arena kernel_arena;         /* working memory for inference, empty between nodes */
+    Map aliases; /* other names that a user may give tensors, each to the Str of the real one */
     Map ops;
     Op *recent_ops[RECENT_OPS]; /* by a cheap hash of the name, since every node that is read asks */
     uint32_t builtin_op_count;

@@ -110,13 +110,20 @@ DType node_attr_type(const Node *node, const char *name);
 Str node_attr_string(const Node *node, const char *name);
 Shape node_attr_shape(const Node *node, const char *name); /* unknown if it is missing */
 
-/* A PlaceholderWithDefault with this attribute is a veil: it hides its input from TensorFlow, and must stay.
- */
+/* Marks a PlaceholderWithDefault as a veil, which hides its input from TensorFlow and must stay. */
 #define HIDES_SHAPE "_hides_shape"
 
 static inline bool node_hides_shape(const Node *node)
 {
     return node_is(node, OP_PlaceholderWithDefault) && node_attr_bool(node, HIDES_SHAPE);
+}
+
+/* Marks a Merge of one input as a barrier, through which Grappler follows no path. It must stay too. */
+#define HIDES_PATH "_hides_path"
+
+static inline bool node_is_barrier(const Node *node)
+{
+    return node_is(node, OP_Merge) && node->data_count == 1 && node_attr_bool(node, HIDES_PATH);
 }
 
 /* The value that a Const holds, whether or not it may be fed; else NULL. */
@@ -152,6 +159,10 @@ Status node_check_signature(const Node *node, Error *err);
 
 /* Whether the op is known and that check passes. */
 bool node_is_well_typed(Node *node);
+
+/* Whether TensorFlow has no CPU kernel for one of its types. Such a node does no harm in a function that is
+ * never called, but a session refuses a graph that holds it. */
+bool node_lacks_kernel(const Node *node);
 
 /* Roles. A node that has one keeps its name, and the ports that the role names keep their meaning. */
 

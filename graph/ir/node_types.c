@@ -140,3 +140,17 @@ bool node_is_well_typed(Node *node)
         node->flags |= NODE_WELL_TYPED;
     return node->flags & NODE_WELL_TYPED;
 }
+
+bool node_lacks_kernel(const Node *node)
+{
+    const Signature *signature = node->op->signature;
+    for (size_t i = 0; signature && i < signature->attr_count; i++) {
+        const AttrSignature *declared = &signature->attrs[i];
+        const Attr *attr = declared->lacks_kernel ? node_find_attr(node, declared->name) : NULL;
+        if (!attr || attr->kind != ATTR_TYPE || attr->is_list) continue;
+        if (attr->types[0] < 0 || attr->types[0] >= DT_COUNT ||
+            (declared->lacks_kernel >> attr->types[0] & 1))
+            return true;
+    }
+    return false;
+}

@@ -97,13 +97,16 @@ static const ArgSignature *parse_args(Arena *arena, Str list, size_t *count)
     return args;
 }
 
+static uint32_t hex_digit(char digit)
+{
+    return (uint32_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+}
+
 static Str decode_hex(Arena *arena, Str hex)
 {
     unsigned char *bytes = arena_alloc(arena, hex.size / 2, 1);
-    for (size_t i = 0; i < hex.size; i++) {
-        char digit = hex.data[i];
-        bytes[i / 2] = (unsigned char)(bytes[i / 2] << 4 | (digit <= '9' ? digit - '0' : digit - 'a' + 10));
-    }
+    for (size_t i = 0; i < hex.size / 2; i++)
+        bytes[i] = (unsigned char)(hex_digit(hex.data[2 * i]) << 4 | hex_digit(hex.data[2 * i + 1]));
     return (Str){(const char *)bytes, hex.size / 2};
 }
 
@@ -115,7 +118,10 @@ static const AttrSignature *parse_attrs(Arena *arena, Str list, size_t *count)
         Str item = str_split(&list, ' ');
         attr->name = str_split(&item, ':');
         attr->is_list = take_prefix(&item, STR("["));
-        attr->kind = attr_kind_named(str_split(&item, '='));
+        Str types = str_split(&item, '=');
+        attr->kind = attr_kind_named(str_split(&types, '/'));
+        for (size_t i = 0; i < types.size; i++)
+            attr->lacks_kernel = attr->lacks_kernel << 4 | hex_digit(types.data[i]);
         if (item.size) attr->default_value = attr_decode(arena, attr->name, decode_hex(arena, item));
     }
     return attrs;

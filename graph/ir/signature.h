@@ -27,6 +27,7 @@ typedef struct AttrSignature {
     AttrKind kind;
     bool is_list;
     const Attr *default_value; /* or NULL */
+    uint32_t lacks_kernel;     /* of a type: a bit for each DType that no CPU kernel of TensorFlow takes */
 } AttrSignature;
 
 typedef struct Signature {

@@ -90,6 +90,21 @@ static Status shape_get_item(ShapeCtx *c)
     return ST_OK;
 }
 
+/* The kernel looks at `element_shape` only for an item that was never set. */
+static Status import_get_item(ShapeCtx *c)
+{
+    const Fact *declared = c->in[2];
+    for (int64_t i = 0; declared->value && i < min_i64(declared->value->count, MAX_RANK); i++)
+        if (tensor_int(declared->value, i) < -1 ||
+            (declared->shape.rank != 1 && tensor_int(declared->value, i) != -1))
+            return fail(c->err, ST_INVALID, "its element_shape is no shape");
+    Shape both;
+    if (declared->shape.rank <= 1 &&
+        shape_unify(c->arena, input_list(c).shape, declared_shape(c->arena, declared), &both))
+        return ST_OK;
+    return fail(c->err, ST_INVALID, "its element_shape is not that of the list");
+}
+
 static Status shape_pop_back(ShapeCtx *c)
 {
     Contents list = input_list(c);
@@ -141,7 +156,8 @@ static const OpDef rows[] = {
     ON_VARIANTS(TensorListFromTensor, shape_from_tensor, NULL),
     ON_VARIANTS(TensorListSetItem, shape_set_item, NULL),
     ON_VARIANTS(TensorListPushBack, shape_push_back, NULL),
-    ON_VARIANTS(TensorListGetItem, shape_get_item, NULL, .indices = INPUT_1, .index_bound = item_count),
+    ON_VARIANTS(TensorListGetItem, shape_get_item, NULL, .indices = INPUT_1, .index_bound = item_count,
+                .import_check = import_get_item),
     ON_VARIANTS(TensorListPopBack, shape_pop_back, NULL),
     ON_VARIANTS(TensorListStack, shape_stack, NULL),
     ON_VARIANTS(TensorListGather, shape_gather, NULL),

@@ -112,7 +112,7 @@ static bool is_plain_merge(Node *node)
 {
     FOR_EACH_INPUT(edge, node)
         if (edge_is_back_edge(edge) || (node->data_count > 1 && node_is_enter(edge->source))) return false;
-    return node->data_count > 0 && node_is_well_typed(node);
+    return node->data_count > 0 && !node_is_barrier(node) && node_is_well_typed(node);
 }
 
 /* A ControlTrigger without inputs would be in the root frame. */

@@ -229,7 +229,7 @@ bool expand_call(Site *site, size_t callee, const char *rule)
     int32_t kept = outputs_kept(&e, used);
     copy_effects(&e);
     const Port *outputs = copy_outputs(&e, callee, used, kept);
-    if (kept == 0) detach_outputs(&e, outputs);
+    if (kept == 0 || e.outputs_go_alone) detach_outputs(&e, outputs);
     retire_call(&e, site, outputs, kept);
     rewrite_commit(ctx->rw, rule, node);
     return true;

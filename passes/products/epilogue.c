@@ -73,6 +73,7 @@ bool fuse_bias(PassCtx *ctx, Node *product)
 {
     Epilogue epilogue = {0};
     if (!is_float_product(product) || node_family(product) == FAMILY_EINSUM) return false;
+    if (shape_count(input_shape(product, 1)) == 0) return false; /* the fused kernel would forget the bias */
     bool is_batched = node_family(product) == FAMILY_MATRIX_PRODUCT && !node_is(product, OP_MatMul);
     if (is_batched && (input_shape(product, 1).rank != 2 || operand_is_flipped(product, 0))) return false;
     if (node_is(product, OP_Conv2D) ? !is_plain_convolution(product) : node_has_channels_first(product))

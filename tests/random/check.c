@@ -8,6 +8,7 @@
 #include "eval/import_view.h"
 #include "eval/rematch.h"
 #include "graph/calls/ancestry.h"
+#include "graph/calls/library.h"
 #include "graph/flow/order.h"
 #include "graph/flow/verify.h"
 #include "program.h"
@@ -143,6 +144,19 @@ static bool is_imported(Check *c, Model *model)
     return true;
 }
 
+static bool has_all_kernels(Check *c, Model *model)
+{
+    GraphList graphs = graphs_of(model, &c->arena);
+    for (size_t i = 0; i < graphs.count; i++) {
+        FOR_EACH_NODE(node, graphs.items[i]) {
+            if (!node_lacks_kernel(node)) continue;
+            error_set(c->why, "TensorFlow has no kernel for '%.*s'", STR_ARG(node->name));
+            return false;
+        }
+    }
+    return true;
+}
+
 static Verdict check_result(Check *c, Str result, bool was_valid)
 {
     void **known = map_slot_copying(&c->history->verdicts, result);
@@ -150,6 +164,7 @@ static Verdict check_result(Check *c, Str result, bool was_valid)
     if (model_from_bytes(result, &c->optimized, c->why) != ST_OK || (was_valid && has_fault(c, c->optimized)))
         return VERDICT_WRONG;
     if (was_valid && is_imported(c, c->original) && !is_imported(c, c->optimized)) return VERDICT_WRONG;
+    if (has_all_kernels(c, c->original) && !has_all_kernels(c, c->optimized)) return VERDICT_WRONG;
     Verdict verdict = check_runs(c);
     *known = arena_copy(c->history->verdicts.arena, &verdict, 1, sizeof verdict);
     return verdict;

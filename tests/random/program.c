@@ -162,16 +162,23 @@ static bool wants_all(void *context, const Node *node)
     return context && node;
 }
 
+static bool is_tame_tensor(Tensor tensor)
+{
+    if (tensor.dtype == DT_C64 || tensor.dtype == DT_C128) {
+        tensor.dtype = tensor.dtype == DT_C64 ? DT_F32 : DT_F64;
+        tensor.count *= 2;
+        tensor.stored *= 2;
+    }
+    for (int64_t k = 0; dtype_is_float(tensor.dtype) && k < min_i64(tensor.count, tensor.stored); k++) {
+        double size = fabs(tensor_double(&tensor, k));
+        if (!(size < 1e18 && (size == 0 || size > (tensor.dtype == DT_F16 ? 1e-6 : 1e-30)))) return false;
+    }
+    return true;
+}
+
 static void note_wildness(const Tensor *const *tensors, int count, bool *is_tame)
 {
-    for (int i = 0; i < count; i++) {
-        const Tensor *tensor = tensors[i];
-        for (int64_t k = 0;
-             tensor && dtype_is_float(tensor->dtype) && k < min_i64(tensor->count, tensor->stored); k++) {
-            double size = fabs(tensor_double(tensor, k));
-            *is_tame &= size < 1e18 && (size == 0 || size > (tensor->dtype == DT_F16 ? 1e-6 : 1e-30));
-        }
-    }
+    for (int i = 0; i < count; i++) *is_tame &= !tensors[i] || is_tame_tensor(*tensors[i]);
 }
 
 static Status watch_values(void *is_tame, Execution *execution)

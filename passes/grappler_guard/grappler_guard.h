@@ -1,7 +1,7 @@
 /* Keeps the result away from the patterns that TensorFlow's own optimizer, Grappler, gets wrong. The pipeline
  * does this after the last round, so no pass needs to know them. */
-#ifndef GRAPHOPT_PASSES_GRAPPLER_GUARD_H
-#define GRAPHOPT_PASSES_GRAPPLER_GUARD_H
+#ifndef GRAPHOPT_PASSES_GRAPPLER_GUARD_GRAPPLER_GUARD_H
+#define GRAPHOPT_PASSES_GRAPPLER_GUARD_GRAPPLER_GUARD_H
 
 #include "passes/pass.h"
 

@@ -1,0 +1,118 @@
+/* Rewrites that lose an effect with the edge that led to it. */
+#include "graph/calls/call.h"
+#include "passes/grappler_guard/guard.h"
+
+static bool is_unread(const Call *call, int32_t argument)
+{
+    for (size_t i = 0; i < call->callee_count; i++)
+        if (call->callees[i]->args.items[argument]->use_count) return false;
+    return true;
+}
+
+/* Grappler drops an argument that no callee reads, and the effects behind it. A control edge that the
+ * argument seems to imply has gone by then, so zeros take the argument's place. The default passes leave no
+ * such one. */
+static void guard_unread_arguments(Guard *guard, Node *node)
+{
+    PassCtx *ctx = guard->ctx;
+    Call call;
+    if (node_call_kind(node) == CALL_WHILE || call_is_lowered(node) || !(node->flags & NODE_AFTER_EFFECT) ||
+        graph_duties(node->graph) || !call_resolve(node, ctx->scratch, &call))
+        return;
+    for (int32_t i = 0; i < call.argument_count; i++) {
+        Port source = call_argument(&call, i);
+        const Fact *fact = port_fact(source);
+        DType type = node_input_type(node, call.first_argument + i);
+        if (!(source.node->flags & NODE_AFTER_EFFECT) || !is_unread(&call, i) || !dtype_size(type) ||
+            dtype_kind(type) == KIND_HANDLE)
+            continue;
+        if (node_is(source.node, OP_Const) && node->frame->parent)
+            continue; /* zeros in a loop would wait too */
+        Dim dims[MAX_RANK];
+        Shape shape = {(int)max_i64(fact->shape.rank, 0), dims};
+        for (int axis = 0; axis < shape.rank; axis++) dims[axis] = max_i64(fact->shape.dims[axis], 0);
+        if (!shape_fits(shape, dtype_size(type))) continue;
+        guard_begin(guard);
+        Port zeros = build_const(ctx->rw, node, "unread", tensor_splat(ctx->arena, type, shape, NULL));
+        rewrite_set_input(ctx->rw, node, call.first_argument + i, zeros);
+        rewrite_commit(ctx->rw, "unread-argument", node);
+    }
+}
+
+static bool may_be_idle_view(const Node *node)
+{
+    return node_is(node, OP_Reshape) || node_is(node, OP_BroadcastTo) || node_is(node, OP_Transpose);
+}
+
+/* One that changes nothing goes, and its second operand with it. */
+static void guard_idle_view(Guard *guard, Node *view)
+{
+    Port operand = node_input(view, 1);
+    if (!node_hides_shape(operand.node) && follows_write(guard, operand.node) &&
+        rewrite_needs_dependency(view, operand, 1) && shape_same(input_shape(view, 0), output_shape(view)))
+        veil_from(guard, view, 1, operand, "dropped-shape");
+}
+
+/* Grappler cuts a dead input from a Merge of two, but leaves a Merge of three alone. */
+static void guard_dead_input(Guard *guard, Node *merge)
+{
+    if (merge->input_count != 2 || merge->data_count != 2 || node_is_loop_merge(merge)) return;
+    Port first = node_input(merge, 0), second = node_input(merge, 1);
+    if (port_is_dead(first) == port_is_dead(second)) return;
+    int32_t dead = port_is_dead(second);
+    Port lost = node_input(merge, dead);
+    if (!follows_write(guard, lost.node) || input_follows_effects_of(node_input(merge, 1 - dead), lost))
+        return;
+    guard_begin(guard);
+    rewrite_overwrite(
+        guard->ctx->rw, merge,
+        (NodeSpec){OP_UNKNOWN, PORTS(first, second, lost), ATTRS(node_attr(merge, "T", ATTR_TYPE))});
+    rewrite_commit(guard->ctx->rw, "effect-behind-dead-input", merge);
+}
+
+static bool is_push(const Node *node)
+{
+    return node_is(node, OP_StackPush) || node_is(node, OP_StackPushV2);
+}
+
+static bool seems_to_follow_stack(const Node *source)
+{
+    const Node *reached[MAX_TERMS] = {source};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        const Node *node = reached[next];
+        if (node_is_stack(node)) return true;
+        if (!node_is_enter(node) && !node_is_switch(node) && !node_is(node, OP_Identity) &&
+            !node_is(node, OP_NoOp))
+            continue;
+        for (int32_t i = 0; i < node->input_count && count < MAX_TERMS; i++)
+            reached[count++] = node->inputs[i].source;
+    }
+    return false;
+}
+
+/* A push that merely waits for another stack is taken to push on it, and goes if nothing pops that one. */
+static void guard_push(Guard *guard, Node *push)
+{
+    Rewriter *rw = guard->ctx->rw;
+    if (seems_to_follow_stack(push->inputs[1].source))
+        veil_from(guard, push, 1, node_input(push, 1), "other-stack");
+    FOR_EACH_CONTROL_INPUT(edge, push) {
+        if (!seems_to_follow_stack(edge->source) || edge->source == push->inputs[0].source) continue;
+        Port veil = build_veil(rw, push, "apart", build_token(guard, edge->source), SHAPE_SCALAR);
+        rewrite_move_use(rw, edge, control_of(veil.node));
+        rewrite_commit(rw, "other-stack", push);
+    }
+}
+
+static bool is_call(const Node *node)
+{
+    return node_call_kind(node) != CALL_NONE;
+}
+
+const Hazard effect_hazards[] = {
+    {is_call, NULL, guard_unread_arguments},
+    {may_be_idle_view, NULL, guard_idle_view},
+    {node_is_merge, NULL, guard_dead_input},
+    {is_push, NULL, guard_push},
+    {0},
+};

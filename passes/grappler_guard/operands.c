@@ -1,0 +1,72 @@
+/* Rewrites that misjudge an operand. */
+#include "passes/grappler_guard/guard.h"
+
+static bool undoes_itself(const Node *node)
+{
+    return node_has_trait(node, TRAIT_INVOLUTION) || node_is(node, OP_Reciprocal);
+}
+
+/* In f(reshape(f(x))) Grappler takes the inner f out, even if the outer one is fetched and so stays. */
+static void guard_involution(Guard *guard, Node *outer)
+{
+    const Node *inner = seen_input(outer, 0).node;
+    for (int i = 0; i < MAX_TERMS && node_is_named(outer) && inner->data_count; i++) {
+        if (node_row(inner)->moves == NO_INPUT && node_family(inner) != FAMILY_IDENTITY) return;
+        if (node_hides_shape(inner)) return;
+        inner = seen_input(inner, 0).node;
+        if (inner->op != outer->op) continue;
+        veil_input(guard, outer, node_input(outer, 0), "fetched-involution");
+        return;
+    }
+}
+
+static bool is_bias(const Node *node)
+{
+    return node_is(node, OP_BiasAdd);
+}
+
+/* A bias that is added to zeros is broadcast along the last axis, wherever the channels are. */
+static void guard_bias_of_zeros(Guard *guard, Node *bias)
+{
+    Port input = node_input(bias, 0);
+    if (node_has_channels_first(bias) && !node_hides_shape(input.node) && may_be_folded(guard, input.node))
+        veil_input(guard, bias, input, "bias-of-zeros");
+}
+
+static bool has_foldable_control(Guard *guard, const Node *node)
+{
+    FOR_EACH_CONTROL_INPUT(edge, node)
+        if (edge->source->output_count > 0 && !node_hides_shape(edge->source) &&
+            may_be_folded(guard, edge->source))
+            return true;
+    return false;
+}
+
+static bool is_loop_condition(const Node *node)
+{
+    return node_is(node, OP_LoopCond);
+}
+
+/* To see whether a loop has no trips, Grappler compares its start with its bound. It takes a constant among
+ * the control inputs for either. */
+static void guard_first_test(Guard *guard, Node *condition)
+{
+    const Node *test = seen_input(condition, 0).node;
+    if (node_family(test) != FAMILY_ORDERING && node_family(test) != FAMILY_EQUALITY) return;
+    bool is_misread = has_foldable_control(guard, test);
+    FOR_EACH_DATA_INPUT(operand, test) {
+        const Node *merge = without_identities(edge_source(operand)).node;
+        if (!node_is_merge(merge) || merge->data_count > 2) continue;
+        is_misread |= has_foldable_control(guard, merge);
+        FOR_EACH_DATA_INPUT(edge, merge)
+            is_misread |= node_is_enter(edge->source) && has_foldable_control(guard, edge->source);
+    }
+    if (is_misread) veil_input(guard, condition, node_input(condition, 0), "first-test");
+}
+
+const Hazard operand_hazards[] = {
+    {undoes_itself, NULL, guard_involution},
+    {is_bias, NULL, guard_bias_of_zeros},
+    {is_loop_condition, NULL, guard_first_test},
+    {0},
+};

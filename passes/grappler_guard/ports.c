@@ -1,0 +1,101 @@
+/* Rewrites that name an input by its node alone, and so use port 0 whichever was meant. */
+#include "passes/grappler_guard/guard.h"
+
+static bool is_later_branch(Port port)
+{
+    return node_is_switch(port.node) && port.index > 0;
+}
+
+/* Grappler flattens a tree of sums, and drops the negations and idle reshapes in it. */
+static bool passes_terms_on(const Node *node)
+{
+    return is_sum(node) || node_is(node, OP_Neg) || node_is(node, OP_Reshape);
+}
+
+static Edge *repeated_branch_term(Node *sum)
+{
+    Edge *terms[MAX_TERMS];
+    size_t count = 0;
+    FOR_EACH_DATA_INPUT(edge, sum)
+        if (count < MAX_TERMS) terms[count++] = edge;
+    for (size_t next = 0; next < count; next++) {
+        Port term = without_identities(edge_source(terms[next]));
+        for (size_t i = 0; i < next && is_later_branch(term); i++)
+            if (terms[i] != terms[next] && port_equal(edge_source(terms[i]), term)) return terms[i];
+        if (!passes_terms_on(term.node)) continue;
+        FOR_EACH_DATA_INPUT(edge, term.node)
+            if (count < MAX_TERMS && (edge_index(edge) == 0 || is_sum(term.node))) terms[count++] = edge;
+    }
+    return NULL;
+}
+
+/* s + s becomes 2 * s, and the 2 is live only when port 0 is. */
+static void guard_sum(Guard *guard, Node *sum)
+{
+    for (int i = 0; i < MAX_TERMS && (sum->scope->parent || sum->frame->parent); i++) {
+        Edge *term = repeated_branch_term(sum);
+        if (!term) return;
+        veil_input(guard, term->user, edge_source(term), "repeated-term");
+    }
+}
+
+/* A Pack of equal tensors becomes a Tile of port 0. */
+static void guard_pack(Guard *guard, Node *pack)
+{
+    if (pack->data_count < 2 || seen_input(pack, 0).index == 0) return;
+    for (int32_t i = 1; i < pack->data_count; i++)
+        if (!port_equal(seen_input(pack, i), seen_input(pack, 0))) return;
+    veil_input(guard, pack, node_input(pack, 0), "repeated-part");
+}
+
+/* A decided selection that broadcasts takes its shape from a constant that follows the other operand. */
+static void guard_selection(Guard *guard, Node *select)
+{
+    double truth = 0;
+    if (!port_uniform(node_input(select, 0), &truth)) return;
+    Port dropped = node_input(select, truth != 0 ? 2 : 1);
+    if (is_later_branch(dropped)) veil_input(guard, select, dropped, "dropped-operand");
+}
+
+/* x ** 0 becomes a constant that is live whichever port is. */
+static void guard_power(Guard *guard, Node *power)
+{
+    double exponent = 0;
+    Port base = node_input(power, 0);
+    if (node_is_switch(base.node) && port_uniform(node_input(power, 1), &exponent) && exponent == 0)
+        veil_input(guard, power, base, "dropped-operand");
+}
+
+/* The outputs of Switch(p, p) become constants, which lose their pivot if a control edge leaves the Switch.
+ * Grappler adds one itself when it folds a user that needs only the shape. */
+static void guard_own_predicate(Guard *guard, Node *node)
+{
+    if (node->data_count != 2 || !port_equal(node_input(node, 0), node_input(node, 1))) return;
+    bool gains_pivot = has_control_use(node);
+    FOR_EACH_USE(use, node) gains_pivot |= node_has_trait(use->user, TRAIT_READS_ONLY_SHAPE);
+    if (gains_pivot) veil_from(guard, node, 1, node_input(node, 1), "own-predicate");
+}
+
+static bool is_selection(const Node *node)
+{
+    return node_is(node, OP_Select) || node_is(node, OP_SelectV2);
+}
+
+static bool is_pack(const Node *node)
+{
+    return node_is(node, OP_Pack);
+}
+
+static bool is_power(const Node *node)
+{
+    return node_is(node, OP_Pow);
+}
+
+const Hazard port_hazards[] = {
+    {is_sum, node_is_switch, guard_sum},
+    {is_pack, NULL, guard_pack},
+    {is_selection, node_is_switch, guard_selection},
+    {is_power, node_is_switch, guard_power},
+    {node_is_switch, NULL, guard_own_predicate},
+    {0},
+};

@@ -1,0 +1,47 @@
+/* The nodes that the guards add. Grappler knows nothing of a veil's value, and follows no path through a
+ * barrier. */
+#include "passes/grappler_guard/guard.h"
+
+void guard_begin(Guard *guard)
+{
+    if (!guard->has_begun) journal_begin(guard->ctx->journal, "grappler-guard", guard->ctx->graph);
+    guard->has_begun = true;
+}
+
+void veil_from(Guard *guard, Node *user, int32_t first, Port source, const char *rule)
+{
+    Rewriter *rw = guard->ctx->rw;
+    DType type = port_type(source);
+    if (type == DT_INVALID || dtype_kind(dtype_base(type)) == KIND_HANDLE) return;
+    guard_begin(guard);
+    Port veil = build_veil(rw, user, "apart", source, port_fact(source)->shape);
+    FOR_EDGES(edge, user, first, user->data_count)
+    if (port_equal(edge_source(edge), source)) rewrite_move_use(rw, edge, veil);
+    rewrite_commit(rw, rule, user);
+}
+
+Port build_token(Guard *guard, Node *source)
+{
+    Arena *arena = guard->ctx->arena;
+    guard_begin(guard);
+    const Attr *value = attr_of_tensor(arena, "value", tensor_scalar_int(arena, DT_BOOL, true));
+    return port_of(build_node(guard->ctx->rw, source, "token",
+                              (NodeSpec){OP_Const, PORTS(control_of(source)), ATTRS(value)}),
+                   0);
+}
+
+void put_barrier(Guard *guard, Port from, Port value, const char *rule)
+{
+    PassCtx *ctx = guard->ctx;
+    guard_begin(guard);
+    AttrList attrs = ATTRS(attr_of_type(ctx->arena, "T", port_type_by_use(value)),
+                           attr_of_bool(ctx->arena, HIDES_PATH, true));
+    Node *barrier = build_node(ctx->rw, from.node, "barrier", (NodeSpec){OP_Merge, PORTS(value), attrs});
+    Port to = from.index == CONTROL_PORT ? control_of(barrier) : port_of(barrier, 0);
+    for (Edge *use = from.node->uses, *next = NULL; use; use = next) {
+        next = use->next_use;
+        if (use->port == from.index && use->user != barrier && use->user != value.node)
+            rewrite_move_use(ctx->rw, use, to);
+    }
+    rewrite_commit(ctx->rw, rule, from.node);
+}
