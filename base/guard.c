@@ -58,6 +58,8 @@ Ending guard_run(Guard *guard, void (*work)(void *argument), void *argument)
     fesetenv(FE_DFL_ENV);
     current = &call;
     Ending ending = attempt(&call, work, argument);
+    hold_free(guard->crew);
+    guard->crew = NULL;
     current = outer;
     adopt(&call.callers);
     freelocale(plain);

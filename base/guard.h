@@ -20,6 +20,7 @@ typedef struct Guard {
     Hold *holds;
     const char *_Atomic staged[MAX_STAGED]; /* temporary names, which a signal handler may read */
     struct JsonValues *json;
+    struct Crew *crew; /* a hold, for as long as one call lasts; see parallel.c */
 } Guard;
 
 typedef enum Ending { ENDED_BY_RETURN, ENDED_BY_LACK_OF_MEMORY, ENDED_BY_CANCELLING } Ending;

@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-/* Handles the items from `first` up to `limit`. It may use a megabyte of stack, and no arena. */
+/* Handles the items from `first` up to `limit`. It may use a megabyte of stack, but no arena and no parallel
+ * loop. */
 typedef void (*RangeFunction)(const void *context, int64_t first, int64_t limit);
 
 /* The value of GRAPHOPT_THREADS, or else the number of CPUs that this process may use. */

@@ -92,6 +92,12 @@ static bool involves_rounding(const EvalCtx *c)
     return false;
 }
 
+static bool is_read_in_place(const Node *node, int index, const Tensor *input)
+{
+    return node_input_is_among(node, index, node_row(node)->unaligned) && input->dtype == DT_F32 &&
+           input->data && input->stored == input->count;
+}
+
 static Status make_dense(EvalCtx *c, const Tensor *const *inputs)
 {
     const Tensor **dense = NEW_ARRAY(c->arena, const Tensor *, c->input_count);
@@ -100,6 +106,7 @@ static Status make_dense(EvalCtx *c, const Tensor *const *inputs)
         dense[i] = inputs[i];
         if (i == 0 && c->node->op->def->family == FAMILY_GATHER) continue; /* it reads only what it picks */
         TRY(eval_charge(c, inputs[i]->count, 1));
+        if (is_read_in_place(c->node, i, inputs[i])) continue;
         if (inputs[i]->stored < inputs[i]->count) {
             if (tensor_bytes(inputs[i]) > c->budget->bytes)
                 return budget_exceeded(c->budget, "it would take too much memory", c->err);

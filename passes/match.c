@@ -212,3 +212,20 @@ bool port_covers(Port large, Port small)
     return shape_broadcasts_into(port_fact(small)->shape, port_fact(large)->shape) ||
            ports_have_same_shape(large, small);
 }
+
+bool may_guess_beside_zero(Port sizes)
+{
+    const Fact *fact = port_fact(sizes);
+    int64_t count = shape_count(fact->shape);
+    if (count < 0 || count > MAX_RANK) return !computed_with(sizes, OP_Shape);
+    int64_t zeros = 0, guesses = 0, open = 0;
+    for (int64_t i = 0; i < count; i++) {
+        Element size = fact_element(fact, i);
+        bool is_symbol = !size.known && size.value != DIM_UNKNOWN;
+        zeros += is_symbol || (size.known && size.value == 0);
+        guesses += size.known && size.value < 0;
+        open += !size.known && !is_symbol;
+    }
+    return zeros + open > 0 && guesses + open > 0 && zeros + guesses + open > 1 &&
+           !computed_with(sizes, OP_Shape);
+}

@@ -69,6 +69,9 @@ bool same_but_for_ones(Shape a, Shape b);
 /* Whether output 0 holds the elements of input 0, in their order, and only the shape may differ. */
 bool node_is_view(Node *node);
 
+/* Whether the operand of a Reshape may hold both a 0 and a -1. */
+bool may_guess_beside_zero(Port sizes);
+
 /* An earlier tensor that has the same shape in every run that succeeds. False if none is in sight. */
 bool shape_parent(Port port, Port *parent);
 

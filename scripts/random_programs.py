@@ -105,7 +105,8 @@ class Form:
                 live = [name for name, value in outputs.items() if value]
                 targets = [name.lstrip("^").split(":")[0] for name in outputs if name not in live]
                 signature = (*each["feeds"], None, *live)
-                if as_shipped and signature not in signatures and len(signatures) == MAX_SHIPPED_SIGNATURES:
+                lacks_state = "left out" in results and self.variables and not self.program["is_flow"]
+                if lacks_state or (as_shipped and len(signatures | {signature}) > MAX_SHIPPED_SIGNATURES):
                     results.append("left out")
                     continue
                 signatures.add(signature)

@@ -166,6 +166,7 @@ typedef struct OpDef {
     Inputs spells_shape; /* the integers that are the shape of output 0 */
     Inputs names_axes;   /* the axis or axes that it works along */
     Inputs positive;     /* a divisor, or what else fails or gives no number unless it is above zero */
+    Inputs unaligned;    /* the kernel reads these float32 weights where they lie in the file */
     Inputs indices;
     Dim (*index_bound)(const Node *node); /* what `indices` must stay below, by the facts; or DIM_UNKNOWN */
 

@@ -303,8 +303,9 @@ static Status import_image_gradient(ShapeCtx *c)
 
 static const OpDef rows[] = {
     PURE(OP_Conv2D, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_convolution, eval_convolution,
-         .family = FAMILY_CONVOLUTION, .floats = FLOAT_FLUSHES, .axes = AXES_IMAGE, .spatial_rank = 2,
-         .weight = WEIGHT_PRODUCT, .operations = convolution_operations, .import_check = import_convolution),
+         .unaligned = INPUT_1, .family = FAMILY_CONVOLUTION, .floats = FLOAT_FLUSHES, .axes = AXES_IMAGE,
+         .spatial_rank = 2, .weight = WEIGHT_PRODUCT, .operations = convolution_operations,
+         .import_check = import_convolution),
     PURE(OP_Conv3D, TRAIT_COPIES, shape_convolution, eval_convolution, .family = FAMILY_CONVOLUTION,
          .axes = AXES_IMAGE, .spatial_rank = 3, .weight = WEIGHT_PRODUCT,
          .operations = convolution_operations, .import_check = import_convolution),

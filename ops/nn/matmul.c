@@ -214,7 +214,7 @@ static double einsum_operations(WorkCtx *c)
 }
 
 static const OpDef rows[] = {
-    PURE(OP_MatMul, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_matmul, eval_matmul,
+    PURE(OP_MatMul, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_matmul, eval_matmul, .unaligned = INPUT_1,
          .family = FAMILY_MATRIX_PRODUCT, .floats = FLOAT_FLUSHES, .axes = AXES_MATRIX,
          .weight = WEIGHT_PRODUCT, .operations = matmul_operations),
     PURE(OP_BatchMatMul, TRAIT_COPIES | TRAIT_XLA_AGREES, shape_matmul, eval_matmul,

@@ -1,6 +1,8 @@
 /* Maximum and average pooling, and their gradients. Padding takes no part in either. */
 #include <math.h>
 
+#include "base/parallel.h"
+#include "ops/exactness.h"
 #include "ops/nn/groups.h"
 #include "ops/nn/operand.h"
 #include "ops/nn/reals.h"
@@ -187,10 +189,54 @@ static Status find_maxima(EvalCtx *c, Shape pooled, int64_t **maxima)
     return ST_OK;
 }
 
+typedef struct FloatPooling {
+    Pooling pooling;
+    const float *image;
+    float *pooled;
+    _Atomic bool *is_unusual;
+} FloatPooling;
+
+static void pool_floats(const void *context, int64_t first, int64_t limit)
+{
+    const FloatPooling *work = context;
+    const Pooling *p = &work->pooling;
+    int64_t channels = p->window.channels;
+    for (int64_t position = first; position < limit; position++) {
+        Patch patch = patch_at(p, position);
+        float *restrict best = work->pooled + patch.pooled_at;
+        memcpy(best, work->image + patch.corner, (size_t)channels * sizeof *best);
+        for (int64_t tap = 1; tap < patch.count; tap++) {
+            const float *restrict next = work->image + tap_at(p, &patch, tap);
+            for (int64_t i = 0; i < channels; i++) best[i] = next[i] > best[i] ? next[i] : best[i];
+        }
+        int is_unusual = 0;
+        for (int64_t i = 0; i < channels; i++) is_unusual |= best[i] == -INFINITY;
+        if (is_unusual) *work->is_unusual = true;
+    }
+}
+
+/* The common case needs no positions. It leaves NaN, denormals and windows of -inf to find_maxima. */
+static Status try_float_maximum(EvalCtx *c, bool *is_done)
+{
+    _Atomic bool is_unusual = false;
+    FloatPooling work = {.image = c->in[0]->data, .is_unusual = &is_unusual};
+    const Pooling *p = &work.pooling;
+    TRY(pooling_begin(c, c->in[0]->shape, c->inferred[0].shape, &work.pooling));
+    if (!p->positions || p->window.channels_first || has_nan(c->in[0]) || has_denormals(c->in[0]))
+        return ST_OK;
+    TRY(eval_output(c, 0, (void **)&work.pooled));
+    parallel_for(p->positions, p->window.channels * patch_at(p, p->positions / 2).count, pool_floats, &work);
+    *is_done = !is_unusual;
+    return ST_OK;
+}
+
 static Status eval_maximum(EvalCtx *c)
 {
     int64_t *maxima;
     void *pooled;
+    bool is_done = false;
+    if (c->output_count == 1 && c->in[0]->dtype == DT_F32) TRY(try_float_maximum(c, &is_done));
+    if (is_done) return ST_OK;
     if (c->output_count > 1 && c->in[0]->count == 0) return reject(c, "the image is empty");
     TRY(find_maxima(c, c->inferred[0].shape, &maxima));
     TRY(eval_output(c, 0, &pooled));

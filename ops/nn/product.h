@@ -24,9 +24,9 @@ typedef struct LoopNest {
 } LoopNest;
 
 typedef struct Product {
-    DType type; /* of all three arrays: DT_F32, DT_F64, DT_U64 or DT_C128 */
-    const void *left, *right;
-    void *result; /* no two indices of the loops that move through it may meet */
+    DType type;               /* of all three arrays: DT_F32, DT_F64, DT_U64 or DT_C128 */
+    const void *left, *right; /* `right` need not be aligned */
+    void *result;             /* no two indices of the loops that move through it may meet */
     LoopNest nest;
 } Product;
 

@@ -46,7 +46,8 @@ static bool load_chunk(DepthChunk *chunk, const LoopNest *depth, int64_t first)
 
 /* The common steps are spelt out, so that those loops vectorize. */
 #define DEFINE_STRIPS(name, Type) \
-    static void name##_terms(Type sums[restrict], int64_t length, const Type a[], const Type b[], \
+    typedef Type name##_unaligned __attribute__((aligned(1))); \
+    static void name##_terms(Type sums[restrict], int64_t length, const Type a[], const name##_unaligned *b, \
                              const int64_t *steps) \
     { \
         int64_t a_step = steps[LEFT], b_step = steps[RIGHT]; \
@@ -62,7 +63,8 @@ static bool load_chunk(DepthChunk *chunk, const LoopNest *depth, int64_t first)
         typedef Type Number; \
         const DirectProduct *direct = context; \
         const int64_t *steps = direct->lane.steps; \
-        const Number *left = direct->product->left, *right = direct->product->right; \
+        const Number *left = direct->product->left; \
+        const name##_unaligned *right = direct->product->right; \
         Number *result = direct->product->result, sums[STRIP_LENGTH]; \
         DepthChunk chunk; \
         for (int64_t index = first; index < limit; index++) { \

@@ -36,7 +36,9 @@ Status require_finite(EvalCtx *c, int index)
     for (int64_t first = 0; first < input->count; first += BLOCK_LENGTH) {
         Block spare;
         int64_t count = min_i64(BLOCK_LENGTH, input->count - first);
-        const double *values = load_block(&spare, parts == 1 ? DT_F64 : DT_C128, input, first, 1, count);
+        const double *values =
+            parts == 1 ? (const double *)spare.bytes : load_block(&spare, DT_C128, input, first, 1, count);
+        if (parts == 1) tensor_read_doubles(input, first, count, (double *)spare.bytes);
         for (int64_t i = 0; i < count * parts; i++)
             if (!isfinite(values[i])) return decline(c, "input %d is not finite", index);
     }

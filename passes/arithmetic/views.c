@@ -25,24 +25,6 @@ static bool reshape_to_constant(PassCtx *ctx, Node *view, Port source)
     return replace_with(ctx, view, OP_Reshape, PORTS(source, shape));
 }
 
-/* Whether the operand of a Reshape may hold both a 0 and a -1. */
-static bool may_guess_beside_zero(Port sizes)
-{
-    const Fact *fact = port_fact(sizes);
-    int64_t count = shape_count(fact->shape);
-    if (count < 0 || count > MAX_RANK) return !computed_with(sizes, OP_Shape);
-    int64_t zeros = 0, guesses = 0, open = 0;
-    for (int64_t i = 0; i < count; i++) {
-        Element size = fact_element(fact, i);
-        bool is_symbol = !size.known && size.value != DIM_UNKNOWN;
-        zeros += is_symbol || (size.known && size.value == 0);
-        guesses += size.known && size.value < 0;
-        open += !size.known && !is_symbol;
-    }
-    return zeros + open > 0 && guesses + open > 0 && zeros + guesses + open > 1 &&
-           !computed_with(sizes, OP_Shape);
-}
-
 /* Beside a 0, what -1 stands for depends on the other sizes of the input, and not only on their product. */
 static bool keeps_its_operand(const Node *view, Shape shape)
 {

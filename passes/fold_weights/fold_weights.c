@@ -146,7 +146,9 @@ static double *shifts_as_bias(const Folder *folder, const Layer *layer, const Ch
 {
     Arena *arena = folder->arena;
     const Tensor *weights = layer_weights(layer);
-    if (!weights || (weights->stored < weights->count && !weights->rescaling)) return NULL;
+    if (!weights) return NULL;
+    if (weights->stored < weights->count && !weights->rescaling && tensor_bytes(weights) > folder->allowance)
+        return NULL;
     if (!has_modest_shifts(&chain->total)) return NULL;
     /* A lone shift only moves, unless it finds a bias to join. */
     if (chain->steps.count == 1 && !affine_scales(&chain->total) &&

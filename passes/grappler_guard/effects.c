@@ -50,7 +50,7 @@ static void guard_idle_view(Guard *guard, Node *view)
     Port operand = node_input(view, 1);
     if (!node_hides_shape(operand.node) && follows_write(guard, operand.node) &&
         rewrite_needs_dependency(view, operand, 1) && shape_same(input_shape(view, 0), output_shape(view)))
-        veil_from(guard, view, 1, operand, "dropped-shape");
+        veil_with_shape(guard, view, 1, operand, "dropped-shape");
 }
 
 /* Grappler cuts a dead input from a Merge of two, but leaves a Merge of three alone. */

@@ -66,8 +66,9 @@ bool has_control_use(const Node *node);
 /* Before any edit. */
 void guard_begin(Guard *guard);
 
-/* Veils the data edges from `source` to `user`, from input `first` on. */
+/* Veils the data edges from `source` to `user`, from input `first` on. The second hides the shape as well. */
 void veil_from(Guard *guard, Node *user, int32_t first, Port source, const char *rule);
+void veil_with_shape(Guard *guard, Node *user, int32_t first, Port source, const char *rule);
 
 static inline void veil_input(Guard *guard, Node *user, Port source, const char *rule)
 {

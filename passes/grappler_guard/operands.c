@@ -33,6 +33,23 @@ static void guard_bias_of_zeros(Guard *guard, Node *bias)
         veil_input(guard, bias, input, "bias-of-zeros");
 }
 
+static bool is_reshape(const Node *node)
+{
+    return node_is(node, OP_Reshape);
+}
+
+/* Grappler skips the first of two reshapes, although beside a 0 it decides what -1 stands for. It spares a
+ * fetched one, so this matters where a Cast has taken that one's name. */
+static void guard_guessed_size(Guard *guard, Node *reshape)
+{
+    const Edge *use = node_sole_use(reshape);
+    bool was_fetched =
+        (reshape->flags & NODE_NEW) && use && node_is(use->user, OP_Cast) && node_is_named(use->user);
+    if (was_fetched && is_reshape(seen_input(reshape, 0).node) && shape_count(input_shape(reshape, 0)) <= 0 &&
+        may_guess_beside_zero(node_input(reshape, 1)))
+        veil_input(guard, reshape, node_input(reshape, 0), "guessed-size");
+}
+
 static bool has_foldable_control(Guard *guard, const Node *node)
 {
     FOR_EACH_CONTROL_INPUT(edge, node)
@@ -67,6 +84,7 @@ static void guard_first_test(Guard *guard, Node *condition)
 const Hazard operand_hazards[] = {
     {undoes_itself, NULL, guard_involution},
     {is_bias, NULL, guard_bias_of_zeros},
+    {is_reshape, NULL, guard_guessed_size},
     {is_loop_condition, NULL, guard_first_test},
     {0},
 };

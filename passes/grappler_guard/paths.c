@@ -15,12 +15,24 @@ static bool hands_controls_on(const Edge *edge)
            !node_is(edge->user, OP_ControlTrigger);
 }
 
+/* Grappler merges the pivots of one branch first. */
+static void add_twin_pivots(Ancestry *before)
+{
+    for (size_t i = 0; i < before->nodes.count; i++) {
+        if (!node_is_switch(before->nodes.items[i])) continue;
+        FOR_EACH_USE(use, before->nodes.items[i])
+            if (node_is(use->user, OP_Identity) && use->user->id < before->id_limit)
+                ancestry_add(before, use->user);
+    }
+}
+
 bool control_seems_implied(Guard *guard, NodeList cuts, bool (*is_cut)(const Edge *use),
                            bool (*matters)(Guard *guard, const Node *source))
 {
     if (!cuts.count) return false;
     Ancestry before = ancestry_new(guard->ctx->graph, guard->ctx->scratch);
     ancestry_add_all(&before, cuts);
+    add_twin_pivots(&before);
     NodeSet after = node_set_new(guard), waiting = node_set_new(guard);
     for (size_t i = 0; i < cuts.count; i++)
         FOR_EACH_USE(use, cuts.items[i])

@@ -8,16 +8,26 @@ void guard_begin(Guard *guard)
     guard->has_begun = true;
 }
 
-void veil_from(Guard *guard, Node *user, int32_t first, Port source, const char *rule)
+static void put_veil(Guard *guard, Node *user, int32_t first, Port source, Shape declared, const char *rule)
 {
     Rewriter *rw = guard->ctx->rw;
     DType type = port_type(source);
     if (type == DT_INVALID || dtype_kind(dtype_base(type)) == KIND_HANDLE) return;
     guard_begin(guard);
-    Port veil = build_veil(rw, user, "apart", source, port_fact(source)->shape);
+    Port veil = build_veil(rw, user, "apart", source, declared);
     FOR_EDGES(edge, user, first, user->data_count)
     if (port_equal(edge_source(edge), source)) rewrite_move_use(rw, edge, veil);
     rewrite_commit(rw, rule, user);
+}
+
+void veil_from(Guard *guard, Node *user, int32_t first, Port source, const char *rule)
+{
+    put_veil(guard, user, first, source, port_fact(source)->shape, rule);
+}
+
+void veil_with_shape(Guard *guard, Node *user, int32_t first, Port source, const char *rule)
+{
+    put_veil(guard, user, first, source, SHAPE_UNKNOWN, rule);
 }
 
 Port build_token(Guard *guard, Node *source)

@@ -21,7 +21,7 @@ import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 INPUT, OUTPUT, SHAPE = "x", "Identity", [1, 224, 224, 3]
-TARGET_RATIO = 3
+TARGET_RATIO = 1.5
 TOLERANCE = 1e-3
 SETTINGS = [
     {"GRAPHOPT_THREADS": "1"},

@@ -78,7 +78,8 @@ static Status write_runs(Output *out, const Program *program, Graph *graph, Aren
         Outcome outcome;
         TRY(program_scenario(program, run, graph, &scenario, arena, err));
         if (scenario_play(&scenario, &(Subject){graph}, (Hooks){0}, &outcome, arena, err) != ST_OK ||
-            (program->genre != GENRE_FLOW && scenario_has_race(scenario, graph, &outcome, arena)))
+            ((program->genre != GENRE_FLOW || program->is_reduced) &&
+             scenario_has_race(scenario, graph, &outcome, arena)))
             continue;
         NamedValues outputs = {0};
         for (size_t i = 0; i < program->outputs.count; i++)

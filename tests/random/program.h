@@ -24,6 +24,7 @@ typedef struct Program {
     Str graph_def;
     StrList inputs, outputs, keep;
     StrList options; /* NAME=VALUE: under which its pattern is rewritten */
+    bool is_reduced; /* so that even a flow program may have a race */
     RunList runs;    /* the feeds of each */
 } Program;
 

@@ -242,6 +242,7 @@ static bool try_edit(Reducer *r, Cursor *cursor)
 
 void program_reduce(Program *program, Recipe *recipe, StillFails still_fails, void *context, Arena *arena)
 {
+    program->is_reduced = true;
     Reducer r = {program, recipe, still_fails, context, arena};
     for (bool helped = true; helped;) {
         drop_items(&r);
