@@ -106,7 +106,7 @@ static bool is_dead(const Node *node)
         return node->data_count > 0;
     }
     FOR_EACH_INPUT(edge, node)
-        if (port_is_dead(edge_source(edge))) return true;
+        if (port_is_dead(edge_source(edge)) && !edge_spares_user(edge)) return true;
     return false;
 }
 

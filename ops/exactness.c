@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/parallel.h"
 #include "ops/convert.h"
 
 typedef struct FloatFormat {
@@ -43,17 +44,30 @@ DEFINE_SCAN(scan_16, uint16_t)
 DEFINE_SCAN(scan_32, uint32_t)
 DEFINE_SCAN(scan_64, uint64_t)
 
+typedef struct Scan {
+    const char *data;
+    FloatFormat format;
+    _Atomic unsigned *found;
+} Scan;
+
+static void scan_share(const void *context, int64_t first, int64_t limit)
+{
+    const Scan *scan = context;
+    int bytes = scan->format.bytes;
+    *scan->found |=
+        (bytes == 2   ? scan_16
+         : bytes == 4 ? scan_32
+                      : scan_64)(scan->data + first * bytes, limit - first, scan->format.fraction_bits);
+}
+
+/* The elements that are not stored repeat one that is. */
 static unsigned scan(const Tensor *tensor)
 {
     FloatFormat format = format_of(tensor->dtype);
-    int64_t count =
-        (tensor->data ? min_i64(tensor->stored, tensor->count) : 0) * format.parts; /* the rest repeat */
-    switch (format.bytes) {
-    case 2: return scan_16(tensor->data, count, format.fraction_bits);
-    case 4: return scan_32(tensor->data, count, format.fraction_bits);
-    case 8: return scan_64(tensor->data, count, format.fraction_bits);
-    default: return 0;
-    }
+    int64_t stored = tensor->data ? min_i64(tensor->stored, tensor->count) : 0;
+    _Atomic unsigned found = 0;
+    parallel_for(stored * format.parts, 2, scan_share, &(Scan){tensor->data, format, &found});
+    return found;
 }
 
 bool has_odd_zeros(const Tensor *tensor)

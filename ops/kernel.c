@@ -1,5 +1,7 @@
 #include "ops/kernel.h"
 
+#include "base/parallel.h"
+
 Status eval_charge(EvalCtx *c, int64_t count, int64_t cost_each)
 {
     int64_t work = 0;
@@ -19,10 +21,16 @@ static Status reserve(EvalCtx *c, int64_t count, size_t size, void **memory)
     return ST_OK;
 }
 
+static void clear_share(const void *memory, int64_t first, int64_t limit)
+{
+    memset(*(char *const *)memory + first, 0, (size_t)(limit - first));
+}
+
 Status eval_scratch(EvalCtx *c, int64_t count, size_t size, void **memory)
 {
     TRY(reserve(c, count, size, memory));
-    memset(*memory, 0, (size_t)count * size);
+    char *bytes = *memory;
+    parallel_for(count * (int64_t)size, 1, clear_share, (const void *)&bytes);
     return ST_OK;
 }
 

@@ -30,6 +30,15 @@ static bool step_is_live(const Step *step)
     return !step->arrivals.dead || (step->kind == STEP_ORDINARY && node_is(step->node, OP_ControlTrigger));
 }
 
+static bool runs_in_part(const Step *step)
+{
+    if (step->kind != STEP_ORDINARY || step->data_count < 2 || !edge_spares_user(&step->node->inputs[1]))
+        return false;
+    int32_t dead_arguments = 0;
+    for (int32_t i = 1; i < step->data_count; i++) dead_arguments += !step->inputs[i];
+    return dead_arguments == step->arrivals.dead;
+}
+
 static void enqueue(Executor *x, Step *step)
 {
     bool is_late =
@@ -229,6 +238,8 @@ static Status run_step(Executor *x, Step *step)
         return fail(x->err, ST_DECLINED, "the limit of %lld steps is reached", (long long)x->run->step_limit);
     if (x->run->steps % STEPS_BETWEEN_NEWS == 0) guard_progress("evaluating");
     bool is_live = step_is_live(step);
+    if (!is_live && runs_in_part(step))
+        return fail(x->err, ST_DECLINED, "an argument is dead, so TensorFlow would run a part of the branch");
     if (is_live) TRY(compute(x, step));
     release_all(x, step->inputs, step->data_count);
     TRY(pass_on(x, step, is_live));

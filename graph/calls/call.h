@@ -65,6 +65,13 @@ static inline bool edge_is_lowered(const Edge *edge)
     return !edge_is_control(edge) && (call_is_lowered(edge->source) || node_may_skip_inputs(edge->user));
 }
 
+/* Whether it is an argument of a lowered If or Case. If that is dead, the rest of the branch still runs. */
+static inline bool edge_spares_user(const Edge *edge)
+{
+    return !edge_is_control(edge) && edge_index(edge) > 0 && call_is_lowered(edge->user) &&
+           node_call_kind(edge->user) != CALL_WHILE;
+}
+
 static inline bool call_is_branch(const Call *call)
 {
     return call->kind == CALL_IF || call->kind == CALL_CASE;

@@ -97,12 +97,25 @@ static const Scope *trigger_scope(Flow *flow, const Scope *inputs)
     return inputs->erratic ? scope_opaque(flow, &flow->always, true) : &flow->always;
 }
 
+bool call_may_run_in_part(const Node *node)
+{
+    if (node->data_count < 2 || !edge_spares_user(&node->inputs[1])) return false;
+    Frame *frame = node->inputs[0].source->frame;
+    const Scope *whole = port_scope(node_input(node, 0));
+    FOR_EACH_CONTROL_INPUT(edge, node)
+        whole = scope_of_both(node->graph, frame, whole, port_scope(edge_source(edge)));
+    FOR_EDGES(edge, node, 1, node->data_count)
+    if (!scope_implies(frame, whole, port_scope(edge_source(edge)))) return true;
+    return false;
+}
+
 static const Scope *scope_of_node(Flow *flow, Frame *frame, const Node *node)
 {
     if (node_is_merge(node))
         return node_is_loop_merge(node) ? loop_merge_scope(flow, frame, node)
                                         : scope_of_any_input(flow, node);
     const Scope *inputs = scope_of_all_inputs(flow, frame, node);
+    if (inputs->parent && call_may_run_in_part(node)) return scope_opaque(flow, &flow->always, true);
     if (node_is_enter(node)) return node_is_constant_enter(node) ? inputs : scope_opaque(flow, inputs, true);
     if (node_is_exit(node)) return exit_scope(flow, frame, inputs);
     if (node_is_next_iteration(node)) return scope_opaque(flow, &flow->always, true);

@@ -81,6 +81,10 @@ bool scope_implies(Frame *frame, const Scope *a, const Scope *b);
 /* The scope of a node that has inputs of both. */
 const Scope *scope_of_both(const Graph *graph, Frame *frame, const Scope *a, const Scope *b);
 
+/* Whether a lowered If or Case may have a dead argument although its selector is live. It is then neither
+ * live nor dead as a whole. */
+bool call_may_run_in_part(const Node *node);
+
 /* The tensor whose value `port` passes on, through Identity, Switch and constant Enter. */
 Port port_origin(Port port);
 

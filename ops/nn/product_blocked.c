@@ -16,6 +16,7 @@ enum {
     TILE_BYTES = TILE_PANELS * PANEL_BYTES,
     MAX_TILE_COLUMNS = TILE_BYTES / sizeof(float),
     BLOCK_DEPTH = 192,
+    PANEL_ROWS = BLOCK_DEPTH + 1, /* so that the same row of each panel lies in another set of the cache */
     MULTIPLICATIONS_PER_OPERATION = 8, /* as parallel_for counts work */
 };
 
@@ -30,7 +31,7 @@ typedef void (*BlockFunction)(const void *rows, const void *panel, int64_t depth
     { \
         typedef Type Vector __attribute__((vector_size(vector_bytes), may_alias)); \
         enum { PANEL_VECTORS = PANEL_BYTES / (vector_bytes), TILE_VECTORS = TILE_BYTES / (vector_bytes) }; \
-        enum { SECOND = PANEL_VECTORS > 1 ? 1 : BLOCK_DEPTH }; \
+        enum { SECOND = PANEL_VECTORS > 1 ? 1 : PANEL_ROWS }; \
         for (int pair = 0; pair < PANEL_VECTORS; pair += 2) { \
             const Type *a = rows; \
             const Vector *b = (const Vector *)panel + pair; \
@@ -97,7 +98,7 @@ typedef struct Tile {
     int64_t right_columns[MAX_TILE_COLUMNS], result_columns[MAX_TILE_COLUMNS];
     alignas(PANEL_BYTES) char sums[TILE_ROWS][TILE_BYTES];
     alignas(PANEL_BYTES) char left[sizeof(double) * TILE_ROWS * BLOCK_DEPTH];
-    alignas(PANEL_BYTES) char right[TILE_PANELS][BLOCK_DEPTH][PANEL_BYTES];
+    alignas(PANEL_BYTES) char right[TILE_PANELS][PANEL_ROWS][PANEL_BYTES];
 } Tile;
 
 /* The number of leading offsets that follow one another. */

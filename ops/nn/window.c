@@ -19,6 +19,8 @@ static Status read_list(const Window *window, const Attr *list, int64_t *spatial
     if (!list) return ST_OK;
     if (list->count != (size_t)rank)
         return fail(err, ST_INVALID, "'%.*s' must have %d entries", STR_ARG(list->name), rank);
+    for (int i = 0; i < rank && str_is(list->name, "strides"); i++)
+        if (list->ints[i] < 1) return fail(err, ST_INVALID, "a stride is not positive");
     if (list->ints[0] != 1 || list->ints[window_channel_axis(window)] != 1)
         return fail(err, ST_DECLINED, "'%.*s' is not 1 for the batch and the channels", STR_ARG(list->name));
     for (int i = 0; i < window->spatial_rank; i++) {

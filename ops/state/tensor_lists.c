@@ -90,6 +90,21 @@ static Status shape_get_item(ShapeCtx *c)
     return ST_OK;
 }
 
+/* What the list was declared to hold, which the importer keeps whatever is stored. */
+static Shape first_declaration(const Node *reader, Arena *arena)
+{
+    enum { MAX_STEPS = 256 };
+    const Node *node = reader;
+    for (int i = 0; i < MAX_STEPS && node->data_count > 0; i++) {
+        node = node->inputs[0].source;
+        int32_t index = node_is(node, OP_TensorListFromTensor);
+        if (index || node_is(node, OP_TensorListReserve) || node_is(node, OP_EmptyTensorList))
+            return index < node->data_count ? declared_shape(arena, input_fact(node, index)) : SHAPE_UNKNOWN;
+        if (node_output_type(node, 0) != DT_VARIANT || node_input_type(node, 0) != DT_VARIANT) break;
+    }
+    return SHAPE_UNKNOWN;
+}
+
 /* The kernel looks at `element_shape` only for an item that was never set. */
 static Status import_get_item(ShapeCtx *c)
 {
@@ -98,9 +113,9 @@ static Status import_get_item(ShapeCtx *c)
         if (tensor_int(declared->value, i) < -1 ||
             (declared->shape.rank != 1 && tensor_int(declared->value, i) != -1))
             return fail(c->err, ST_INVALID, "its element_shape is no shape");
-    Shape both;
-    if (declared->shape.rank <= 1 &&
-        shape_unify(c->arena, input_list(c).shape, declared_shape(c->arena, declared), &both))
+    Shape asked = declared_shape(c->arena, declared), both;
+    if (declared->shape.rank <= 1 && shape_unify(c->arena, input_list(c).shape, asked, &both) &&
+        shape_unify(c->arena, first_declaration(c->node, c->arena), asked, &both))
         return ST_OK;
     return fail(c->err, ST_INVALID, "its element_shape is not that of the list");
 }

@@ -9,8 +9,9 @@ enum { MAX_GATES_SEARCHED = 8 };
 static bool is_gated_otherwise(const Edge *use)
 {
     const Node *user = use->user;
-    for (int32_t i = 0; !node_ignores_deadness(user) && i < user->input_count && i < MAX_GATES_SEARCHED;
-         i++) {
+    int32_t first = node_may_skip_inputs(user) ? user->data_count : 0;
+    for (int32_t i = first;
+         !node_ignores_deadness(user) && i < user->input_count && i < first + MAX_GATES_SEARCHED; i++) {
         Port other = node_input(user, i);
         if (other.node != use->source &&
             scope_implies(use->source->frame, port_scope(other), port_scope(edge_source(use))))

@@ -72,6 +72,10 @@ void sweep_graph(Sweep *sweep, Graph *graph)
             pass_remark(&ctx, node, "a function that it calls is missing, generic or does not fit it");
             continue;
         }
+        if (call_may_run_in_part(node)) {
+            pass_remark(&ctx, node, "an argument may be dead, and TensorFlow then runs a part of the branch");
+            continue;
+        }
         size_t first_new = graph->nodes.count;
         if (may_edit(&site)) sweep->edit(&site);
         push_calls(sweep, graph->nodes, first_new);

@@ -53,6 +53,46 @@ static void guard_idle_view(Guard *guard, Node *view)
         veil_with_shape(guard, view, 1, operand, "dropped-shape");
 }
 
+static bool may_vanish(const Node *node)
+{
+    return node_has_trait(node, TRAIT_INVOLUTION) || node_is(node, OP_Reciprocal) ||
+           node_is(node, OP_Transpose) || node_is(node, OP_Cast) || node_is(node, OP_Bitcast);
+}
+
+static bool vanishes_beside(Node *node, const Node *inner)
+{
+    if (node_family(node) == FAMILY_CAST) return output_type(node) == node_input_type(node, 0);
+    if (node_is(node, OP_LogicalNot) &&
+        (node_family(inner) == FAMILY_ORDERING || node_family(inner) == FAMILY_EQUALITY))
+        return true;
+    return inner->op == node->op || (node_is(node, OP_Transpose) && node_is_view(node));
+}
+
+/* A node that is idle, or that Grappler cancels against its input, goes with its control inputs. By then it
+ * has those of the identities before it. */
+static void guard_vanishing(Guard *guard, Node *node)
+{
+    Port input = node_input(node, 0);
+    const Node *inner = without_identities(input).node;
+    if (node_hides_shape(input.node) || node_is_named(node) || !vanishes_beside(node, inner)) return;
+    bool has_controls = node_has_controls(node) || (inner->op == node->op && node_has_controls(inner));
+    for (int i = 0; i < MAX_STEPS && input.node != inner && input.node->data_count; i++) {
+        has_controls |= node_has_controls(input.node);
+        input = node_input(input.node, 0);
+    }
+    if (!has_controls || (!follows_write(guard, node) && node->scope == inner->scope)) return;
+    Rewriter *rw = guard->ctx->rw;
+    guard_begin(guard);
+    input = node_input(node, 0);
+    Port veil = build_veil(rw, node, "apart", input, port_fact(input)->shape);
+    rewrite_move_use(rw, &node->inputs[0], veil);
+    while (node_has_controls(node)) {
+        rewrite_add_control(rw, veil.node, node->inputs[node->input_count - 1].source);
+        rewrite_drop_input(rw, node, node->input_count - 1);
+    }
+    rewrite_commit(rw, "dropped-control", node);
+}
+
 /* Grappler cuts a dead input from a Merge of two, but leaves a Merge of three alone. */
 static void guard_dead_input(Guard *guard, Node *merge)
 {
@@ -112,6 +152,7 @@ static bool is_call(const Node *node)
 const Hazard effect_hazards[] = {
     {is_call, NULL, guard_unread_arguments},
     {may_be_idle_view, NULL, guard_idle_view},
+    {may_vanish, NULL, guard_vanishing},
     {node_is_merge, NULL, guard_dead_input},
     {is_push, NULL, guard_push},
     {0},

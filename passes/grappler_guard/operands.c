@@ -65,12 +65,15 @@ static bool is_loop_condition(const Node *node)
 }
 
 /* To see whether a loop has no trips, Grappler compares its start with its bound. It takes a constant among
- * the control inputs for either. */
+ * the control inputs for either. If it finds none, it also loses the writes that only the body waits for. */
 static void guard_first_test(Guard *guard, Node *condition)
 {
     const Node *test = seen_input(condition, 0).node;
     if (node_family(test) != FAMILY_ORDERING && node_family(test) != FAMILY_EQUALITY) return;
     bool is_misread = has_foldable_control(guard, test);
+    NodeList ends = condition->frame->next_iterations;
+    for (size_t i = 0; i < ends.count && condition->frame->loop_cond == condition; i++)
+        is_misread |= (ends.items[i]->flags & NODE_DEAD) && follows_write(guard, ends.items[i]);
     FOR_EACH_DATA_INPUT(operand, test) {
         const Node *merge = without_identities(edge_source(operand)).node;
         if (!node_is_merge(merge) || merge->data_count > 2) continue;

@@ -19,9 +19,11 @@ static bool hands_controls_on(const Edge *edge)
 static void add_twin_pivots(Ancestry *before)
 {
     for (size_t i = 0; i < before->nodes.count; i++) {
-        if (!node_is_switch(before->nodes.items[i])) continue;
-        FOR_EACH_USE(use, before->nodes.items[i])
-            if (node_is(use->user, OP_Identity) && use->user->id < before->id_limit)
+        const Node *node = before->nodes.items[i];
+        if (!node_is_switch(node) && !(node_is(node, OP_Identity) && node->scope->parent)) continue;
+        FOR_EACH_USE(use, node)
+            if (node_is(use->user, OP_Identity) && !port_is_fed(edge_source(use)) &&
+                use->user->id < before->id_limit)
                 ancestry_add(before, use->user);
     }
 }

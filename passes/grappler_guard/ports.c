@@ -67,13 +67,37 @@ static void guard_power(Guard *guard, Node *power)
 }
 
 /* The outputs of Switch(p, p) become constants, which lose their pivot if a control edge leaves the Switch.
- * Grappler adds one itself when it folds a user that needs only the shape. */
+ * Grappler adds one itself when it folds a user that needs only the shape, or only its other operand. */
 static void guard_own_predicate(Guard *guard, Node *node)
 {
     if (node->data_count != 2 || !port_equal(node_input(node, 0), node_input(node, 1))) return;
     bool gains_pivot = has_control_use(node);
-    FOR_EACH_USE(use, node) gains_pivot |= node_has_trait(use->user, TRAIT_READS_ONLY_SHAPE);
+    FOR_EACH_USE(use, node)
+        gains_pivot |= node_has_trait(use->user, TRAIT_READS_ONLY_SHAPE) ||
+                       (use->user->data_count > 1 && may_be_folded(guard, use->user));
     if (gains_pivot) veil_from(guard, node, 1, node_input(node, 1), "own-predicate");
+}
+
+/* Whether the user also takes another port of this Switch, or of one that Grappler merges with it. */
+static bool takes_another_port(const Edge *use)
+{
+    for (int32_t i = 0; i < use->user->data_count && i < MAX_STEPS; i++) {
+        Port other = node_input(use->user, i);
+        if (node_is_switch(other.node) && other.node->data_count == 2 && other.index != use->port &&
+            port_equal(seen_input(other.node, 0), seen_input(use->source, 0)))
+            return true;
+    }
+    return false;
+}
+
+/* Grappler folds the live port, removes the Switch although the dead one is in use, and then crashes. */
+static void guard_constant_switch(Guard *guard, Node *node)
+{
+    Port data = node_input(node, 0);
+    if (!port_fact(node_input(node, 1))->value || node_hides_shape(data.node)) return;
+    bool has_double_user = false;
+    FOR_EACH_USE(use, node) has_double_user |= !edge_is_control(use) && takes_another_port(use);
+    if (has_double_user && may_be_folded(guard, data.node)) veil_input(guard, node, data, "constant-switch");
 }
 
 static bool is_selection(const Node *node)
@@ -97,5 +121,6 @@ const Hazard port_hazards[] = {
     {is_selection, node_is_switch, guard_selection},
     {is_power, node_is_switch, guard_power},
     {node_is_switch, NULL, guard_own_predicate},
+    {node_is_switch, NULL, guard_constant_switch},
     {0},
 };

@@ -50,13 +50,14 @@ Port without_identities(Port port)
     return port;
 }
 
-static bool has_zero_factor(const Node *node)
+static bool has_decisive_operand(const Node *node)
 {
-    if (!node_is(node, OP_Mul) && !node_is(node, OP_LogicalAnd) && node_family(node) != FAMILY_MATRIX_PRODUCT)
-        return false;
-    double factor = 0;
+    bool is_product =
+        node_is(node, OP_Mul) || node_is(node, OP_LogicalAnd) || node_family(node) == FAMILY_MATRIX_PRODUCT;
+    if (!is_product && !node_is(node, OP_LogicalOr)) return false;
+    double operand = 0;
     FOR_EACH_DATA_INPUT(edge, node)
-        if (port_uniform(edge_source(edge), &factor) && factor == 0) return true;
+        if (port_uniform(edge_source(edge), &operand) && (operand == 0) == is_product) return true;
     return false;
 }
 
@@ -68,7 +69,7 @@ static bool folds(NodeSet foldable, Node *node)
     double element = 0;
     if ((node->output_count > 0 &&
          (port_fact(port_of(node, 0))->value || port_uniform(port_of(node, 0), &element))) ||
-        has_zero_factor(node))
+        has_decisive_operand(node))
         return true;
     FOR_EACH_DATA_INPUT(edge, node)
         if (!node_set_has(foldable, edge->source)) return false;

@@ -50,6 +50,7 @@ static void sweep(PassCtx *ctx, const char *(*lower)(PassCtx *ctx, Node *node))
 {
     FOR_EACH_NODE(node, ctx->graph) {
         if (!rewrite_allowed(ctx->rw) || node_is_fed(node) || !node_is_well_typed(node)) continue;
+        if (node->flags & NODE_FAILS) continue; /* the importer may see the fault of what takes its place */
         const char *rule = node_steers_gradient(node) ? NULL : lower(ctx, node);
         if (rule) rewrite_commit(ctx->rw, rule, node);
     }

@@ -51,8 +51,35 @@ static bool has_state(const Node *node)
     return !node->op->signature || node->op->signature->is_stateful || node_is_merge(node);
 }
 
+typedef struct Arrivals {
+    int32_t *live_inputs; /* by the id of a Merge */
+    bool has_rival;
+} Arrivals;
+
+static void note_arrival(void *context, Port port, const Tensor *value)
+{
+    Arrivals *arrivals = context;
+    FOR_EACH_USE(use, port.node)
+        if (value && use->port == port.index && node_is_merge(use->user) && !use->user->frame->parent)
+            arrivals->has_rival |= arrivals->live_inputs[use->user->id]++ > 0;
+}
+
+/* A shuffle seldom lets a long path win. */
+static bool merges_rivals(const Scenario *scenario, Graph *graph, Arena *arena)
+{
+    if (!graph_has_op(graph, node_is_merge)) return false;
+    flow_update(graph);
+    Arrivals arrivals = {NEW_ARRAY(arena, int32_t, graph->id_limit)};
+    Outcome outcome;
+    Error ignored;
+    (void)scenario_play(scenario, &(Subject){graph}, (Hooks){.observer = {note_arrival, &arrivals}}, &outcome,
+                        arena, &ignored);
+    return arrivals.has_rival;
+}
+
 bool scenario_has_race(Scenario scenario, Graph *graph, const Outcome *outcome, Arena *arena)
 {
+    if (merges_rivals(&scenario, graph, arena)) return true;
     Outcome expected = *outcome;
     Error ignored;
     expected.transcript = NULL;
