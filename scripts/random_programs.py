@@ -207,6 +207,8 @@ def judge_interpreter(program: Program, original: Form, truths: Results) -> str 
         is_empty = any(0 in shape for _, shape, _ in run["feeds"].values())
         if why or (USES_ONEDNN and is_empty and original.has_op("Conv2D", "DepthwiseConv2dNative")):
             truths[index] = why or "an empty convolution"
+        if why and has_state:  # The later runs were not compared, and start from this one's state.
+            truths[:] = [why] * len(truths)
     return None
 
 

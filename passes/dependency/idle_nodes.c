@@ -53,11 +53,18 @@ static bool is_pivot(const Node *node)
            port_needs_pivot(node_input(node, 0));
 }
 
+/* The guard against Grappler makes these. */
+static bool veils_control_edge(const Node *node)
+{
+    Port input = node_input(node, 0);
+    return node_hides_shape(node) &&
+           (port_is_fed(input) || (node_is(input.node, OP_Const) && node_has_controls(input.node)));
+}
+
 static bool has_unused_result(Node *node)
 {
     if (node->data_count == 0 || !has_only_control_uses(node) || is_pivot(node)) return false;
-    if (node_hides_shape(node) && port_is_fed(node_input(node, 0))) return false; /* see guard_fed_source */
-    if (call_may_run_in_part(node)) return false;
+    if (veils_control_edge(node) || call_may_run_in_part(node)) return false;
     bool is_removable = node_effect(node) >= EFFECT_READS || node_is(node, OP_TensorArraySizeV3);
     return is_removable && (!node_is_control_flow(node) || node_is(node, OP_Switch)) &&
            node_is_well_typed(node);

@@ -1,43 +1,5 @@
 /* Rewrites that lose an effect with the edge that led to it. */
-#include "graph/calls/call.h"
 #include "passes/grappler_guard/guard.h"
-
-static bool is_unread(const Call *call, int32_t argument)
-{
-    for (size_t i = 0; i < call->callee_count; i++)
-        if (call->callees[i]->args.items[argument]->use_count) return false;
-    return true;
-}
-
-/* Grappler drops an argument that no callee reads, and the effects behind it. A control edge that the
- * argument seems to imply has gone by then, so zeros take the argument's place. The default passes leave no
- * such one. */
-static void guard_unread_arguments(Guard *guard, Node *node)
-{
-    PassCtx *ctx = guard->ctx;
-    Call call;
-    if (node_call_kind(node) == CALL_WHILE || call_is_lowered(node) || !(node->flags & NODE_AFTER_EFFECT) ||
-        graph_duties(node->graph) || !call_resolve(node, ctx->scratch, &call))
-        return;
-    for (int32_t i = 0; i < call.argument_count; i++) {
-        Port source = call_argument(&call, i);
-        const Fact *fact = port_fact(source);
-        DType type = node_input_type(node, call.first_argument + i);
-        if (!(source.node->flags & NODE_AFTER_EFFECT) || !is_unread(&call, i) || !dtype_size(type) ||
-            dtype_kind(type) == KIND_HANDLE)
-            continue;
-        if (node_is(source.node, OP_Const) && node->frame->parent)
-            continue; /* zeros in a loop would wait too */
-        Dim dims[MAX_RANK];
-        Shape shape = {(int)max_i64(fact->shape.rank, 0), dims};
-        for (int axis = 0; axis < shape.rank; axis++) dims[axis] = max_i64(fact->shape.dims[axis], 0);
-        if (!shape_fits(shape, dtype_size(type))) continue;
-        guard_begin(guard);
-        Port zeros = build_const(ctx->rw, node, "unread", tensor_splat(ctx->arena, type, shape, NULL));
-        rewrite_set_input(ctx->rw, node, call.first_argument + i, zeros);
-        rewrite_commit(ctx->rw, "unread-argument", node);
-    }
-}
 
 static bool may_be_idle_view(const Node *node)
 {
@@ -138,19 +100,13 @@ static void guard_push(Guard *guard, Node *push)
         veil_from(guard, push, 1, node_input(push, 1), "other-stack");
     FOR_EACH_CONTROL_INPUT(edge, push) {
         if (!seems_to_follow_stack(edge->source) || edge->source == push->inputs[0].source) continue;
-        Port veil = build_veil(rw, push, "apart", build_token(guard, edge->source), SHAPE_SCALAR);
-        rewrite_move_use(rw, edge, control_of(veil.node));
+        rewrite_move_use(rw, edge, veiled_control(guard, push, edge->source));
         rewrite_commit(rw, "other-stack", push);
     }
 }
 
-static bool is_call(const Node *node)
-{
-    return node_call_kind(node) != CALL_NONE;
-}
-
 const Hazard effect_hazards[] = {
-    {is_call, NULL, guard_unread_arguments},
+
     {may_be_idle_view, NULL, guard_idle_view},
     {may_vanish, NULL, guard_vanishing},
     {node_is_merge, NULL, guard_dead_input},

@@ -18,8 +18,8 @@ static void guard_each(Guard *guard, const Hazard *hazard)
 
 Status guard_against_grappler(PassCtx *ctx)
 {
-    static const Hazard *const tables[] = {fusion_hazards, port_hazards, operand_hazards, feed_hazards,
-                                           effect_hazards};
+    static const Hazard *const tables[] = {fusion_hazards, port_hazards,   operand_hazards,
+                                           feed_hazards,   effect_hazards, call_hazards};
     Guard guard = {.ctx = ctx};
     infer_facts(ctx->graph);
     for (size_t i = 0; i < COUNT(tables); i++)

@@ -26,7 +26,8 @@ typedef struct Hazard {
 } Hazard;
 
 /* Each ends with a row of zeros. */
-extern const Hazard fusion_hazards[], port_hazards[], operand_hazards[], feed_hazards[], effect_hazards[];
+extern const Hazard fusion_hazards[], port_hazards[], operand_hazards[], feed_hazards[], effect_hazards[],
+    call_hazards[];
 
 void guard_triggers(Guard *guard);
 void guard_fed_nodes(Guard *guard);
@@ -77,6 +78,9 @@ static inline void veil_input(Guard *guard, Node *user, Port source, const char 
 
 /* A constant that is live and done when `source` is. */
 Port build_token(Guard *guard, Node *source);
+
+/* Stands for a control edge from `source` to `user`, which no other path can seem to imply. */
+Port veiled_control(Guard *guard, Node *user, Node *source);
 
 /* Moves the uses of `from` to a barrier that passes `value` on. */
 void put_barrier(Guard *guard, Port from, Port value, const char *rule);

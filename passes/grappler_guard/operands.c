@@ -33,6 +33,24 @@ static void guard_bias_of_zeros(Guard *guard, Node *bias)
         veil_input(guard, bias, input, "bias-of-zeros");
 }
 
+static bool is_ones_like(const Node *node)
+{
+    return node_is(node, OP_OnesLike);
+}
+
+/* Grappler writes the ones of these types into the wrong field of a constant, which then holds zeros. */
+static void guard_unsigned_ones(Guard *guard, Node *ones)
+{
+    Rewriter *rw = guard->ctx->rw;
+    DType type = output_type(ones);
+    if ((type != DT_U32 && type != DT_U64) || node_is_fed(ones) || graph_duties(ones->graph)) return;
+    guard_begin(guard);
+    Node *shape = build_node(rw, ones, "shape", (NodeSpec){OP_Shape, PORTS(node_input(ones, 0)), NO_ATTRS});
+    Port one = build_const(rw, ones, "one", tensor_scalar_int(guard->ctx->arena, type, 1));
+    rewrite_replace(rw, ones, (NodeSpec){OP_Fill, PORTS(port_of(shape, 0), one), NO_ATTRS});
+    rewrite_commit(rw, "unsigned-ones", ones);
+}
+
 static bool is_reshape(const Node *node)
 {
     return node_is(node, OP_Reshape);
@@ -85,9 +103,7 @@ static void guard_first_test(Guard *guard, Node *condition)
 }
 
 const Hazard operand_hazards[] = {
-    {undoes_itself, NULL, guard_involution},
-    {is_bias, NULL, guard_bias_of_zeros},
-    {is_reshape, NULL, guard_guessed_size},
-    {is_loop_condition, NULL, guard_first_test},
-    {0},
+    {undoes_itself, NULL, guard_involution},     {is_bias, NULL, guard_bias_of_zeros},
+    {is_ones_like, NULL, guard_unsigned_ones},   {is_reshape, NULL, guard_guessed_size},
+    {is_loop_condition, NULL, guard_first_test}, {0},
 };

@@ -40,6 +40,12 @@ Port build_token(Guard *guard, Node *source)
                    0);
 }
 
+Port veiled_control(Guard *guard, Node *user, Node *source)
+{
+    return control_of(
+        build_veil(guard->ctx->rw, user, "after", build_token(guard, source), SHAPE_SCALAR).node);
+}
+
 void put_barrier(Guard *guard, Port from, Port value, const char *rule)
 {
     PassCtx *ctx = guard->ctx;

@@ -40,7 +40,7 @@ static void write_names(Output *out, const char *key, StrList names)
 static StrList steady_outputs(const Program *program, const Scenario *scenario, Graph *graph,
                               const Outcome *outcome, Arena *arena)
 {
-    enum { SAMPLES = 4, MARGIN = 3 };
+    enum { SAMPLES = 12, MARGIN = 3 };
     StrList names = {0};
     if (!scenario_is_tame(scenario, graph, arena)) return names;
     double *noise = NEW_ARRAY(arena, double, program->outputs.count + 1);
@@ -69,6 +69,14 @@ static void write_values(Output *out, const char *key, NamedValues values, Arena
     output_write(out, STR("}"));
 }
 
+/* The interpreter holds a repeated value once, where TensorFlow would run out of memory. */
+static bool is_huge(const Outcome *outcome, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (outcome->values[i] && outcome->values[i]->count > 1 << 20) return true;
+    return false;
+}
+
 /* Only the runs that our interpreter gets through, with what it makes of them. */
 static Status write_runs(Output *out, const Program *program, Graph *graph, Arena *arena, Error *err)
 {
@@ -78,6 +86,7 @@ static Status write_runs(Output *out, const Program *program, Graph *graph, Aren
         Outcome outcome;
         TRY(program_scenario(program, run, graph, &scenario, arena, err));
         if (scenario_play(&scenario, &(Subject){graph}, (Hooks){0}, &outcome, arena, err) != ST_OK ||
+            is_huge(&outcome, program->outputs.count) ||
             ((program->genre != GENRE_FLOW || program->is_reduced) &&
              scenario_has_race(scenario, graph, &outcome, arena)))
             continue;

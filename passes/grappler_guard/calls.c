@@ -1,0 +1,131 @@
+/* Rewrites of calls and branches. The default passes leave few of these patterns. */
+#include "graph/calls/call.h"
+#include "passes/grappler_guard/guard.h"
+
+/* The tensors that an argument's value reaches. A loop variable may go on to its own next value. */
+typedef struct Trail {
+    struct {
+        Port port;
+        int32_t own_result;
+    } steps[MAX_TERMS];
+    size_t count;
+} Trail;
+
+static bool extend(Trail *trail, Port port, int32_t own_result)
+{
+    if (trail->count == MAX_TERMS) return false;
+    trail->steps[trail->count].port = port;
+    trail->steps[trail->count++].own_result = own_result;
+    return true;
+}
+
+static bool enter_call(Trail *trail, const Call *call, int32_t argument, int32_t own_result)
+{
+    bool is_loop = call->kind == CALL_WHILE,
+         has_room = !is_loop || extend(trail, port_of(call->node, argument), own_result);
+    for (size_t i = 0; i < call->callee_count && has_room; i++)
+        has_room = extend(trail, port_of(call->callees[i]->args.items[argument], 0),
+                          is_loop && i == WHILE_BODY ? argument : -1);
+    return has_room;
+}
+
+/* False if the use needs the value for certain. */
+static bool follow_use(Trail *trail, const Edge *use, int32_t own_result, Arena *arena)
+{
+    Node *user = use->user;
+    Call call;
+    if (edge_is_control(use) || (!user->uses && !node_is_named(user) && node_effect(user) == EFFECT_PURE &&
+                                 !node_is(user, OP__Retval)))
+        return true;
+    if (node_is(user, OP__Retval)) return parameter_index(user) == own_result;
+    if (call_resolve(user, arena, &call) && edge_index(use) >= call.first_argument)
+        return enter_call(trail, &call, edge_index(use) - call.first_argument, own_result);
+    return node_has_plain_op(user) && user->output_count == 1 && extend(trail, port_of(user, 0), own_result);
+}
+
+static bool is_unread(const Call *call, int32_t argument, Arena *arena)
+{
+    Trail trail = {0};
+    if (!enter_call(&trail, call, argument, -1)) return false;
+    for (size_t next = 0, searched = 0; next < trail.count; next++) {
+        Port port = trail.steps[next].port;
+        FOR_EACH_USE(use, port.node)
+            if (++searched > (size_t)4 * MAX_TERMS ||
+                (use->port == port.index && !follow_use(&trail, use, trail.steps[next].own_result, arena)))
+                return false;
+    }
+    return true;
+}
+
+static bool waits_behind_veil(const Node *node, Port source)
+{
+    for (int32_t i = node->input_count; i-- > node->data_count && i >= node->input_count - MAX_TERMS;)
+        if (node_hides_shape(node->inputs[i].source) && input_follows_effects_of(node_input(node, i), source))
+            return true;
+    return false;
+}
+
+/* Grappler drops an argument that no callee reads, and the effects behind it. A plain control edge, which the
+ * argument seems to imply, has gone by then. */
+static void guard_unread_arguments(Guard *guard, Node *node)
+{
+    Rewriter *rw = guard->ctx->rw;
+    Call call;
+    if (node_call_kind(node) == CALL_WHILE || call_is_lowered(node) || !(node->flags & NODE_AFTER_EFFECT) ||
+        !flow_has_writers(node->graph) || graph_duties(node->graph) ||
+        !call_resolve(node, rw->scratch, &call))
+        return;
+    for (int32_t i = 0; i < call.argument_count; i++) {
+        Port source = call_argument(&call, i);
+        if (!(source.node->flags & NODE_AFTER_EFFECT) || !is_unread(&call, i, rw->scratch) ||
+            waits_behind_veil(node, source))
+            continue;
+        guard_begin(guard);
+        rewrite_add_control(rw, node, veiled_control(guard, node, rewrite_pivot(rw, source)).node);
+        rewrite_commit(rw, "unread-argument", node);
+    }
+}
+
+/* A decided Case becomes a stateless call, which is inlined only after its control inputs have been thinned.
+ */
+static void guard_decided_case(Guard *guard, Node *node)
+{
+    if (node_call_kind(node) != CALL_CASE || call_is_lowered(node) || !node_may_write(node) ||
+        graph_duties(node->graph))
+        return;
+    Port selector = node_input(node, 0);
+    if (node_hides_shape(selector.node) || !may_be_folded(guard, selector.node)) return;
+    guard_begin(guard);
+    rewrite_move_use(guard->ctx->rw, &node->inputs[0],
+                     build_veil(guard->ctx->rw, node, "apart", selector, port_fact(selector)->shape));
+    rewrite_commit(guard->ctx->rw, "decided-case", node);
+}
+
+/* For a control edge from an argument, Grappler passes in port 0 of the argument's source, which may be dead.
+ */
+static void guard_awaited_arguments(Guard *guard, Node *node)
+{
+    Call call;
+    if (node_call_kind(node) < CALL_IF || call_is_lowered(node) ||
+        !call_resolve(node, guard->ctx->scratch, &call))
+        return;
+    for (int32_t i = 0; i < call.argument_count; i++) {
+        Port source = without_identities(call_argument(&call, i));
+        bool is_awaited = false;
+        for (size_t k = 0; k < call.callee_count && node_is_switch(source.node) && source.index > 0; k++)
+            is_awaited |= has_control_use(call.callees[k]->args.items[i]);
+        if (is_awaited) veil_input(guard, node, call_argument(&call, i), "awaited-argument");
+    }
+}
+
+static bool is_call(const Node *node)
+{
+    return node_call_kind(node) != CALL_NONE;
+}
+
+const Hazard call_hazards[] = {
+    {is_call, NULL, guard_unread_arguments},
+    {is_call, NULL, guard_decided_case},
+    {is_call, node_is_switch, guard_awaited_arguments},
+    {0},
+};
