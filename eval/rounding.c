@@ -72,17 +72,21 @@ bool survives_rounding(const Node *node, const Fact *const *inputs, const Tensor
     return true;
 }
 
-const Tensor *tensor_jittered(const Tensor *tensor, Philox *random, Arena *arena)
+const Tensor *tensor_jittered(const Tensor *tensor, bool is_sum, Philox *random, Arena *arena)
 {
     static const double steps[] = {
         [DT_F16] = 0x1p-10, [DT_BF16] = 0x1p-7, [DT_F32] = 0x1p-22, [DT_F64] = 0x1p-51};
     if (!dtype_is_float(tensor->dtype) || tensor->count > MAX_JITTERED_ELEMENTS) return tensor;
     double *values = arena_alloc_raw(arena, (size_t)tensor->count, sizeof(double));
     tensor_read_doubles(tensor, 0, tensor->count, values);
+    double least = 0;
+    for (int64_t i = 0; is_sum && i < tensor->count; i++)
+        if (isfinite(values[i])) least += fabs(values[i]) / (double)tensor->count;
     uint32_t bits = 0;
     for (int64_t i = 0; i < tensor->count; i++, bits >>= 4) {
         if (i % 8 == 0) bits = philox_next(random);
-        values[i] *= 1 + steps[tensor->dtype] * ((bits & 15) - 7.5) / 7.5;
+        double scale = values[i] != 0 && isfinite(values[i]) ? fmax(fabs(values[i]), least) : 0;
+        if (scale > 0) values[i] += scale * steps[tensor->dtype] * ((bits & 15) - 7.5) / 7.5;
     }
     return tensor_of_doubles(arena, tensor->dtype, tensor->shape, values);
 }

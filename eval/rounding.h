@@ -13,7 +13,8 @@ bool node_amplifies_rounding(const Node *node);
 bool survives_rounding(const Node *node, const Fact *const *inputs, const Tensor *result, Budget budget,
                        Arena *arena);
 
-/* The tensor with each float moved at random by about its last bit. */
-const Tensor *tensor_jittered(const Tensor *tensor, Philox *random, Arena *arena);
+/* The tensor with each float moved at random by about its last bit. A sum that is small by cancellation has
+ * the error of an average one. */
+const Tensor *tensor_jittered(const Tensor *tensor, bool is_sum, Philox *random, Arena *arena);
 
 #endif

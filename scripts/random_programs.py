@@ -204,7 +204,7 @@ def judge_interpreter(program: Program, original: Form, truths: Results) -> str 
         if (why := misreading(program, run, truths[index]) if index < afresh else None) and not USES_ONEDNN:
             return why
         # oneDNN gives an empty convolution its input's shape, among other faults. Nothing is owed then.
-        is_empty = any(0 in shape for _, shape, _ in run["feeds"].values())
+        is_empty = any(0 in each[1] for each in [*run["feeds"].values(), *run["outputs"].values()] if each)
         if why or (USES_ONEDNN and is_empty and original.has_op("Conv2D", "DepthwiseConv2dNative")):
             truths[index] = why or "an empty convolution"
         if why and has_state:  # The later runs were not compared, and start from this one's state.

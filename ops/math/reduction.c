@@ -261,6 +261,9 @@ static Status eval_add_n(EvalCtx *c)
     if (c->input_count == 1) return eval_same_elements(c);
     Totals totals;
     TRY(totals_start(c, &totals, COMBINE_ADD, c->in[0]->dtype, c->in[0]->count));
+    /* It starts from its first term, and only -0 leaves every term as it is. */
+    int64_t parts = totals.type == DT_C128 ? 2 : totals.type == DT_F64;
+    for (int64_t i = 0; i < parts * totals.count; i++) ((double *)totals.values)[i] = -0.0;
     for (int i = 0; i < c->input_count; i++) totals_add(&totals, 0, 1, c->in[i], 0, 1, totals.count);
     if (c->input_count == 2) c->approximate = false;
     doubt_odd_zeros(c);

@@ -93,7 +93,7 @@ static Status shape_get_item(ShapeCtx *c)
 /* What the list was declared to hold, which the importer keeps whatever is stored. */
 static Shape first_declaration(const Node *reader, Arena *arena)
 {
-    enum { MAX_STEPS = 256 };
+    enum { MAX_STEPS = 128 };
     const Node *node = reader;
     for (int i = 0; i < MAX_STEPS && node->data_count > 0; i++) {
         node = node->inputs[0].source;
@@ -105,19 +105,30 @@ static Shape first_declaration(const Node *reader, Arena *arena)
     return SHAPE_UNKNOWN;
 }
 
-/* The kernel looks at `element_shape` only for an item that was never set. */
-static Status import_get_item(ShapeCtx *c)
+static Status require_declared(ShapeCtx *c, Shape shape)
 {
-    const Fact *declared = c->in[2];
+    Shape both;
+    if (shape_unify(c->arena, first_declaration(c->node, c->arena), shape, &both)) return ST_OK;
+    return fail(c->err, ST_INVALID, "the list was declared to hold items of another shape");
+}
+
+static Status import_set_item(ShapeCtx *c)
+{
+    return require_declared(c, c->in[2]->shape);
+}
+
+/* The last input is the `element_shape`, at which a kernel may look only for an item that was never set. */
+static Status import_reader(ShapeCtx *c)
+{
+    const Fact *declared = c->in[c->input_count - 1];
     for (int64_t i = 0; declared->value && i < min_i64(declared->value->count, MAX_RANK); i++)
         if (tensor_int(declared->value, i) < -1 ||
             (declared->shape.rank != 1 && tensor_int(declared->value, i) != -1))
             return fail(c->err, ST_INVALID, "its element_shape is no shape");
     Shape asked = declared_shape(c->arena, declared), both;
-    if (declared->shape.rank <= 1 && shape_unify(c->arena, input_list(c).shape, asked, &both) &&
-        shape_unify(c->arena, first_declaration(c->node, c->arena), asked, &both))
-        return ST_OK;
-    return fail(c->err, ST_INVALID, "its element_shape is not that of the list");
+    if (declared->shape.rank > 1 || !shape_unify(c->arena, input_list(c).shape, asked, &both))
+        return fail(c->err, ST_INVALID, "its element_shape is not that of the items");
+    return require_declared(c, asked);
 }
 
 static Status shape_pop_back(ShapeCtx *c)
@@ -169,13 +180,13 @@ static const OpDef rows[] = {
     ON_VARIANTS(EmptyTensorList, shape_empty, NULL),
     ON_VARIANTS(TensorListReserve, shape_reserve, NULL),
     ON_VARIANTS(TensorListFromTensor, shape_from_tensor, NULL),
-    ON_VARIANTS(TensorListSetItem, shape_set_item, NULL),
+    ON_VARIANTS(TensorListSetItem, shape_set_item, NULL, .import_check = import_set_item),
     ON_VARIANTS(TensorListPushBack, shape_push_back, NULL),
     ON_VARIANTS(TensorListGetItem, shape_get_item, NULL, .indices = INPUT_1, .index_bound = item_count,
-                .import_check = import_get_item),
+                .import_check = import_reader),
     ON_VARIANTS(TensorListPopBack, shape_pop_back, NULL),
-    ON_VARIANTS(TensorListStack, shape_stack, NULL),
-    ON_VARIANTS(TensorListGather, shape_gather, NULL),
+    ON_VARIANTS(TensorListStack, shape_stack, NULL, .import_check = import_reader),
+    ON_VARIANTS(TensorListGather, shape_gather, NULL, .import_check = import_reader),
     ON_VARIANTS(TensorListLength, shape_length, NULL),
     ON_VARIANTS(TensorListElementShape, NULL, NULL),
     ON_VARIANTS(TensorListResize, shape_all_scalars, NULL),

@@ -57,8 +57,8 @@ static bool is_pivot(const Node *node)
 static bool veils_control_edge(const Node *node)
 {
     Port input = node_input(node, 0);
-    return node_hides_shape(node) &&
-           (port_is_fed(input) || (node_is(input.node, OP_Const) && node_has_controls(input.node)));
+    return node_hides_shape(node) && (port_is_fed(input) || node_call_kind(input.node) == CALL_PARTITIONED ||
+                                      (node_is(input.node, OP_Const) && node_has_controls(input.node)));
 }
 
 static bool has_unused_result(Node *node)

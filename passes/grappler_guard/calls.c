@@ -101,21 +101,34 @@ static void guard_decided_case(Guard *guard, Node *node)
     rewrite_commit(guard->ctx->rw, "decided-case", node);
 }
 
-/* For a control edge from an argument, Grappler passes in port 0 of the argument's source, which may be dead.
- */
-static void guard_awaited_arguments(Guard *guard, Node *node)
+/* For a control edge from an argument, which it may have added itself, Grappler passes in port 0 of the
+ * argument's source. That may be dead. */
+static void guard_switched_arguments(Guard *guard, Node *node)
 {
-    Call call;
-    if (node_call_kind(node) < CALL_IF || call_is_lowered(node) ||
-        !call_resolve(node, guard->ctx->scratch, &call))
-        return;
-    for (int32_t i = 0; i < call.argument_count; i++) {
-        Port source = without_identities(call_argument(&call, i));
-        bool is_awaited = false;
-        for (size_t k = 0; k < call.callee_count && node_is_switch(source.node) && source.index > 0; k++)
-            is_awaited |= has_control_use(call.callees[k]->args.items[i]);
-        if (is_awaited) veil_input(guard, node, call_argument(&call, i), "awaited-argument");
+    for (int32_t i = 0; i < node->data_count && node_call_kind(node) >= CALL_IF && !call_is_lowered(node);
+         i++) {
+        Port source = seen_input(node, i);
+        if (node_is_switch(source.node) && source.index > 0)
+            veil_from(guard, node, i, node_input(node, i), "switched-argument");
     }
+}
+
+/* Grappler takes the unused results from a function. One that has none left runs the effects that it would
+ * have pruned. */
+static void guard_unused_results(Guard *guard, Node *node)
+{
+    Rewriter *rw = guard->ctx->rw;
+    Call call;
+    if (node_call_kind(node) != CALL_PARTITIONED || node_is_named(node) || node->output_count < 1 ||
+        !call_resolve(node, rw->scratch, &call) || !call.callees[0]->has_loose_effects ||
+        call.callees[0]->control_results.count || !node->uses)
+        return;
+    FOR_EACH_USE(use, node)
+        if (!edge_is_control(use)) return;
+    guard_begin(guard);
+    Port veil = build_veil(rw, node, "result", port_of(node, 0), SHAPE_UNKNOWN);
+    rewrite_redirect(rw, control_of(node), control_of(veil.node));
+    rewrite_commit(rw, "unused-results", node);
 }
 
 static bool is_call(const Node *node)
@@ -126,6 +139,7 @@ static bool is_call(const Node *node)
 const Hazard call_hazards[] = {
     {is_call, NULL, guard_unread_arguments},
     {is_call, NULL, guard_decided_case},
-    {is_call, node_is_switch, guard_awaited_arguments},
+    {is_call, node_is_switch, guard_switched_arguments},
+    {is_call, NULL, guard_unused_results},
     {0},
 };

@@ -21,7 +21,8 @@ static Edge *repeated_branch_term(Node *sum)
     for (size_t next = 0; next < count; next++) {
         Port term = without_identities(edge_source(terms[next]));
         for (size_t i = 0; i < next && is_later_branch(term); i++)
-            if (terms[i] != terms[next] && port_equal(edge_source(terms[i]), term)) return terms[i];
+            if (terms[i] != terms[next] && port_equal(without_identities(edge_source(terms[i])), term))
+                return terms[i];
         if (!passes_terms_on(term.node)) continue;
         FOR_EACH_DATA_INPUT(edge, term.node)
             if (count < MAX_TERMS && (edge_index(edge) == 0 || is_sum(term.node))) terms[count++] = edge;
@@ -39,13 +40,16 @@ static void guard_sum(Guard *guard, Node *sum)
     }
 }
 
-/* A Pack of equal tensors becomes a Tile of port 0. */
+/* A Pack of equal tensors becomes a Tile of port 0, even for a type that the kernel of Tile refuses. */
 static void guard_pack(Guard *guard, Node *pack)
 {
-    if (pack->data_count < 2 || seen_input(pack, 0).index == 0) return;
+    if (pack->data_count < 2) return;
+    bool can_tile = output_type(pack) != DT_U16 && dtype_kind(output_type(pack)) != KIND_QUANTIZED;
+    if (can_tile && seen_input(pack, 0).index == 0) return;
     for (int32_t i = 1; i < pack->data_count; i++)
         if (!port_equal(seen_input(pack, i), seen_input(pack, 0))) return;
-    veil_input(guard, pack, node_input(pack, 0), "repeated-part");
+    int32_t first = can_tile ? 0 : pack->data_count - 1;
+    veil_from(guard, pack, first, node_input(pack, first), "repeated-part");
 }
 
 /* A decided selection that broadcasts takes its shape from a constant that follows the other operand. */
@@ -67,14 +71,12 @@ static void guard_power(Guard *guard, Node *power)
 }
 
 /* The outputs of Switch(p, p) become constants, which lose their pivot if a control edge leaves the Switch.
- * Grappler adds one itself when it folds a user that needs only the shape, or only its other operand. */
+ * Grappler adds one itself when it folds a user, or finds its result unused. */
 static void guard_own_predicate(Guard *guard, Node *node)
 {
     if (node->data_count != 2 || !port_equal(node_input(node, 0), node_input(node, 1))) return;
     bool gains_pivot = has_control_use(node);
-    FOR_EACH_USE(use, node)
-        gains_pivot |= node_has_trait(use->user, TRAIT_READS_ONLY_SHAPE) ||
-                       (use->user->data_count > 1 && may_be_folded(guard, use->user));
+    FOR_EACH_USE(use, node) gains_pivot |= node_has_plain_op(use->user) && !node_is(use->user, OP_Identity);
     if (gains_pivot) veil_from(guard, node, 1, node_input(node, 1), "own-predicate");
 }
 

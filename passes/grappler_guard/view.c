@@ -38,13 +38,22 @@ static int32_t passed_input(const Node *node)
     return port_is_dead(node_input(node, 0));
 }
 
+/* In doubt it is none, and goes. */
+static bool is_pivot(const Node *identity)
+{
+    int searched = 0;
+    for (const Edge *use = identity->uses; use && searched < MAX_TERMS; use = use->next_use, searched++)
+        if (edge_is_control(use)) return true;
+    return false;
+}
+
 Port without_identities(Port port)
 {
     for (int i = 0; i < MAX_STEPS; i++) {
         int32_t passed = passed_input(port.node);
         if (passed < 0 || (node_is_merge(port.node) && port.index > 0)) break;
         Port input = node_input(port.node, passed);
-        if (node_is_switch(input.node) && passed_input(input.node) < 0) break; /* a pivot stays */
+        if (node_is_switch(input.node) && passed_input(input.node) < 0 && is_pivot(port.node)) break;
         port = input;
     }
     return port;

@@ -161,15 +161,31 @@ static Status read_listed(Generator *g, const Pattern *pattern, bool is_fast, Pr
     return listing_parse(g->arena, buffer_str(&listing), &program->graph_def, err);
 }
 
+/* By lots that depend on the names alone, so that a new test leaves most seeds their programs. */
+static size_t draw_golden(Generator *g)
+{
+    uint64_t draw = philox_next(&g->random), best_lot = 0;
+    size_t best = first_golden;
+    for (size_t i = first_golden; i < patterns.count; i++) {
+        uint64_t key = 0;
+        for (const char *letter = patterns.items[i].origin; *letter; letter++)
+            key = key * 31 + (unsigned char)*letter;
+        Philox lots = philox_from_seeds(draw, key);
+        uint64_t lot = philox_next(&lots);
+        if (lot > best_lot) best = i;
+        best_lot = lot > best_lot ? lot : best_lot;
+    }
+    return best;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): it draws again, now and then
 Status pattern_pick(Generator *g, uint64_t seed, Program *program, Error *err)
 {
     if (first_golden == first_fast || first_golden == patterns.count)
         return fail(err, ST_USAGE, "the patterns are not in ./tests");
-    size_t index = program->genre == GENRE_PATTERN ? seed
-                   : program->genre == GENRE_GOLDEN
-                       ? first_golden + (size_t)roll(g, (int)(patterns.count - first_golden))
-                   : chance(g, 50) ? (size_t)roll(g, (int)first_fast)
+    size_t index = program->genre == GENRE_PATTERN  ? seed
+                   : program->genre == GENRE_GOLDEN ? draw_golden(g)
+                   : chance(g, 50)                  ? (size_t)roll(g, (int)first_fast)
                                    : first_fast + (size_t)roll(g, (int)(first_golden - first_fast));
     if (index >= patterns.count) return fail(err, ST_DECLINED, "there are only %zu patterns", patterns.count);
     const Pattern *pattern = &patterns.items[index];
