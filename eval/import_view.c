@@ -54,6 +54,8 @@ static void pass_shapes(const Node *node, const Fact *const *inputs, Fact *outpu
         bool is_position = node_is_merge(node) && i == 1;
         outputs[i].shape = is_position ? SHAPE_SCALAR : passed.shape;
         outputs[i].contents = is_position ? NULL : passed.contents;
+        if (node_is_switch(node) && node->data_count == 2 && inputs[1]->value)
+            outputs[i].value = passed.value;
     }
 }
 

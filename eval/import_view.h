@@ -1,5 +1,6 @@
 /* What TensorFlow's importer infers of a graph. Unlike the facts, it decides no branch, follows no value
- * through control flow, looks into no function and minds no feed, but it believes `_output_shapes`. */
+ * through a Merge or into a loop, looks into no function and minds no feed, but it believes `_output_shapes`.
+ */
 #ifndef GRAPHOPT_EVAL_IMPORT_VIEW_H
 #define GRAPHOPT_EVAL_IMPORT_VIEW_H
 

@@ -187,7 +187,8 @@ def misreading(program: Program, run: dict[str, Any], truth: Values | str) -> st
         return f"it fails: {truth}" if program["is_flow"] else None
     ours = run["outputs"] | {f"${name}": value for name, value in run["variables"].items()}
     for name, value in truth.items():
-        is_held = is_comparable(name, run) or (program["is_flow"] and "signal" not in name and not USES_ONEDNN)
+        is_exact = "signal" not in name and (not USES_ONEDNN or name.startswith("$"))
+        is_held = is_comparable(name, run) or (program["is_flow"] and is_exact)
         if ours.get(name) and list(value.shape) != ours[name][1]:
             return f"{name}: the shape is {list(value.shape)}"
         if ours.get(name) and is_held and (why := difference(decode(ours[name]), value)):
@@ -205,7 +206,7 @@ def judge_interpreter(program: Program, original: Form, truths: Results) -> str 
             return why
         # oneDNN gives an empty convolution its input's shape, among other faults. Nothing is owed then.
         is_empty = any(0 in each[1] for each in [*run["feeds"].values(), *run["outputs"].values()] if each)
-        if why or (USES_ONEDNN and is_empty and original.has_op("Conv2D", "DepthwiseConv2dNative")):
+        if why or (USES_ONEDNN and is_empty and original.has_op("Conv2D", "Conv3D", "DepthwiseConv2dNative")):
             truths[index] = why or "an empty convolution"
         if why and has_state:  # The later runs were not compared, and start from this one's state.
             truths[:] = [why] * len(truths)

@@ -19,8 +19,6 @@ static Status read_list(const Window *window, const Attr *list, int64_t *spatial
     if (!list) return ST_OK;
     if (list->count != (size_t)rank)
         return fail(err, ST_INVALID, "'%.*s' must have %d entries", STR_ARG(list->name), rank);
-    for (int i = 0; i < rank && str_is(list->name, "strides"); i++)
-        if (list->ints[i] < 1) return fail(err, ST_INVALID, "a stride is not positive");
     if (list->ints[0] != 1 || list->ints[window_channel_axis(window)] != 1)
         return fail(err, ST_DECLINED, "'%.*s' is not 1 for the batch and the channels", STR_ARG(list->name));
     for (int i = 0; i < window->spatial_rank; i++) {
@@ -116,6 +114,8 @@ Status window_of_lists(const Node *node, int spatial_rank, WindowLists lists, Sh
 {
     *window = (Window){.spatial_rank = spatial_rank};
     int64_t taps[MAX_SPATIAL_RANK] = {0}, strides[MAX_SPATIAL_RANK] = {0}, dilations[MAX_SPATIAL_RANK] = {0};
+    for (size_t i = 0; lists.strides && i < lists.strides->count; i++)
+        if (lists.strides->ints[i] < 1) return fail(err, ST_INVALID, "a stride is not positive");
     TRY(layout_read(node, &window->channels_first, err));
     TRY(read_padding(window, node, err));
     TRY(read_list(window, lists.taps, taps, err));

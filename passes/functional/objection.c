@@ -52,8 +52,7 @@ static const char *compiler_objection(const Site *site, size_t callee)
 {
     const PassCtx *ctx = site->ctx;
     if (ctx->options->keep_xla_functions) return "its function is to be compiled by XLA";
-    if (ctx->options->level < 2 && !ctx->options->target)
-        return "XLA rounds differently, so only -O2 inlines its function";
+    if (ctx->options->level < 2) return "XLA rounds differently, so only -O2 inlines its function";
     const Node *node = node_needing_compiler(&site->call, callee, ctx->scratch);
     if (!node) return NULL;
     return str_format(ctx->scratch,

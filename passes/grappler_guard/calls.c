@@ -13,6 +13,8 @@ typedef struct Trail {
 
 static bool extend(Trail *trail, Port port, int32_t own_result)
 {
+    for (size_t i = 0; i < trail->count; i++)
+        if (port_equal(trail->steps[i].port, port)) return true;
     if (trail->count == MAX_TERMS) return false;
     trail->steps[trail->count].port = port;
     trail->steps[trail->count++].own_result = own_result;
@@ -40,7 +42,10 @@ static bool follow_use(Trail *trail, const Edge *use, int32_t own_result, Arena 
     if (node_is(user, OP__Retval)) return parameter_index(user) == own_result;
     if (call_resolve(user, arena, &call) && edge_index(use) >= call.first_argument)
         return enter_call(trail, &call, edge_index(use) - call.first_argument, own_result);
-    return node_has_plain_op(user) && user->output_count == 1 && extend(trail, port_of(user, 0), own_result);
+    bool has_room = node_has_plain_op(user) || node_is_control_flow(user);
+    for (int32_t i = 0; i < user->output_count && has_room; i++)
+        has_room = extend(trail, port_of(user, i), own_result);
+    return has_room;
 }
 
 static bool is_unread(const Call *call, int32_t argument, Arena *arena)
@@ -113,22 +118,47 @@ static void guard_switched_arguments(Guard *guard, Node *node)
     }
 }
 
-/* Grappler takes the unused results from a function. One that has none left runs the effects that it would
- * have pruned. */
+static bool has_veiled_results(const Node *node)
+{
+    uint64_t veiled = 0;
+    FOR_EACH_USE(use, node)
+        if (node_is_barrier(use->user) || (node_hides_shape(use->user) && has_control_use(use->user)))
+            veiled |= port_bit(use->port);
+    return __builtin_popcountll(veiled) == node->output_count;
+}
+
+/* Grappler takes the unused results from a function, with the effects behind them. A function that has none
+ * left runs the effects that it would have pruned. So who waits for the call waits for each result. */
 static void guard_unused_results(Guard *guard, Node *node)
 {
     Rewriter *rw = guard->ctx->rw;
     Call call;
-    if (node_call_kind(node) != CALL_PARTITIONED || node_is_named(node) || node->output_count < 1 ||
+    if (node_call_kind(node) != CALL_PARTITIONED || node->output_count < 1 ||
+        node->output_count >= MAX_TERMS || graph_duties(node->graph) ||
         !call_resolve(node, rw->scratch, &call) || !call.callees[0]->has_loose_effects ||
-        call.callees[0]->control_results.count || !node->uses)
+        !has_control_use(node) || has_veiled_results(node))
         return;
-    FOR_EACH_USE(use, node)
-        if (!edge_is_control(use)) return;
     guard_begin(guard);
-    Port veil = build_veil(rw, node, "result", port_of(node, 0), SHAPE_UNKNOWN);
-    rewrite_redirect(rw, control_of(node), control_of(veil.node));
+    Port waits[MAX_TERMS];
+    for (int32_t i = 0; i < node->output_count; i++)
+        waits[i] = control_of(build_veil(rw, node, "result", port_of(node, i), SHAPE_UNKNOWN).node);
+    Node *done =
+        build_node(rw, node, "done", (NodeSpec){OP_NoOp, {waits, (size_t)node->output_count}, NO_ATTRS});
+    rewrite_redirect(rw, control_of(node), control_of(done));
+    if (node_is_fed(node)) rewrite_add_control(rw, done, node);
     rewrite_commit(rw, "unused-results", node);
+}
+
+/* Grappler narrows a branch to the arguments that it sees in one set of feeds, and keeps that for the next
+ * set. */
+static void guard_fed_arguments(Guard *guard, Node *node)
+{
+    for (int32_t i = 0; i < node->data_count && node_call_kind(node) >= CALL_IF && !call_is_lowered(node);
+         i++) {
+        Port source = seen_input(node, i);
+        if (port_is_fed(source) && !node_is_placeholder(source.node))
+            veil_from(guard, node, i, node_input(node, i), "fed-tensor");
+    }
 }
 
 static bool is_call(const Node *node)
@@ -141,5 +171,6 @@ const Hazard call_hazards[] = {
     {is_call, NULL, guard_decided_case},
     {is_call, node_is_switch, guard_switched_arguments},
     {is_call, NULL, guard_unused_results},
+    {is_call, NULL, guard_fed_arguments},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Rewrites that go around a node although the caller feeds it. */
+#include "graph/calls/ancestry.h"
 #include "passes/grappler_guard/paths.h"
 
 static bool may_be_bypassed(const Node *node)
@@ -91,6 +92,23 @@ static void put_barriers(Guard *guard, Node *node)
     for (size_t i = 0; i < open.count; i++) put_barrier(guard, open.items[i], open.items[i], "fed-path");
 }
 
+/* From a Reshape to known sizes Grappler learns a size of its input, although the feed may keep it from
+ * running. */
+static void guard_cut_off_reshapes(Guard *guard, NodeList fed)
+{
+    Ancestry behind = ancestry_new(guard->ctx->graph, guard->ctx->scratch);
+    ancestry_add_all(&behind, fed);
+    for (size_t i = 0; i < behind.nodes.count; i++) {
+        Node *node = behind.nodes.items[i];
+        if (!node_is(node, OP_Reshape) || !node_is_well_typed(node) || !shape_is_known(output_shape(node)))
+            continue;
+        Port input = node_input(node, 0);
+        if (!node_hides_shape(input.node) && !node_sole_use(input.node) && input_shape(node, 0).rank > 0 &&
+            !shape_is_known(input_shape(node, 0)))
+            veil_with_shape(guard, node, 0, input, "cut-off-reshape");
+    }
+}
+
 void guard_fed_nodes(Guard *guard)
 {
     NodeList fed = {0}, cuts = {0};
@@ -102,4 +120,5 @@ void guard_fed_nodes(Guard *guard)
     if (control_seems_implied(guard, cuts, is_open_feed, carries_write_or_deadness))
         for (size_t i = 0; i < cuts.count; i++) put_barriers(guard, cuts.items[i]);
     for (size_t i = 0; i < fed.count; i++) guard_fed_source(guard, fed.items[i]);
+    if (fed.count) guard_cut_off_reshapes(guard, fed);
 }

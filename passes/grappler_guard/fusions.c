@@ -119,6 +119,50 @@ static void guard_maximum(Guard *guard, Node *maximum)
     }
 }
 
+static bool is_volume_convolution(const Node *node)
+{
+    return node_is(node, OP_Conv3D);
+}
+
+/* With oneDNN a Pad becomes the convolution's padding, in place of its own and whichever axes it names. */
+static void guard_padded_volume(Guard *guard, Node *convolution)
+{
+    Node *pad = seen_input(convolution, 0).node;
+    Ints amounts;
+    if (!node_is(pad, OP_Pad) || pad->data_count != 2 || !port_ints(node_input(pad, 1), &amounts) ||
+        amounts.count != 10)
+        return;
+    int channels = node_has_channels_first(convolution) ? 2 : 8;
+    bool is_spatial = !amounts.at[0] && !amounts.at[1] && !amounts.at[channels] && !amounts.at[channels + 1];
+    if (!is_spatial || node_is_named(pad) || !str_is(node_attr_string(convolution, "padding"), "VALID"))
+        veil_input(guard, convolution, node_input(convolution, 0), "unfused-padding");
+}
+
+static bool is_quotient(const Node *node)
+{
+    return node_is(node, OP_RealDiv) || node_is(node, OP_Div);
+}
+
+static bool is_scaling(const Node *node)
+{
+    return node_is(node, OP_Mul) || is_quotient(node);
+}
+
+/* Grappler joins the two constants of conv / a * b, and aborts as it moves them into the filter, if a size is
+ * unknown. */
+static void guard_rescaled_quotient(Guard *guard, Node *outer)
+{
+    for (int32_t i = 0; i < 2; i++) {
+        Node *quotient = seen_input(outer, i).node;
+        if (!is_quotient(quotient) || quotient->data_count != 2 ||
+            node_family(seen_input(quotient, 0).node) != FAMILY_CONVOLUTION)
+            continue;
+        if (may_be_folded(guard, outer->inputs[1 - i].source) &&
+            may_be_folded(guard, quotient->inputs[1].source))
+            veil_input(guard, outer, node_input(outer, i), "rescaled-quotient");
+    }
+}
+
 static bool is_bias(const Node *node)
 {
     return node_is(node, OP_BiasAdd);
@@ -133,6 +177,8 @@ const Hazard fusion_hazards[] = {
     {is_bias, NULL, guard_bias},
     {is_batch_norm, NULL, guard_batch_norm},
     {node_is_add, is_depthwise, guard_added_bias},
+    {is_volume_convolution, NULL, guard_padded_volume},
+    {is_scaling, is_quotient, guard_rescaled_quotient},
     {is_maximum, NULL, guard_maximum},
     {0},
 };

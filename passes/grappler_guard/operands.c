@@ -33,6 +33,36 @@ static void guard_bias_of_zeros(Guard *guard, Node *bias)
         veil_input(guard, bias, input, "bias-of-zeros");
 }
 
+static bool is_strided_slice(const Node *node)
+{
+    return node_is(node, OP_StridedSlice);
+}
+
+/* A slice that picks one part of a Pack becomes that part, without the axes that the slice adds. */
+static void guard_sliced_pack(Guard *guard, Node *slice)
+{
+    if (node_attr_int(slice, "new_axis_mask") && node_is(seen_input(slice, 0).node, OP_Pack))
+        veil_from(guard, slice, 0, node_input(slice, 0), "sliced-pack");
+}
+
+static bool is_cast(const Node *node)
+{
+    return node_is(node, OP_Cast);
+}
+
+/* An op with a neutral operand becomes a Snapshot, and a Cast moves ahead of that to a buffer that may
+ * change. */
+static void guard_cast_of_copy(Guard *guard, Node *cast)
+{
+    const Node *copy = seen_input(cast, 0).node;
+    if (!(copy->flags & NODE_PINNED) || !flow_has_writers(cast->graph)) return;
+    bool is_idle = node_is(copy, OP_Snapshot);
+    double operand = 0;
+    for (int32_t i = 0; i < 2 && copy->data_count == 2 && node_has_trait(copy, TRAIT_BROADCASTS); i++)
+        is_idle |= port_uniform(node_input(copy, i), &operand) && operand == !is_sum(copy);
+    if (is_idle) veil_input(guard, cast, node_input(cast, 0), "cast-of-copy");
+}
+
 static bool is_ones_like(const Node *node)
 {
     return node_is(node, OP_OnesLike);
@@ -104,6 +134,7 @@ static void guard_first_test(Guard *guard, Node *condition)
 
 const Hazard operand_hazards[] = {
     {undoes_itself, NULL, guard_involution},     {is_bias, NULL, guard_bias_of_zeros},
+    {is_strided_slice, NULL, guard_sliced_pack}, {is_cast, NULL, guard_cast_of_copy},
     {is_ones_like, NULL, guard_unsigned_ones},   {is_reshape, NULL, guard_guessed_size},
     {is_loop_condition, NULL, guard_first_test}, {0},
 };

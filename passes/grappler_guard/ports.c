@@ -12,6 +12,12 @@ static bool passes_terms_on(const Node *node)
     return is_sum(node) || node_is(node, OP_Neg) || node_is(node, OP_Reshape);
 }
 
+static bool are_twin_switches(const Node *a, const Node *b)
+{
+    return node_is_switch(a) && a->op == b->op && a->data_count == 2 && b->data_count == 2 &&
+           port_equal(seen_input(a, 0), seen_input(b, 0));
+}
+
 static Edge *repeated_branch_term(Node *sum)
 {
     Edge *terms[MAX_TERMS];
@@ -20,9 +26,12 @@ static Edge *repeated_branch_term(Node *sum)
         if (count < MAX_TERMS) terms[count++] = edge;
     for (size_t next = 0; next < count; next++) {
         Port term = without_identities(edge_source(terms[next]));
-        for (size_t i = 0; i < next && is_later_branch(term); i++)
-            if (terms[i] != terms[next] && port_equal(without_identities(edge_source(terms[i])), term))
+        for (size_t i = 0; i < next && is_later_branch(term); i++) {
+            Port earlier = without_identities(edge_source(terms[i]));
+            if (terms[i] != terms[next] && earlier.index == term.index &&
+                are_twin_switches(earlier.node, term.node))
                 return terms[i];
+        }
         if (!passes_terms_on(term.node)) continue;
         FOR_EACH_DATA_INPUT(edge, term.node)
             if (count < MAX_TERMS && (edge_index(edge) == 0 || is_sum(term.node))) terms[count++] = edge;
@@ -70,6 +79,23 @@ static void guard_power(Guard *guard, Node *power)
         veil_input(guard, power, base, "dropped-operand");
 }
 
+static bool takes_extreme(const Node *node)
+{
+    return node_is(node, OP_Max) || node_is(node, OP_Min) || node_is(node, OP_ArgMax) ||
+           node_is(node, OP_ArgMin) || node_is(node, OP_MaxPool) || node_is(node, OP_MaxPoolV2) ||
+           node_is(node, OP_MaxPool3D) || node_is(node, OP_SegmentMax) || node_is(node, OP_SegmentMin) ||
+           node_is(node, OP_UnsortedSegmentMax) || node_is(node, OP_UnsortedSegmentMin);
+}
+
+/* max(f(x)) becomes f(max(x)) if f is monotonic. */
+static void guard_extreme(Guard *guard, Node *extreme)
+{
+    Node *inner = seen_input(extreme, 0).node;
+    if (inner->data_count == 1 && node_has_trait(inner, TRAIT_ELEMENTWISE) &&
+        node_family(inner) != FAMILY_CAST && node_has_plain_op(inner) && seen_input(inner, 0).index > 0)
+        veil_input(guard, inner, node_input(inner, 0), "extreme-of-later-port");
+}
+
 /* The outputs of Switch(p, p) become constants, which lose their pivot if a control edge leaves the Switch.
  * Grappler adds one itself when it folds a user, or finds its result unused. */
 static void guard_own_predicate(Guard *guard, Node *node)
@@ -85,9 +111,7 @@ static bool takes_another_port(const Edge *use)
 {
     for (int32_t i = 0; i < use->user->data_count && i < MAX_STEPS; i++) {
         Port other = node_input(use->user, i);
-        if (node_is_switch(other.node) && other.node->data_count == 2 && other.index != use->port &&
-            port_equal(seen_input(other.node, 0), seen_input(use->source, 0)))
-            return true;
+        if (other.index != use->port && are_twin_switches(other.node, use->source)) return true;
     }
     return false;
 }
@@ -122,6 +146,7 @@ const Hazard port_hazards[] = {
     {is_pack, NULL, guard_pack},
     {is_selection, node_is_switch, guard_selection},
     {is_power, node_is_switch, guard_power},
+    {takes_extreme, NULL, guard_extreme},
     {node_is_switch, NULL, guard_own_predicate},
     {node_is_switch, NULL, guard_constant_switch},
     {0},

@@ -56,7 +56,7 @@ void put_barrier(Guard *guard, Port from, Port value, const char *rule)
     Port to = from.index == CONTROL_PORT ? control_of(barrier) : port_of(barrier, 0);
     for (Edge *use = from.node->uses, *next = NULL; use; use = next) {
         next = use->next_use;
-        if (use->port == from.index && use->user != barrier && use->user != value.node)
+        if (use->port == from.index && !node_is_barrier(use->user) && use->user != value.node)
             rewrite_move_use(ctx->rw, use, to);
     }
     rewrite_commit(ctx->rw, rule, from.node);
