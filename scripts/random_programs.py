@@ -57,6 +57,7 @@ class Form:
         self.inner_nodes = [node for function in self.graph_def.library.function for node in function.node_def]
         self.nodes = [*self.graph_def.node, *self.inner_nodes]
         self.variables = {}
+        program.setdefault("draws", any("Random" in node.op for node in self.nodes))
         written = {name for run in program["runs"] for name in run["variables"]}
         if program.setdefault("may_race", not program["is_flow"] and self.has_op("NextIteration")):
             written = set()  # TensorFlow runs iterations side by side, and a pattern need not order its writes.
@@ -98,6 +99,8 @@ class Form:
         results: Results = []
         signatures: set[tuple[Any, ...]] = set()
         names = {node.name for node in self.graph_def.node}
+        # A flow program's runs start by setting its variables, but a generator goes on from run to run.
+        carries_state = self.program["draws"] or (self.variables and not self.program["is_flow"])
         with (self.imported if as_shipped else self.without_call_optimizer()).session(as_shipped) as run:
             for each in self.program["runs"]:
                 feeds = {tensor_name(k): decode(v) for k, v in each["feeds"].items() if k.split(":")[0] in names}
@@ -105,7 +108,7 @@ class Form:
                 live = [name for name, value in outputs.items() if value]
                 targets = [name.lstrip("^").split(":")[0] for name in outputs if name not in live]
                 signature = (*each["feeds"], None, *live)
-                lacks_state = "left out" in results and self.variables and not self.program["is_flow"]
+                lacks_state = "left out" in results and carries_state
                 if lacks_state or (as_shipped and len(signatures | {signature}) > MAX_SHIPPED_SIGNATURES):
                     results.append("left out")
                     continue

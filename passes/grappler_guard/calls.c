@@ -62,12 +62,11 @@ static bool is_unread(const Call *call, int32_t argument, Arena *arena)
     return true;
 }
 
-static bool waits_behind_veil(const Node *node, Port source)
+static int32_t count_veiled_controls(const Node *node)
 {
-    for (int32_t i = node->input_count; i-- > node->data_count && i >= node->input_count - MAX_TERMS;)
-        if (node_hides_shape(node->inputs[i].source) && input_follows_effects_of(node_input(node, i), source))
-            return true;
-    return false;
+    int32_t count = 0;
+    FOR_EACH_CONTROL_INPUT(edge, node) count += node_hides_shape(edge->source);
+    return count;
 }
 
 /* Grappler drops an argument that no callee reads, and the effects behind it. A plain control edge, which the
@@ -80,15 +79,15 @@ static void guard_unread_arguments(Guard *guard, Node *node)
         !flow_has_writers(node->graph) || graph_duties(node->graph) ||
         !call_resolve(node, rw->scratch, &call))
         return;
-    for (int32_t i = 0; i < call.argument_count; i++) {
-        Port source = call_argument(&call, i);
-        if (!(source.node->flags & NODE_AFTER_EFFECT) || !is_unread(&call, i, rw->scratch) ||
-            waits_behind_veil(node, source))
-            continue;
-        guard_begin(guard);
-        rewrite_add_control(rw, node, veiled_control(guard, node, rewrite_pivot(rw, source)).node);
-        rewrite_commit(rw, "unread-argument", node);
-    }
+    PortList unread = {0};
+    for (int32_t i = 0; i < call.argument_count; i++)
+        if ((call_argument(&call, i).node->flags & NODE_AFTER_EFFECT) && is_unread(&call, i, rw->scratch))
+            VEC_PUSH(rw->scratch, &unread, call_argument(&call, i));
+    if ((int32_t)unread.count <= count_veiled_controls(node)) return; /* an earlier run has seen to them */
+    guard_begin(guard);
+    for (size_t i = 0; i < unread.count; i++)
+        rewrite_add_control(rw, node, veiled_control(guard, node, rewrite_pivot(rw, unread.items[i])).node);
+    rewrite_commit(rw, "unread-argument", node);
 }
 
 /* A decided Case becomes a stateless call, which is inlined only after its control inputs have been thinned.
@@ -167,10 +166,7 @@ static bool is_call(const Node *node)
 }
 
 const Hazard call_hazards[] = {
-    {is_call, NULL, guard_unread_arguments},
-    {is_call, NULL, guard_decided_case},
-    {is_call, node_is_switch, guard_switched_arguments},
-    {is_call, NULL, guard_unused_results},
-    {is_call, NULL, guard_fed_arguments},
-    {0},
+    {is_call, NULL, guard_fed_arguments},  {is_call, NULL, guard_unread_arguments},
+    {is_call, NULL, guard_decided_case},   {is_call, node_is_switch, guard_switched_arguments},
+    {is_call, NULL, guard_unused_results}, {0},
 };
