@@ -72,13 +72,15 @@ bool survives_rounding(const Node *node, const Fact *const *inputs, const Tensor
     return true;
 }
 
-const Tensor *tensor_jittered(const Tensor *tensor, bool is_sum, Philox *random, Arena *arena)
+const Tensor *tensor_jittered(const Node *node, const Tensor *tensor, Philox *random, Arena *arena)
 {
     static const double steps[] = {
         [DT_F16] = 0x1p-10, [DT_BF16] = 0x1p-7, [DT_F32] = 0x1p-22, [DT_F64] = 0x1p-51};
     if (!dtype_is_float(tensor->dtype) || tensor->count > MAX_JITTERED_ELEMENTS) return tensor;
     double *values = arena_alloc_raw(arena, (size_t)tensor->count, sizeof(double));
     tensor_read_doubles(tensor, 0, tensor->count, values);
+    bool is_sum = node_row(node)->weight == WEIGHT_PRODUCT,
+         subtracts_one = node_is(node, OP_Elu) || node_is(node, OP_Selu);
     double least = 0;
     for (int64_t i = 0; is_sum && i < tensor->count; i++)
         if (isfinite(values[i])) least += fabs(values[i]) / (double)tensor->count;
@@ -86,6 +88,7 @@ const Tensor *tensor_jittered(const Tensor *tensor, bool is_sum, Philox *random,
     for (int64_t i = 0; i < tensor->count; i++, bits >>= 4) {
         if (i % 8 == 0) bits = philox_next(random);
         double scale = values[i] != 0 && isfinite(values[i]) ? fmax(fabs(values[i]), least) : 0;
+        if (subtracts_one && values[i] <= 0) scale = 1;
         if (scale > 0) values[i] += scale * steps[tensor->dtype] * ((bits & 15) - 7.5) / 7.5;
     }
     return tensor_of_doubles(arena, tensor->dtype, tensor->shape, values);

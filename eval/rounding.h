@@ -13,8 +13,8 @@ bool node_amplifies_rounding(const Node *node);
 bool survives_rounding(const Node *node, const Fact *const *inputs, const Tensor *result, Budget budget,
                        Arena *arena);
 
-/* The tensor with each float moved at random by about its last bit. A sum that is small by cancellation has
- * the error of an average one. */
-const Tensor *tensor_jittered(const Tensor *tensor, bool is_sum, Philox *random, Arena *arena);
+/* An output of the node with each float moved at random by about its last bit. What is small by cancellation,
+ * as a sum or exp(x) - 1 may be, moves like its terms. */
+const Tensor *tensor_jittered(const Node *node, const Tensor *tensor, Philox *random, Arena *arena);
 
 #endif

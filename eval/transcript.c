@@ -294,9 +294,7 @@ static Status read_execution(void *context, Execution *e)
     bool is_free = f->jitter && e->input_count && e->in[0] && dtype_size(e->in[0]->dtype) == 2;
     if (is_choice(f->transcript, e->node) && !is_free) follow_choice(f, e);
     for (int i = 0; f->jitter && rounds(e->node) && i < e->output_count; i++)
-        if (e->out[i])
-            e->out[i] =
-                tensor_jittered(e->out[i], node_row(e->node)->weight == WEIGHT_PRODUCT, f->jitter, e->arena);
+        if (e->out[i]) e->out[i] = tensor_jittered(e->node, e->out[i], f->jitter, e->arena);
     return ST_OK;
 }
 

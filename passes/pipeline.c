@@ -13,7 +13,7 @@
 #include "passes/targets/target.h"
 
 /* Each round is sound, so stopping early only leaves the graph less optimized. */
-enum { MAX_ROUNDS = 250 };
+enum { MAX_ROUNDS = 250, MAX_ROUNDS_OF_GUARDS = 3 };
 
 typedef struct GraphProgress {
     uint64_t first_version;
@@ -234,12 +234,13 @@ static Status run_checked(Run *run)
     run->feedable = feedable_shapes(model->graph, &run->arena);
     TRY(run_rounds(run));
     if (run->journal->rewrites == 0) return ST_OK;
-    int64_t unguarded = run->journal->rewrites;
-    TRY(finish_graphs(run));
     /* What the guards add may leave the passes a little to do, such as merging a constant. */
-    if (run->journal->rewrites != unguarded && !run->pipeline->once) {
-        TRY(run_rounds(run));
+    for (int again = 0;; again++) {
+        int64_t unguarded = run->journal->rewrites;
         TRY(finish_graphs(run));
+        if (run->journal->rewrites == unguarded || run->pipeline->once || again == MAX_ROUNDS_OF_GUARDS)
+            break;
+        TRY(run_rounds(run));
     }
     return check_for_new_faults(run, NULL);
 }

@@ -180,7 +180,8 @@ def counter(path: str) -> None:
 
 
 def by_session(path: str) -> Any:
-    with v1.Session(graph=tf.Graph()) as session:
+    """As a server does. Python's own default would allow soft placement."""
+    with v1.Session(graph=tf.Graph(), config=v1.ConfigProto()) as session:
         signature = v1.saved_model.load(session, ["serve"], path).signature_def["serving_default"]
         fetches = {key: info.name for key, info in signature.outputs.items() if info.name}
         return session.run(fetches, {signature.inputs["x"].name: X})

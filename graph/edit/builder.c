@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/checked.h"
 #include "graph/edit/rewriter_internal.h"
+#include "graph/flow/speculation.h"
 #include "graph/ir/function.h"
 #include "graph/ir/raw_edit.h"
 
@@ -176,4 +177,17 @@ Node *build_copy(Rewriter *rw, const Node *original, Str name, Ports inputs)
     flow_annotate(node);
     infer_node_facts(node);
     return node;
+}
+
+void gate_like(Rewriter *rw, Node *built, const Node *original)
+{
+    Frame *frame = built->frame;
+    if (!original->scope || frame != original->frame || scope_implies(frame, built->scope, original->scope))
+        return;
+    bool is_constant = true;
+    FOR_EACH_DATA_INPUT(edge, built) is_constant &= port_value(edge_source(edge)) != NULL;
+    if (node_is_harmless(built) || (is_constant && !(built->flags & NODE_FAILS))) return;
+    for (int32_t i = original->input_count; i-- > 0;)
+        if (!scope_implies(frame, built->scope, port_scope(node_input(original, i))))
+            rewrite_depend(rw, built, node_input(original, i));
 }

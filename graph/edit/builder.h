@@ -18,6 +18,9 @@ Node *loop_bound(const Frame *frame);
 /* What the Switch of a regular loop's counter gives the body; no node if there is none. */
 Port counter_in_body(const Frame *frame);
 
+/* Unless `built` cannot fail, makes it dead whenever `original` is, whose work it does a part of. */
+void gate_like(Rewriter *rw, Node *built, const Node *original);
+
 /* A node with exactly these inputs, which takes `name`, or that with a suffix. */
 Node *build_named_node(Rewriter *rw, Str name, const Node *placed_like, NodeSpec spec);
 

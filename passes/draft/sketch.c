@@ -180,6 +180,7 @@ static void build(Draft *draft)
         if (!sketch->is_needed || sketch->built) continue;
         const char *hint = str_copy(draft->ctx->scratch, sketch->node.op->name).data;
         sketch->built = build_node(rw, sketch->beside, hint, spec_of(draft, sketch));
+        if (draft->swaps.count == 1) gate_like(rw, sketch->built, draft->swaps.items[0].old.node);
     }
     /* Forwarding moves uses, so it comes after every edit that adds one. */
     for (size_t i = 0; i < draft->swaps.count; i++) {

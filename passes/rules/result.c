@@ -31,7 +31,9 @@ static Port build_term(Building *b, int at)
     if (term->kind != TERM_OP) return b->built[at] = build_const(b->rw, b->root, hint, planned->fact.value);
     Port inputs[MAX_TERMS] = {{0}};
     Node *beside = term->like == NO_TERM ? b->root : b->plan->match->ports[term->like].node;
-    return b->built[at] = port_of(build_node(b->rw, beside, hint, build_inputs(b, at, inputs)), 0);
+    Node *built = build_node(b->rw, beside, hint, build_inputs(b, at, inputs));
+    gate_like(b->rw, built, b->root);
+    return b->built[at] = port_of(built, 0);
 }
 
 /* Whether the node stays what it is, and only takes other tensors. */

@@ -161,6 +161,7 @@ static bool widen_elementwise(Widener *widener, Lanes lanes, Port *wide)
     bool is_bias = node_family(node) == FAMILY_BIAS && !node_has_channels_first(node);
     if (!is_bias && !node_has_trait(node, TRAIT_ELEMENTWISE)) return false;
     if (node->data_count < 1 || node->data_count > MAX_OPERANDS) return false;
+    if (node_is(node, OP_Cast) && draft->ctx->options->target) return false; /* float32 would undo it */
     Lanes operands[MAX_OPERANDS];
     Operand kinds[MAX_OPERANDS];
     unsigned seen = 0;

@@ -91,6 +91,18 @@ bool scenario_has_race(Scenario scenario, Graph *graph, const Outcome *outcome, 
     return false;
 }
 
+/* graphopt takes a variable's declared shape on trust. */
+static bool breaks_declaration(const Graph *graph, NamedValues variables, Arena *arena)
+{
+    Shape both;
+    FOR_EACH_NODE(node, graph)
+        for (size_t i = 0; node_is_variable(node) && i < variables.count; i++)
+            if (str_equal(variables.items[i].name, node->name) &&
+                !shape_unify(arena, node_declared_shape(node), variables.items[i].value->shape, &both))
+                return true;
+    return false;
+}
+
 /* Only flow programs are built to have no race. */
 static Verdict check_scenario(Check *c, Scenario scenario)
 {
@@ -105,6 +117,7 @@ static Verdict check_scenario(Check *c, Scenario scenario)
         scenario.shuffle = i;
         Status status = keeps_promise(c, &scenario, expected);
         if (status == ST_OK) continue;
+        if (breaks_declaration(c->original->graph, expected.variables, &c->arena)) return VERDICT_VACUOUS;
         if (scenario_has_race(scenario, c->original->graph, &expected, &c->arena))
             return c->program->genre == GENRE_FLOW ? VERDICT_INVALID : VERDICT_VACUOUS;
         return status == ST_DECLINED && c->program->genre != GENRE_FLOW ? VERDICT_VACUOUS : VERDICT_WRONG;
