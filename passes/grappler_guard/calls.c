@@ -98,11 +98,8 @@ static void guard_decided_case(Guard *guard, Node *node)
         graph_duties(node->graph))
         return;
     Port selector = node_input(node, 0);
-    if (node_hides_shape(selector.node) || !may_be_folded(guard, selector.node)) return;
-    guard_begin(guard);
-    rewrite_move_use(guard->ctx->rw, &node->inputs[0],
-                     build_veil(guard->ctx->rw, node, "apart", selector, port_fact(selector)->shape));
-    rewrite_commit(guard->ctx->rw, "decided-case", node);
+    if (!node_hides_shape(selector.node) && may_be_folded(guard, selector.node))
+        veil_edge(guard, &node->inputs[0], "decided-case");
 }
 
 /* For a control edge from an argument, which it may have added itself, Grappler passes in port 0 of the
@@ -113,7 +110,7 @@ static void guard_switched_arguments(Guard *guard, Node *node)
          i++) {
         Port source = seen_input(node, i);
         if (node_is_switch(source.node) && source.index > 0)
-            veil_from(guard, node, i, node_input(node, i), "switched-argument");
+            veil_edge(guard, &node->inputs[i], "switched-argument");
     }
 }
 
@@ -148,15 +145,21 @@ static void guard_unused_results(Guard *guard, Node *node)
     rewrite_commit(rw, "unused-results", node);
 }
 
+static bool is_inner_feed(Port port)
+{
+    for (int i = 0;
+         i < MAX_STEPS && !port_is_fed(port) && node_is(port.node, OP_Identity) && port.node->data_count; i++)
+        port = node_input(port.node, 0);
+    return port_is_fed(port) && !node_is_placeholder(port.node);
+}
+
 /* Grappler narrows a branch to the arguments that it sees in one set of feeds, and keeps that for the next
  * set. */
 static void guard_fed_arguments(Guard *guard, Node *node)
 {
     for (int32_t i = 0; i < node->data_count && node_call_kind(node) >= CALL_IF && !call_is_lowered(node);
          i++) {
-        Port source = seen_input(node, i);
-        if (port_is_fed(source) && !node_is_placeholder(source.node))
-            veil_from(guard, node, i, node_input(node, i), "fed-tensor");
+        if (is_inner_feed(node_input(node, i))) veil_edge(guard, &node->inputs[i], "fed-tensor");
     }
 }
 

@@ -12,7 +12,7 @@ static void guard_idle_view(Guard *guard, Node *view)
     Port operand = node_input(view, 1);
     if (!node_hides_shape(operand.node) && follows_write(guard, operand.node) &&
         rewrite_needs_dependency(view, operand, 1) && shape_same(input_shape(view, 0), output_shape(view)))
-        veil_with_shape(guard, view, 1, operand, "dropped-shape");
+        veil_edge_and_shape(guard, &view->inputs[1], "dropped-shape");
 }
 
 static bool may_vanish(const Node *node)

@@ -105,7 +105,7 @@ static void guard_cut_off_reshapes(Guard *guard, NodeList fed)
         Port input = node_input(node, 0);
         if (!node_hides_shape(input.node) && !node_sole_use(input.node) && input_shape(node, 0).rank > 0 &&
             !shape_is_known(input_shape(node, 0)))
-            veil_with_shape(guard, node, 0, input, "cut-off-reshape");
+            veil_edge_and_shape(guard, &node->inputs[0], "cut-off-reshape");
     }
 }
 

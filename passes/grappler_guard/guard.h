@@ -67,14 +67,17 @@ bool has_control_use(const Node *node);
 /* Before any edit. */
 void guard_begin(Guard *guard);
 
-/* Veils the data edges from `source` to `user`, from input `first` on. The second hides the shape as well. */
+/* Veils the data edges from `source` to `user`, from input `first` on. */
 void veil_from(Guard *guard, Node *user, int32_t first, Port source, const char *rule);
-void veil_with_shape(Guard *guard, Node *user, int32_t first, Port source, const char *rule);
 
 static inline void veil_input(Guard *guard, Node *user, Port source, const char *rule)
 {
     veil_from(guard, user, 0, source, rule);
 }
+
+/* One edge alone. The second keeps the user's shape function from the shape too. */
+void veil_edge(Guard *guard, Edge *edge, const char *rule);
+void veil_edge_and_shape(Guard *guard, Edge *edge, const char *rule);
 
 /* A constant that is live and done when `source` is. */
 Port build_token(Guard *guard, Node *source);

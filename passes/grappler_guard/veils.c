@@ -8,26 +8,34 @@ void guard_begin(Guard *guard)
     guard->has_begun = true;
 }
 
-static void put_veil(Guard *guard, Node *user, int32_t first, Port source, Shape declared, const char *rule)
+/* Of the edges from `source`, those from `first` up to `limit`. */
+static void put_veil(Guard *guard, Edge *first, const Edge *limit, Port source, Shape declared,
+                     const char *rule)
 {
     Rewriter *rw = guard->ctx->rw;
     DType type = port_type(source);
     if (type == DT_INVALID || dtype_kind(dtype_base(type)) == KIND_HANDLE) return;
     guard_begin(guard);
-    Port veil = build_veil(rw, user, "apart", source, declared);
-    FOR_EDGES(edge, user, first, user->data_count)
-    if (port_equal(edge_source(edge), source)) rewrite_move_use(rw, edge, veil);
-    rewrite_commit(rw, rule, user);
+    Port veil = build_veil(rw, first->user, "apart", source, declared);
+    for (Edge *edge = first; edge < limit; edge++)
+        if (port_equal(edge_source(edge), source)) rewrite_move_use(rw, edge, veil);
+    rewrite_commit(rw, rule, first->user);
 }
 
 void veil_from(Guard *guard, Node *user, int32_t first, Port source, const char *rule)
 {
-    put_veil(guard, user, first, source, port_fact(source)->shape, rule);
+    put_veil(guard, user->inputs + first, user->inputs + user->data_count, source, port_fact(source)->shape,
+             rule);
 }
 
-void veil_with_shape(Guard *guard, Node *user, int32_t first, Port source, const char *rule)
+void veil_edge(Guard *guard, Edge *edge, const char *rule)
 {
-    put_veil(guard, user, first, source, SHAPE_UNKNOWN, rule);
+    put_veil(guard, edge, edge + 1, edge_source(edge), port_fact(edge_source(edge))->shape, rule);
+}
+
+void veil_edge_and_shape(Guard *guard, Edge *edge, const char *rule)
+{
+    put_veil(guard, edge, edge + 1, edge_source(edge), SHAPE_UNKNOWN, rule);
 }
 
 Port build_token(Guard *guard, Node *source)

@@ -51,7 +51,7 @@ Port without_identities(Port port)
 {
     for (int i = 0; i < MAX_STEPS; i++) {
         int32_t passed = passed_input(port.node);
-        if (passed < 0 || port_is_fed(port) || (node_is_merge(port.node) && port.index > 0)) break;
+        if (passed < 0 || (node_is_merge(port.node) && port.index > 0)) break;
         Port input = node_input(port.node, passed);
         if (node_is_switch(input.node) && passed_input(input.node) < 0 && is_pivot(port.node)) break;
         port = input;
