@@ -196,12 +196,16 @@ static Status run_rounds(Run *run)
     return ST_OK;
 }
 
+static bool needs_guards(const Run *run)
+{
+    for (size_t i = 0; i < run->pipeline->passes.count; i++)
+        if (!run->pipeline->passes.items[i]->only_prunes) return true;
+    return run->was_edited;
+}
+
 static Status finish_graph(Run *run, Graph *graph)
 {
-    bool only_prunes = true;
-    for (size_t i = 0; i < run->pipeline->passes.count; i++)
-        only_prunes &= run->pipeline->passes.items[i]->only_prunes;
-    if (!only_prunes || run->was_edited) {
+    if (needs_guards(run)) {
         PassCtx outer = context_of(run);
         PassCtx ctx = pass_ctx_for(&outer, graph);
         TRY(guard_against_grappler(&ctx));
@@ -214,6 +218,8 @@ static Status finish_graph(Run *run, Graph *graph)
 
 static Status finish_graphs(Run *run)
 {
+    PassCtx outer = context_of(run);
+    if (needs_guards(run)) guard_soft_placement(&outer);
     for (size_t i = 0; i <= run->model->functions.count; i++) {
         Graph *graph = graph_at(run->model, i);
         if (graph && (i == 0 || graph->version != progress_of(run, graph)->first_version))

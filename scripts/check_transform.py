@@ -110,7 +110,8 @@ def main() -> int:
             seed_random_ops(graph)
             count += 1
             for name, program in tools.items():
-                outcome = isolated(functools.partial(verdict, graph, case, program, args.recipe), 600) or "WRONG: crashed"
+                work = functools.partial(verdict, graph, case, program, args.recipe)
+                outcome = isolated(work, 600) or "WRONG: crashed"
                 wrong[name] += outcome.startswith("WRONG")
                 print(f"{case['name']:40} {len(graph.node):6} nodes  {name:16} {outcome}", flush=True)
     print(f"{count} graphs; wrong: " + ", ".join(f"{name} {wrong[name]}" for name in tools))

@@ -10,4 +10,7 @@ void note_input_fusions(Graph *graph, Arena *scratch);
 
 Status guard_against_grappler(PassCtx *ctx);
 
+/* For all graphs of the model. */
+void guard_soft_placement(const PassCtx *outer);
+
 #endif
