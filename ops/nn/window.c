@@ -114,9 +114,11 @@ Status window_of_lists(const Node *node, int spatial_rank, WindowLists lists, Sh
 {
     *window = (Window){.spatial_rank = spatial_rank};
     int64_t taps[MAX_SPATIAL_RANK] = {0}, strides[MAX_SPATIAL_RANK] = {0}, dilations[MAX_SPATIAL_RANK] = {0};
-    for (size_t i = 0; lists.strides && i < lists.strides->count; i++)
-        if (lists.strides->ints[i] < 1) return fail(err, ST_INVALID, "a stride is not positive");
     TRY(layout_read(node, &window->channels_first, err));
+    for (int i = 0; i < spatial_rank && lists.strides && lists.strides->count == (size_t)spatial_rank + 2;
+         i++)
+        if (lists.strides->ints[window_image_axis(window, i)] < 1)
+            return fail(err, ST_INVALID, "a stride is not positive");
     TRY(read_padding(window, node, err));
     TRY(read_list(window, lists.taps, taps, err));
     TRY(read_list(window, lists.strides, strides, err));
