@@ -17,8 +17,8 @@ static void guard_idle_view(Guard *guard, Node *view)
 
 static bool may_vanish(const Node *node)
 {
-    return node_has_trait(node, TRAIT_INVOLUTION) || node_is(node, OP_Reciprocal) ||
-           node_is(node, OP_Transpose) || node_is(node, OP_Cast) || node_is(node, OP_Bitcast);
+    return undoes_itself(node) || node_is(node, OP_Transpose) || node_is(node, OP_Cast) ||
+           node_is(node, OP_Bitcast);
 }
 
 static bool vanishes_beside(Node *node, const Node *inner)
@@ -106,7 +106,6 @@ static void guard_push(Guard *guard, Node *push)
 }
 
 const Hazard effect_hazards[] = {
-
     {may_be_idle_view, NULL, guard_idle_view},
     {may_vanish, NULL, guard_vanishing},
     {node_is_merge, NULL, guard_dead_input},

@@ -163,11 +163,6 @@ static void guard_rescaled_quotient(Guard *guard, Node *outer)
     }
 }
 
-static bool is_bias(const Node *node)
-{
-    return node_is(node, OP_BiasAdd);
-}
-
 static bool is_maximum(const Node *node)
 {
     return node_is(node, OP_Maximum);

@@ -60,6 +60,8 @@ bool may_be_folded(Guard *guard, const Node *node);
 bool follows_write(Guard *guard, const Node *node);
 
 bool is_sum(const Node *node);
+bool is_bias(const Node *node);
+bool undoes_itself(const Node *node);
 bool has_control_use(const Node *node);
 
 /* In veils.c. */

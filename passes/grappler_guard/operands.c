@@ -1,11 +1,6 @@
 /* Rewrites that misjudge an operand. */
 #include "passes/grappler_guard/guard.h"
 
-static bool undoes_itself(const Node *node)
-{
-    return node_has_trait(node, TRAIT_INVOLUTION) || node_is(node, OP_Reciprocal);
-}
-
 /* In f(reshape(f(x))) Grappler takes the inner f out, even if the outer one is fetched and so stays. */
 static void guard_involution(Guard *guard, Node *outer)
 {
@@ -18,11 +13,6 @@ static void guard_involution(Guard *guard, Node *outer)
         veil_input(guard, outer, node_input(outer, 0), "fetched-involution");
         return;
     }
-}
-
-static bool is_bias(const Node *node)
-{
-    return node_is(node, OP_BiasAdd);
 }
 
 /* A bias that is added to zeros is broadcast along the last axis, wherever the channels are. */

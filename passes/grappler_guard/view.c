@@ -113,6 +113,16 @@ bool is_sum(const Node *node)
            node_is(node, OP_Sub);
 }
 
+bool is_bias(const Node *node)
+{
+    return node_is(node, OP_BiasAdd);
+}
+
+bool undoes_itself(const Node *node)
+{
+    return node_has_trait(node, TRAIT_INVOLUTION) || node_is(node, OP_Reciprocal);
+}
+
 bool has_control_use(const Node *node)
 {
     FOR_EACH_USE(use, node)
